@@ -13,7 +13,7 @@ from cardhall_client import Client, DealMismatch, HallError, Verdict
 from cardhall_client.feed import RECONNECTING
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import events as e
-from cardhall_rpc.tables import PAUSED, Seen
+from cardhall_rpc.tables import PAUSED, Public
 from tests.support.tables import Server, Tables, until
 from tests.support.tunnel import Tunnel
 
@@ -128,11 +128,12 @@ async def test_a_replaced_table_does_not_reconnect_and_its_receipt_carries_on(ta
 
 async def test_an_older_view_is_never_shown(tables, client):
     ann, *_ = seats = await seated(tables, client)
-    old = Seen(ann.view.table.SerializeToString(), ann.view.you.SerializeToString())
+    old = Public(ann.view.table.SerializeToString(), ann.view.table.version)
+    old_you = ann.view.you.SerializeToString()
     await (await to_act(seats)).view.play("0")
     newest = ann.view
 
-    ann._feed.show(old)
+    ann._feed.show(old, old_you)
 
     assert ann.view is newest
 

@@ -143,7 +143,7 @@ def test_every_call_of_the_lobby_and_replay_is_forwarded_and_has_its_answer():
             assert set(service.methods) <= forwarded
     for name, route in ROUTES.items():
         assert ServerFrame.DESCRIPTOR.fields_by_name[name].message_type is route.method.output_type
-    own = {"id", "authenticate", "cancel", "watch", "get_view"}
+    own = {"id", "authenticate", "cancel", "watch", "watch_changes", "get_view"}
     moves = {"act", "leave", "come_back", "add_entropy"}
     assert ClientFrame.DESCRIPTOR.fields_by_name.keys() - ROUTES.keys() == own | moves
 
@@ -155,7 +155,7 @@ def test_a_frame_made_from_bytes_is_the_frame_that_protobuf_makes(size, you):
     seen = Seen(table.SerializeToString(), you.SerializeToString() if you else b"")
     for call_id in (1, 128, 2**32 - 1):
         expected = ServerFrame(id=call_id, view=seen.parsed(1_700_000_000_123))
-        made = SUBPROTOCOLS[BINARY].view(call_id, seen, 1_700_000_000_123)
+        made = SUBPROTOCOLS[BINARY].view(call_id, "view", *seen, 1_700_000_000_123)
         assert made == expected.SerializeToString()
-        printed = SUBPROTOCOLS[JSON].view(call_id, seen, 1_700_000_000_123)
+        printed = SUBPROTOCOLS[JSON].view(call_id, "view", *seen, 1_700_000_000_123)
         assert printed == SUBPROTOCOLS[JSON].frame(expected)

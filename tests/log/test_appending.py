@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from cardhall_log import MAX_RECORD_BYTES, BadTableId, Entry, LogConflict
@@ -44,9 +46,10 @@ async def test_records_may_be_empty_or_as_large_as_the_limit_and_no_larger(log):
 
 
 async def test_only_table_ids_and_real_numbers_reach_nats(log):
-    for call in (log.append("*", b"", 0), log.last(">"), log.read_table("a b")):
-        with pytest.raises(BadTableId):
-            await call
+    for call in (partial(log.append, data=b"", after=0), log.last, log.read_table):
+        for text in ("*", ">", "a b", "07-*", f"{table_in(0)} x", f"64{table_in(0)[2:]}"):
+            with pytest.raises(BadTableId):
+                await call(text)
     with pytest.raises(ValueError, match="no partition -1"):
         await log.last_of_each(-1)
     with pytest.raises(ValueError, match="no stream 2"):

@@ -6,7 +6,7 @@ from functools import partial
 
 from cardhall_log import Leases
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import error_of, failure_of, table_unavailable
+from cardhall_rpc.tables import Seen, error_of, failure_of, table_unavailable
 from cardhall_table.host import Host
 from cardhall_table.house import House
 from cardhall_table.live import LiveTable
@@ -170,10 +170,11 @@ class _Wire:
         self._watcher = None
         self._server.receive(self._delay_s, self._detach)
 
-    def show(self, seen):
+    def show(self, public, you):
         if not self._server.is_dead:
+            seen = Seen(public.table, you)
             self._referee.shown(self._server, self._request.table_id, self._caller.player_id, seen)
-            self._world.later(self._delay_s, self._deliver, "show", seen)
+            self._world.later(self._delay_s, self._deliver, "show", public, you)
 
     def pause(self):
         if not self._server.is_dead:

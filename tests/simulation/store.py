@@ -84,7 +84,7 @@ class Connection:
         self.ambushes = {}
         """A fault that waits for the next request of one kind, to strike while it is under way."""
 
-    async def append(self, table_id, data, after):
+    def append(self, table_id, data, after):
         world, server = self._world, self._server
         sent_at, is_awaited = server.now_ms(), True
 
@@ -97,13 +97,16 @@ class Connection:
             self._referee.stored(table_id, data, server, sent_at)
             return sequence
 
-        if after:
-            self._referee.serving(server, table_id)
-        try:
-            return await self._request("append", land)
-        finally:
+        def note_end(_):
+            nonlocal is_awaited
             is_awaited = False
             server.hindrances.append((table_id, sent_at, server.now_ms()))
+
+        if after:
+            self._referee.serving(server, table_id)
+        answer = self._request("append", land)
+        answer.add_done_callback(note_end)
+        return answer
 
     def last(self, table_id):
         return self._request("read", partial(self._store.last, table_id))

@@ -6,7 +6,7 @@ import pytest
 
 from cardhall_domain.table import due_at
 from cardhall_log import Leases
-from cardhall_table.drafting import draft
+from cardhall_rpc.tables import Public
 from cardhall_table.live import LiveTable
 from cardhall_table.partition import Partition
 from tests.simulation.run import SeedFailed, simulate
@@ -30,15 +30,15 @@ def assert_caught(complaint):
 
 
 def test_it_catches_telling_before_the_append(monkeypatch):
-    commit = LiveTable._commit
+    begin = LiveTable._begin
 
-    async def tell_and_commit(live, command):
-        change, _ = draft(live._stored, live._views, command, live._house)
-        if change:
-            live._gallery.show(change.tip.table, change.views)
-        return await commit(live, command)
+    def begin_and_tell(live, job):
+        begin(live, job)
+        if change := job.change:
+            public = Public(change.views.table, change.tip.head.number)
+            live._gallery.show(change.tip.table, public, change.views.seats)
 
-    monkeypatch.setattr(LiveTable, "_commit", tell_and_commit)
+    monkeypatch.setattr(LiveTable, "_begin", begin_and_tell)
 
     assert_caught("a view was told before it was logged")
 

@@ -11,6 +11,7 @@ from google.protobuf import json_format
 
 from cardhall.v1.game_pb2 import Move
 from cardhall.v1.gateway_pb2 import ClientFrame, ServerFrame
+from cardhall.v1.view_pb2 import View
 from cardhall_runtime.tasks import running
 
 BINARY = "cardhall.v1.proto"
@@ -20,6 +21,30 @@ PATIENCE_S = 60
 
 class SocketClosed(Exception):
     pass
+
+
+def changed(view, change):
+    """The view that a `change` leads to."""
+    after = View(table=view.table, you=change.you if change.HasField("you") else view.you)
+    if not after.you.ByteSize():
+        after.ClearField("you")
+    table, news = after.table, change.table
+    table.version, table.moves = news.version, news.moves or table.moves
+    for seat in news.seats:
+        table.seats[seat.number].CopyFrom(seat)
+    for zone in news.zones:
+        (old,) = (each for each in table.zones if _zone_id(each) == _zone_id(zone))
+        old.CopyFrom(zone)
+    if news.facts:
+        del table.facts[:]
+        table.facts.extend(news.facts)
+    table.happenings.extend(news.happenings)
+    del table.happenings[:-8]
+    return after
+
+
+def _zone_id(zone):
+    return zone.name, zone.seat if zone.HasField("seat") else None
 
 
 class Player:

@@ -1,6 +1,7 @@
 import pytest
 
 from cardhall.v1.log_pb2 import Record
+from cardhall.v1.view_pb2 import TableView, View
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Phase
@@ -15,6 +16,7 @@ from cardhall_wire import (
     starts_a_segment,
 )
 from tests.support.journal import Journal
+from tests.support.sockets import changed
 
 GAMES = installed_games()
 
@@ -53,12 +55,30 @@ def test_a_server_with_the_key_can_take_up_a_table_from_its_latest_checkpoint(ga
 
 
 @pytest.mark.parametrize("game", list(GAMES), ids=lambda game: game.name)
-def test_views_made_from_the_parts_of_the_last_ones_are_the_same_bytes(game):
+def test_views_made_from_the_parts_of_earlier_ones_are_the_same_bytes(game):
+    for seed, stride in enumerate((1, 1, 2, 11)):
+        kept = None
+        for tip in short_match(game, seed).tips[::stride]:
+            views, afresh = encode_views(tip, kept), encode_views(tip)
+            assert (views.table, views.seats) == (afresh.table, afresh.seats)
+            assert stride == 1 or views.change is None
+            kept = views.kept
+
+
+@pytest.mark.parametrize("game", list(GAMES), ids=lambda game: game.name)
+def test_a_change_turns_the_view_before_it_into_the_whole_view(game):
+    changes = 0
     for seed in range(3):
-        views = None
+        before = None
         for tip in short_match(game, seed).tips:
-            views = encode_views(tip, views)
-            assert views == encode_views(tip)
+            views = encode_views(tip, before and before.kept)
+            if views.change is not None:
+                change = View(table=TableView.FromString(views.change))
+                change.table.version = tip.head.number
+                assert changed(before.of(None), change) == views.of(None)
+                changes += 1
+            before = views
+    assert changes
 
 
 def test_without_the_key_a_live_round_is_not_replayed():

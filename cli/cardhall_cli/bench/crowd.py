@@ -47,7 +47,9 @@ class _Carrier(Protocol):
 class Crowd:
     """Six-seat Oh Hell of eight tricks, as the rivals' harness plays it. Close it after use."""
 
-    def __init__(self, hall: Hall, via: str = "grpc", *, compression: bool = False) -> None:
+    def __init__(
+        self, hall: Hall, via: str = "grpc", *, compression: bool = False, whole_views: bool = False
+    ) -> None:
         self.pace = Pace()
         self.parties: dict[str, Party] = {}
         self.token = hall.mint("bench", Role.OPERATOR)
@@ -58,7 +60,7 @@ class Crowd:
         self._carrier: _Carrier = (
             Links(hall.table, hall.authorities, self.token)
             if via == "grpc"
-            else Sockets(hall.gateway, compression=compression)
+            else Sockets(hall.gateway, compression=compression, whole_views=whole_views)
         )
 
     def bytes_down(self) -> int | None:

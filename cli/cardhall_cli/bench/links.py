@@ -158,7 +158,7 @@ class _Link:
     def _deliver(self, batch: pb.LinkResponse) -> None:
         lines, watching = self.lines, self._watching
         for update in batch.updates:
-            for watch_id, you in zip(update.watch_ids, update.you, strict=True):
+            for watch_id, you in zip(update.watch_ids[:], update.you[:], strict=True):
                 if line := lines.get(watch_id):
                     line.bot.see(you, update)
                     if watching:

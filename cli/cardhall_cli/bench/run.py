@@ -24,11 +24,13 @@ class Load(NamedTuple):
     via: str = "grpc"
     compression: bool = False
     warm_up_s: float = WARM_UP_S
+    whole_views: bool = False
 
 
 async def run(hall: Hall, load: Load, say: Say) -> Figures:
     own = hall if isinstance(hall, LocalHall) else None
-    async with aclosing(Crowd(hall, load.via, compression=load.compression)) as crowd:
+    crowd = Crowd(hall, load.via, compression=load.compression, whole_views=load.whole_views)
+    async with aclosing(crowd):
         accounts = Accounts(hall, crowd.token)
         await accounts.begin()
         empty = usage(own) if own else None
@@ -53,6 +55,7 @@ async def run(hall: Hall, load: Load, say: Say) -> Figures:
             "peer": "cardhall",
             "via": load.via,
             "compression": load.compression,
+            "whole_views": load.whole_views or load.via == "grpc",
             "think_ms": load.think_ms,
             **figures,
             "actions_in_all": crowd.pace.actions,

@@ -27,7 +27,7 @@ _BYTES_RECEIVED = struct.Struct("128xQ")
 
 
 def _thin_frame() -> Any:
-    """A ServerFrame that has only a view, and leaves the view's two parts as bytes."""
+    """A ServerFrame that has only a view or a change, and leaves the view's two parts as bytes."""
     kind = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="thin.proto", syntax="proto3")
     view = file.message_type.add(name="View")
@@ -36,6 +36,7 @@ def _thin_frame() -> Any:
     frame = file.message_type.add(name="Frame")
     frame.field.add(name="id", number=ServerFrame.ID_FIELD_NUMBER, type=kind.TYPE_UINT32)
     frame.field.add(name="view", number=ServerFrame.VIEW_FIELD_NUMBER, type_name=".View")
+    frame.field.add(name="change", number=ServerFrame.CHANGE_FIELD_NUMBER, type_name=".View")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Frame"))
@@ -45,7 +46,8 @@ _ThinFrame = _thin_frame()
 
 
 class Sockets:
-    def __init__(self, address: str, *, compression: bool) -> None:
+    def __init__(self, address: str, *, compression: bool, whole_views: bool) -> None:
+        self.watch = "watch" if whole_views else "watch_changes"
         self._url = f"http://{address}/ws"
         self._compress = _WINDOW_BITS if compression else 0
         self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
@@ -142,12 +144,18 @@ class _Line:
         """Returns why the socket is of no more use."""
         bot, self._ids = self._bot, count(_AUTHENTICATE_ID)
         self.next_call().authenticate.token = bot.token
-        self.next_call().watch.table_id = bot.party.table_id
+        getattr(self.next_call(), self._sockets.watch).table_id = bot.party.table_id
+        whole = _ThinFrame().view
         while (message := await opened.receive()).type is aiohttp.WSMsgType.BINARY:
             thin = _ThinFrame.FromString(message.data)
+            if thin.HasField("change"):
+                # A bot reads nothing public that a change could alter.
+                if you := thin.change.you:
+                    bot.see(you, whole)
+                continue
             if thin.id == _WATCH_ID and thin.HasField("view"):
-                view = thin.view
-                bot.see(view.you, view)
+                whole = thin.view
+                bot.see(whole.you, whole)
                 continue
             frame = ServerFrame.FromString(message.data)
             answer = frame.WhichOneof("answer")

@@ -50,6 +50,7 @@ _say = partial(click.echo, err=True)
     help="Links to the table service, or a binary WebSocket for each seat.",
 )
 @click.option("--compression", is_flag=True, help="Offer permessage-deflate on each WebSocket.")
+@click.option("--whole-views", is_flag=True, help="Send each WebSocket whole views, not changes.")
 @click.option(
     "--warm-up-seconds",
     type=click.IntRange(0, 60),
@@ -73,6 +74,7 @@ def bench(
     think_ms: int,
     via: str,
     compression: bool,
+    whole_views: bool,
     warm_up_seconds: int,
     data: Path | None,
     as_json: bool,
@@ -82,18 +84,19 @@ def bench(
     It fails if the log or scoring does not account for the actions that it counted. CPU and memory
     are measured only in a hall that it starts. A hall that is kept also keeps the bots' results.
     """
-    if compression and via != "websocket":
-        raise click.UsageError("--compression is for --via websocket.")
+    if (compression or whole_views) and via != "websocket":
+        flag = "--compression" if compression else "--whole-views"
+        raise click.UsageError(f"{flag} is for --via websocket.")
     if via == "websocket":
         allow_sockets(tables * SEATS)
     figures = loop.run(
-        _run(Load(tables, seconds, think_ms, via, compression, warm_up_seconds), data)
+        _run(Load(tables, seconds, think_ms, via, compression, warm_up_seconds, whole_views), data)
     )
     if as_json:
         click.echo(json.dumps(figures))
     else:
         pace = f"an action every {think_ms:,} ms" if think_ms else "flat out"
-        route = f"{via} with compression" if compression else via
+        route = via + " with compression" * compression + ", whole views" * whole_views
         click.echo(f"\n{tables:,} tables by {route}, {pace}\n\n{report(figures)}")
 
 

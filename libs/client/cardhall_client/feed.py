@@ -9,7 +9,7 @@ import grpc
 from cardhall.v1 import table_pb2 as pb
 from cardhall_client.connection import Connection, delays
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PAUSED, PlayerRequest, Seen, StopWatching
+from cardhall_rpc.tables import PAUSED, PlayerRequest, Public, Seen, StopWatching
 
 RECONNECTING = "The connection to the table was lost. Reconnecting."
 LONG_PAUSE_S = 5.0
@@ -69,13 +69,13 @@ class Feed:
                 self._stop()
             self._on_change()
 
-    def show(self, seen: Seen) -> None:
+    def show(self, public: Public, you: bytes) -> None:
         if self.paused:
             self.paused, self._waits = "", delays()
             self._stop_waiting()
             self._resumed.set()
             self._resumed.clear()
-        self._take(seen, self._line.link.server_time_ms)
+        self._take(Seen(public.table, you), self._line.link.server_time_ms)
 
     def pause(self) -> None:
         self.paused = PAUSED.message

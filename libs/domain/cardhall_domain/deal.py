@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import sha256
+from operator import attrgetter
 
 from cardhall_domain.cards import Card, shuffled
 
@@ -67,7 +68,7 @@ class DealStream:
 
 def sorted_by_code(cards: Iterable[Card]) -> tuple[Card, ...]:
     """Where every shuffle starts, so that no order in the code can change a stored deal."""
-    return tuple(sorted(cards, key=lambda card: card.code))
+    return tuple(sorted(cards, key=attrgetter("code")))
 
 
 # Cached, like deck_hash, because the fold checks what was worked out a moment before.
@@ -79,8 +80,12 @@ def shuffle(seed: bytes, deck: tuple[Card, ...]) -> tuple[tuple[Card, ...], int]
 
 
 def salts(secret: bytes, positions: Iterable[int]) -> list[bytes]:
-    key = labelled_key(secret, "salts")
-    return [hmac.digest(key, position.to_bytes(4), "sha256") for position in positions]
+    keyed, made = hmac.new(labelled_key(secret, "salts"), digestmod="sha256"), []
+    for position in positions:
+        mac = keyed.copy()  # Setting a key up takes as long as the rest.
+        mac.update(position.to_bytes(4))
+        made.append(mac.digest())
+    return made
 
 
 def card_commitment(salt: bytes, card: Card) -> bytes:

@@ -12,7 +12,14 @@ from cardhall_log.contract import (
     RosterStore,
     TableLog,
 )
-from cardhall_log.ids import PARTITIONS, BadTableId, TableId, new_table_id, parse_table_id
+from cardhall_log.ids import (
+    PARTITIONS,
+    BadTableId,
+    TableId,
+    new_table_id,
+    parse_table_id,
+    partition_of,
+)
 from cardhall_log.jetstream import JetStreamLog, connect
 from cardhall_log.leases import Holder, Leases, RosterReader
 
@@ -36,5 +43,6 @@ __all__ = [
     "connect",
     "new_table_id",
     "parse_table_id",
+    "partition_of",
     "split_urls",
 ]

@@ -1,7 +1,9 @@
 """JetStream's JSON requests, and what its refusals mean to us."""
 
+import asyncio
 import base64
 import json
+import re
 from typing import Any
 
 from cardhall_log.contract import LogConflict, LogFull, LogUnavailable
@@ -22,6 +24,9 @@ _STORE_FAILED = 10077
 _ACCOUNT_FULL = 10002
 _SERVER_FULL = 10023
 
+_FENCE = b"NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: %d\r\n\r\n"
+_USUAL_ACK = re.compile(rb'{"stream":"[\w-]+", ?"seq":(\d+)}')
+
 
 class ApiError(LogUnavailable):
     """JetStream said no. Unless the caller knows the code, it is one more outage."""
@@ -33,18 +38,23 @@ class ApiError(LogUnavailable):
 
 async def call(session: Session, endpoint: str, request: Json | None = None) -> Json:
     body = b"" if request is None else json.dumps(request).encode()
-    answer: Json = json.loads(await session.request(f"$JS.API.{endpoint}", body))
+    answer: Json = await session.request(f"$JS.API.{endpoint}", body, json.loads)
     if "error" in answer:
         raise ApiError(answer["error"])
     return answer
 
 
-async def store(session: Session, subject: str, data: bytes, after: int | None) -> int:
+def store(session: Session, subject: str, data: bytes, after: int | None) -> asyncio.Future[int]:
     """Store a message if the subject's last one has sequence `after`, or with None in any case."""
     if after and after < 0:
         raise ValueError(f"a sequence cannot be negative, and this one is {after}")
-    fence = None if after is None else {"Nats-Expected-Last-Subject-Sequence": str(after)}
-    answer = json.loads((await session.request(subject, data, fence)).decode())
+    return session.request(subject, data, _sequence_in, b"" if after is None else _FENCE % after)
+
+
+def _sequence_in(reply: bytes) -> int:
+    if usual := _USUAL_ACK.fullmatch(reply):  # in a fifth of the time of reading it as JSON
+        return int(usual[1])
+    answer = json.loads(reply)
     if "error" not in answer:
         return int(answer["seq"])
     error = ApiError(answer["error"])

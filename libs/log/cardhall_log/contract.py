@@ -1,5 +1,6 @@
 """What users of the log rely on, whether it is JetStream or a simulation's stand-in."""
 
+import asyncio
 from typing import Literal, NamedTuple, Protocol
 
 MAX_RECORD_BYTES = 256 * 1024
@@ -42,10 +43,10 @@ class LogRefused(RuntimeError):
 class TableLog(Protocol):
     """One fenced sequence of records per table. Any call may raise `LogUnavailable`."""
 
-    async def append(self, table_id: str, data: bytes, after: int) -> int:
+    def append(self, table_id: str, data: bytes, after: int) -> asyncio.Future[int]:
         """Store a record if the table's last one has sequence `after` (0: it has none).
 
-        Makes one attempt, and returns the new sequence. Raises `LogConflict`, `LogFull`, or
+        Makes one attempt, and gives the new sequence. Raises `LogConflict`, `LogFull`, or
         `ValueError` for more than `MAX_RECORD_BYTES`.
         """
 

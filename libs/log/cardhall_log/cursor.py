@@ -6,9 +6,6 @@ import json
 import secrets
 from collections.abc import AsyncIterator
 
-from nats import errors
-from nats.aio.msg import Msg
-
 from cardhall_log import api
 from cardhall_log.contract import Entry, LogUnavailable
 from cardhall_log.layout import Source
@@ -40,7 +37,7 @@ class Cursor:
         self._session = session
         self._stream = stream
         self._name = ""
-        self._inbox = ""
+        self._inbox = b""
         self._pulls = 0
         self._unheard_pulls = 0
         self._still_to_come = 0
@@ -56,17 +53,15 @@ class Cursor:
     ) -> AsyncIterator["Cursor"]:
         cursor = cls(session, source.stream)
         names: list[str] = []
-        subscription = await session.subscribe(cursor._receive)
-        cursor._inbox = subscription.subject.removesuffix("*")
-        try:
-            await cursor._create(source, start, _MAX_HEDGES if clustered else 1, names)
-            yield cursor
-        finally:
-            # What cannot be removed now, the server removes once it looks abandoned.
-            with contextlib.suppress(LogUnavailable, errors.Error, OSError):
-                await subscription.unsubscribe()
-                for name in names:
-                    await session.publish(f"$JS.API.CONSUMER.DELETE.{source.stream}.{name}", b"")
+        async with session.listening(cursor._receive) as cursor._inbox:
+            try:
+                await cursor._create(source, start, _MAX_HEDGES if clustered else 1, names)
+                yield cursor
+            finally:
+                # What cannot be removed now, the server removes once it looks abandoned.
+                with contextlib.suppress(LogUnavailable):
+                    for name in names:
+                        session.publish(f"$JS.API.CONSUMER.DELETE.{source.stream}.{name}", b"")
 
     async def next_batch(self) -> list[Entry]:
         """The records that have come, as soon as there are any; none after an idle second."""
@@ -124,7 +119,7 @@ class Cursor:
         self._pulls += 1
         self._still_to_come = _BATCH_RECORDS
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._name}"
-        await self._session.publish(subject, _PULL, f"{self._inbox}{self._pulls}")
+        self._session.publish(subject, _PULL, b"%b%d" % (self._inbox, self._pulls))
 
     async def _wait_for_news(self) -> None:
         for _ in range(_MAX_SILENT_TICKS):
@@ -138,26 +133,28 @@ class Cursor:
                 raise LogUnavailable("the connection to NATS is lost")
         raise CursorLost("NATS fell silent in the middle of a read")
 
-    async def _receive(self, message: Msg) -> None:
-        self._news.set()
-        if not message.reply:
-            self._receive_status(message)
+    def _receive(self, subject: bytes, reply: bytes, data: bytes, headers: bytes | None) -> None:
+        if not self._arrived:
+            self._news.set()
+        if not reply:
+            if subject == b"%b%d" % (self._inbox, self._pulls):
+                self._receive_status(headers or b"")
             return
         # $JS.ACK.[domain.account.]stream.consumer.tries.stream_sequence.consumer_sequence...
-        tokens = message.reply.split(".")
+        tokens = reply.split(b".")
         sequence, number = tokens[5:7] if len(tokens) == 9 else tokens[7:9]
         if int(number) != self.delivered + 1:
             self._fault = "a record was lost on its way from NATS"
             return
         self.delivered += 1
-        self._still_to_come = max(0, self._still_to_come - 1)
-        self._arrived.append(Entry(message.subject.rpartition(".")[2], int(sequence), message.data))
+        if self._still_to_come:
+            self._still_to_come -= 1
+        self._arrived.append(Entry(subject.rpartition(b".")[2].decode(), int(sequence), data))
 
-    def _receive_status(self, message: Msg) -> None:
-        if message.subject != f"{self._inbox}{self._pulls}":
-            return
-        headers = message.headers or {}
-        status, description = headers.get("Status"), headers.get("Description", "")
+    def _receive_status(self, headers: bytes) -> None:
+        # NATS/1.0 408 Request Timeout
+        line = headers.partition(b"\r\n")[0].decode(errors="replace")
+        status, _, description = line.removeprefix("NATS/1.0 ").partition(" ")
         if status == "408":
             self._idle = self._still_to_come == _BATCH_RECORDS
         elif status == "503" and self._unheard_pulls < _MAX_UNHEARD_PULLS:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 PARTITIONS = 64
@@ -13,6 +12,7 @@ _CHANCE_DIGITS = 13
 _MIN_ENTROPY_BYTES = 8
 _MAX_TEXT_LENGTH = 128
 _ID = re.compile(rf"([0-9]{{2}})-([0-9a-v]{{{_TIME_DIGITS}}})[0-9a-v]{{{_CHANCE_DIGITS}}}")
+_PARTITION_OF = {f"{partition:02}-": partition for partition in range(PARTITIONS)}
 
 
 class BadTableId(ValueError):
@@ -36,7 +36,6 @@ def new_table_id(now_ms: int, entropy: bytes) -> str:
     return f"{partition:02}-{_base32(now_ms, _TIME_DIGITS)}{_base32(chance, _CHANCE_DIGITS)}"
 
 
-@lru_cache(maxsize=8_192)  # A move names its table to the router, the host and the log.
 def parse_table_id(text: str) -> TableId:
     """Read an id in any letter case. The result's `text` is safe to put in a subject."""
     if len(text) <= _MAX_TEXT_LENGTH:
@@ -44,6 +43,17 @@ def parse_table_id(text: str) -> TableId:
         if found and (partition := int(found[1])) < PARTITIONS:
             return TableId(found[0], partition, int(found[2], 32))
     raise BadTableId("That is not a table id. One looks like 07-1jdb0q3k8c5t0m2vhe91ra.")
+
+
+def partition_of(text: str) -> int:
+    """Quicker than `parse_table_id`, but text that only begins like an id may pass."""
+    partition = _PARTITION_OF.get(text[:3])
+    return parse_table_id(text).partition if partition is None else partition
+
+
+def canonical(text: str) -> str:
+    """Quicker than `parse_table_id` for an id that is spelt as it was made."""
+    return text if _ID.fullmatch(text) and text[:3] in _PARTITION_OF else parse_table_id(text).text
 
 
 def _base32(number: int, digits: int) -> str:

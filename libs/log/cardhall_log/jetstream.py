@@ -10,7 +10,7 @@ from pathlib import Path
 from cardhall_log import api, storage
 from cardhall_log.connection import Connection
 from cardhall_log.contract import MAX_RECORD_BYTES, Entry, LogConflict, LogUnavailable, RosterStore
-from cardhall_log.ids import PARTITIONS, parse_table_id
+from cardhall_log.ids import PARTITIONS, canonical, parse_table_id, partition_of
 from cardhall_log.layout import (
     Source,
     bucket_key,
@@ -44,11 +44,11 @@ class JetStreamLog:
         """Wait for as long as it takes, or raise `LogRefused` if waiting cannot help."""
         await self._connection.wait_ready()
 
-    async def append(self, table_id: str, data: bytes, after: int) -> int:
+    def append(self, table_id: str, data: bytes, after: int) -> asyncio.Future[int]:
         if len(data) > MAX_RECORD_BYTES:
             raise ValueError(f"a record of {len(data)} bytes is over {MAX_RECORD_BYTES}, the limit")
-        subject = self._table(table_id).subjects
-        return await api.store(self._connection.session, subject, data, after)
+        subject = self._connection.layout.subject(partition_of(table_id), canonical(table_id))
+        return api.store(self._connection.session, subject, data, after)
 
     async def last(self, table_id: str) -> Entry | None:
         source = self._table(table_id)

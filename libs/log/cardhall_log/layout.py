@@ -43,10 +43,11 @@ class Layout(NamedTuple):
     def tables(self, partition: int, table_id: str = "*") -> Source:
         if not 0 <= partition < PARTITIONS:
             raise ValueError(f"there is no partition {partition}: the log has {PARTITIONS}")
-        namespace, stream = self.namespace, self.stream_of_partition[partition]
-        return Source(
-            f"{namespace}_log_{stream}", f"{namespace}.log.{stream}.{partition}.{table_id}"
-        )
+        stream = f"{self.namespace}_log_{self.stream_of_partition[partition]}"
+        return Source(stream, self.subject(partition, table_id))
+
+    def subject(self, partition: int, table_id: str) -> str:
+        return f"{self.namespace}.log.{self.stream_of_partition[partition]}.{partition}.{table_id}"
 
 
 def check_name(kind: str, name: str) -> None:

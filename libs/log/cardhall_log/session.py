@@ -8,17 +8,18 @@ import contextlib
 import logging
 import ssl
 from collections import deque
-from collections.abc import Awaitable, Callable
-from typing import NamedTuple, Self
+from collections.abc import AsyncIterator, Callable
+from itertools import takewhile
+from typing import Any, NamedTuple, Self, TypeVar
 
 from nats import errors
-from nats.aio.client import Client
-from nats.aio.msg import Msg
-from nats.aio.subscription import Subscription
 
+from cardhall_log.client import DirectClient, Listener
 from cardhall_log.contract import MAX_RECORD_BYTES, LogRefused, LogUnavailable
 
 logger = logging.getLogger(__name__)
+
+_Answer = TypeVar("_Answer")
 
 _OLDEST_SERVER = (2, 10, 27)
 _HEADER_ROOM_BYTES = 1024
@@ -41,21 +42,12 @@ class Credentials(NamedTuple):
     """If given, nothing is sent to a server that does not prove itself to this."""
 
 
-# This and `Session.close` use private members, so pyproject.toml pins nats-py's minor version.
-class _Client(Client):
-    async def _process_headers(self, headers: bytes | None) -> dict[str, str] | None:
-        # Only statuses matter to us. Every stored record keeps its fence as a header, and parsing
-        # that would take a third of the time of a read.
-        is_status = headers is not None and headers.startswith(b"NATS/1.0 ")
-        return await super()._process_headers(headers) if is_status else None
-
-
 class Session:
     def __init__(self) -> None:
-        self._client = _Client()
-        self._inbox = self._client.new_inbox() + "."
+        self._client = DirectClient()
+        self._inbox = self._client.new_inbox().encode() + b"."
         self._requests_sent = 0
-        self._awaited: dict[str, tuple[int, asyncio.Future[bytes]]] = {}
+        self._awaited: dict[bytes, tuple[int, asyncio.Future[Any], Callable[[bytes], Any]]] = {}
         self._loop = asyncio.get_running_loop()
 
     @classmethod
@@ -72,33 +64,38 @@ class Session:
     def is_open(self) -> bool:
         return self._client.is_connected
 
-    async def request(
-        self, subject: str, data: bytes, headers: dict[str, str] | None = None
-    ) -> bytes:
-        self._requests_sent += 1
-        reply_to = f"{self._inbox}{self._requests_sent}"
-        reply: asyncio.Future[bytes] = self._loop.create_future()
-        self._awaited[reply_to] = (self._requests_sent, reply)
-        try:
-            await self.publish(subject, data, reply_to, headers)
-            return await reply
-        finally:
-            del self._awaited[reply_to]
+    def request(
+        self, subject: str, data: bytes, read: Callable[[bytes], _Answer], headers: bytes = b""
+    ) -> asyncio.Future[_Answer]:
+        """What `read` makes of the reply, or what it raises."""
+        number = self._requests_sent = self._requests_sent + 1
+        reply_to = b"%b%d" % (self._inbox, number)
+        self.publish(subject, data, reply_to, headers)
+        answer: asyncio.Future[_Answer] = self._loop.create_future()
+        self._awaited[reply_to] = number, answer, read
+        return answer
 
-    async def publish(
-        self, subject: str, data: bytes, reply_to: str = "", headers: dict[str, str] | None = None
+    def publish(
+        self, subject: str, data: bytes, reply_to: bytes = b"", headers: bytes = b""
     ) -> None:
         try:
-            await self._client.publish(subject, data, reply_to, headers)
-        except _LOSSES as error:
+            self._client.send(subject.encode(), reply_to, headers, data)
+        except errors.Error as error:
             raise LogUnavailable("the connection to NATS is lost") from error
 
-    async def subscribe(self, receive: Callable[[Msg], Awaitable[None]]) -> Subscription:
-        """Listen on a new inbox, whose subject ends in a wildcard."""
+    @contextlib.asynccontextmanager
+    async def listening(self, listener: Listener) -> AsyncIterator[bytes]:
+        """Gives the start of a new inbox's subjects, which one more token completes."""
+        inbox = self._client.new_inbox() + "."
         try:
-            return await self._client.subscribe(self._client.new_inbox() + ".*", cb=receive)
+            subscription = await self._client.listen(inbox + "*", listener)
         except _LOSSES as error:
             raise LogUnavailable("the connection to NATS is lost") from error
+        try:
+            yield inbox.encode()
+        finally:
+            with contextlib.suppress(*_LOSSES):
+                await self._client.stop_listening(subscription)
 
     async def serve(self) -> None:
         """Time requests out, until the connection is lost."""
@@ -115,10 +112,7 @@ class Session:
             await asyncio.wait([closing], timeout=_CLOSE_TIMEOUT_S)
         finally:
             self._fail_requests(self._requests_sent, "the connection to NATS is lost")
-            # A polite close waits for unsent bytes, which a frozen server never takes, and
-            # nats-py has no public way to drop them.
-            if writer := getattr(self._client._transport, "_io_writer", None):
-                writer.transport.abort()
+            self._client.abort()
 
     async def _close_client(self) -> None:
         with contextlib.suppress(*_LOSSES):
@@ -142,7 +136,7 @@ class Session:
                 pending_size=0,  # Publishing never waits for the socket.
                 error_cb=_note_error,
             )
-            await self._client.subscribe(self._inbox + "*", cb=self._receive_reply)
+            await self._client.listen(self._inbox.decode() + "*", self._receive_reply)
         except ssl.SSLCertVerificationError as error:
             sentence = f"NATS's certificate is not trusted: {error.verify_message.rstrip('.')}"
             raise LogRefused(sentence, "tls") from error
@@ -165,21 +159,23 @@ class Session:
         if self._client.max_payload < (needed := MAX_RECORD_BYTES + _HEADER_ROOM_BYTES):
             raise LogRefused(f"nats-server's max_payload must be at least {needed} bytes")
 
-    async def _receive_reply(self, message: Msg) -> None:
-        awaited = self._awaited.get(message.subject)
-        if awaited is None or (reply := awaited[1]).done():
+    def _receive_reply(self, subject: bytes, _: bytes, data: bytes, headers: bytes | None) -> None:
+        awaited = self._awaited.pop(subject, None)
+        if awaited is None or (answer := awaited[1]).done():
             return
-        if message.data:
-            reply.set_result(message.data)
-        else:
-            reply.set_exception(LogUnavailable("JetStream is off, starting or electing a leader"))
+        try:
+            if not data:
+                raise LogUnavailable("JetStream is off, starting or electing a leader")
+            answer.set_result(awaited[2](data))
+        except Exception as error:
+            answer.set_exception(error.with_traceback(None))  # Its frames would make a cycle.
 
     def _fail_requests(self, up_to: int, reason: str) -> None:
-        for number, reply in self._awaited.values():
-            if number > up_to:
-                break
-            if not reply.done():
-                reply.set_exception(LogUnavailable(reason))
+        overdue = takewhile(lambda pair: pair[1][0] <= up_to, self._awaited.items())
+        for reply_to, (_, answer, _) in list(overdue):
+            del self._awaited[reply_to]
+            if not answer.done():
+                answer.set_exception(LogUnavailable(reason))
 
 
 async def _note_error(error: Exception) -> None:

@@ -15,6 +15,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import (
     HEARTBEAT_S,
     SILENCE_S,
+    Public,
     Request,
     Seen,
     StopWatching,
@@ -25,7 +26,7 @@ from cardhall_rpc.tables import (
 )
 
 # Well inside the server's limits on a batch.
-_CALLS_IN_A_BATCH = 200
+_CALLS_IN_A_BATCH = 500
 _BYTES_IN_A_BATCH = 256 * 1024
 _LAST_ID = 2**32 - 1
 _FIELD_OF = {
@@ -94,7 +95,8 @@ class _Watch:
     key: tuple[str, str] | None
     """The token and table whose calls can go under this watch's id."""
     watcher: Watcher | None
-    latest: Seen | None = None
+    public: Public | None = None
+    you: bytes = b""
     open_calls: int = 0
 
 
@@ -110,20 +112,21 @@ class _Stream:
         self._watches: dict[int, _Watch] = {}
         self._watch_for: dict[tuple[str, str], _Watch] = {}
         self._quiet_s = 0
+        self._loop = asyncio.get_running_loop()
         self.is_broken = False
         self.server_time_ms = 0
         self._tasks = [asyncio.create_task(job()) for job in (self._read, self._write, self._beat)]
 
     def call(self, request: Request, token: str) -> asyncio.Future[Seen]:
         size, watch = checked_size(request), self._watch_for.get((token, request.table_id))
-        if watch and watch.latest:
+        if watch and watch.public:
             call = self._post(self._new_id(), size)
             call.watch_id = watch.id
             watch.open_calls += 1
         else:
             call, watch = self._post(self._new_id(), size, token), None
         getattr(call, _FIELD_OF[type(request).__name__]).CopyFrom(request)
-        answer: asyncio.Future[Seen] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Seen] = self._loop.create_future()
         self._calls[call.id] = answer, watch
         return answer
 
@@ -212,12 +215,14 @@ class _Stream:
     def _deliver(self, batch: pb.LinkResponse) -> None:
         self.server_time_ms = batch.server_time.ToMilliseconds()
         for update in batch.updates:
-            table = update.table
-            for watch_id, you in zip(update.watch_ids, update.you, strict=True):
+            change = update.change if update.HasField("change") else None
+            public = Public(update.table, update.version, change)
+            # A slice of a repeated field is quicker to go through.
+            for watch_id, you in zip(update.watch_ids[:], update.you[:], strict=True):
                 if watch := self._watches.get(watch_id):
-                    watch.latest = Seen(table, you)
+                    watch.public, watch.you = public, you
                     if watch.watcher:
-                        watch.watcher.show(watch.latest)
+                        watch.watcher.show(public, you)
         for reply in batch.replies:
             if reply.id in self._calls:
                 self._answer(reply)
@@ -240,8 +245,8 @@ class _Stream:
             return
         if reply.HasField("failure"):
             answer.set_exception(error_of(reply.failure))
-        elif watch and watch.latest and not reply.table:
-            answer.set_result(watch.latest)
+        elif watch and watch.public and not reply.table:
+            answer.set_result(Seen(watch.public.table, watch.you))
         else:
             answer.set_result(Seen(reply.table, reply.you))
 

@@ -1,6 +1,7 @@
 """The terms in which a table is called and watched, the same over a link and inside a server."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
 import grpc
@@ -42,10 +43,20 @@ class Seen(NamedTuple):
         return view
 
 
+@dataclass(slots=True, eq=False)
+class Public:
+    """What all the watches of a table are shown of one version, as `LinkUpdate` has it."""
+
+    table: bytes
+    version: int
+    change: bytes | None = None
+
+
 class Watcher(Protocol):
     """Where a watch's news goes. No method may block or raise."""
 
-    def show(self, seen: Seen) -> None: ...
+    def show(self, public: Public, you: bytes) -> None:
+        """A newer view. `you` is empty for a spectator."""
 
     def pause(self) -> None:
         """Play has stopped until the next view."""

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from cardhall.v1.table_pb2 import Closed, WatchResponse
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import HEARTBEAT_S, PAUSED, Seen
+from cardhall_rpc.tables import HEARTBEAT_S, PAUSED, Public, Seen
 from cardhall_runtime.clock import now_ms
 
 
@@ -17,8 +17,8 @@ class Mailbox:
         self._closing: Closed | HallError | None = None
         self._has_news = asyncio.Event()
 
-    def show(self, seen: Seen) -> None:
-        self._unsent, self._is_paused = seen, False
+    def show(self, public: Public, you: bytes) -> None:
+        self._unsent, self._is_paused = Seen(public.table, you), False
         self._has_news.set()
 
     def pause(self) -> None:

@@ -3,16 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
+from sys import intern
 from typing import Protocol
 
 import grpc
 
 from cardhall.v1.table_pb2 import Closed, WatchRequest
-from cardhall_log import PARTITIONS, BadTableId, TableId, parse_table_id
+from cardhall_log import PARTITIONS, BadTableId, TableId, parse_table_id, partition_of
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
-from cardhall_rpc.tables import Request, Seen, StopWatching, Watcher, table_unavailable
+from cardhall_rpc.tables import Public, Request, Seen, StopWatching, Watcher, table_unavailable
 from cardhall_runtime.settings import Settings
 from cardhall_runtime.tokens import Caller
 
@@ -36,6 +37,14 @@ def unknown_table() -> HallError:
 def table_id_of(text: str) -> TableId:
     try:
         return parse_table_id(text)
+    except BadTableId:
+        raise unknown_table() from None
+
+
+def partition_for(table_id: str) -> int:
+    """Where to ask for a table. Only its owner finds out whether the whole text is an id."""
+    try:
+        return partition_of(table_id)
     except BadTableId:
         raise unknown_table() from None
 
@@ -90,7 +99,7 @@ class Router:
         self._partitions = [_Followers() for _ in range(PARTITIONS)]
 
     def call(self, caller: Caller, request: Request) -> Awaitable[Seen]:
-        desk = self._desk_of(table_id_of(request.table_id).partition)
+        desk = self._desk_of(partition_for(request.table_id))
         if desk is None:
             raise table_unavailable()
         return desk.call(caller, request)
@@ -103,7 +112,7 @@ class Router:
         followers.move_to(self._desk_of(partition))
         follower = _Follower(followers, caller, request, watcher, since_ms)
         follower.attach()
-        return follower.stop
+        return follower
 
     async def run(self) -> None:
         """Keep every watch attached to its table's owner, until cancelled."""
@@ -157,7 +166,16 @@ class _Followers:
 class _Follower:
     """A watch that attaches itself again whenever its table becomes unavailable."""
 
-    __slots__ = ("_among", "_caller", "_is_paused", "_request", "_since_ms", "_watcher")
+    __slots__ = (
+        "_among",
+        "_caller",
+        "_invite_code",
+        "_is_paused",
+        "_since_ms",
+        "_spectate",
+        "_table_id",
+        "_watcher",
+    )
 
     def __init__(
         self,
@@ -170,14 +188,17 @@ class _Follower:
         self._among = among
         self._caller = caller
         # Not the message, which would keep alive the whole batch that it came in.
-        self._request = request.table_id, request.invite_code, request.spectate
+        self._table_id = intern(request.table_id)
+        self._invite_code, self._spectate = request.invite_code, request.spectate
         self._watcher = watcher
         self._since_ms = since_ms
         self._is_paused = False
 
     def attach(self) -> None:
-        among, (table_id, invite_code, spectate) = self._among, self._request
-        request = WatchRequest(table_id=table_id, invite_code=invite_code, spectate=spectate)
+        among = self._among
+        request = WatchRequest(
+            table_id=self._table_id, invite_code=self._invite_code, spectate=self._spectate
+        )
         among.loose.pop(self, None)
         among.attached[self] = _nothing
         try:
@@ -190,13 +211,14 @@ class _Follower:
             if self in among.attached:  # It may have been closed at once.
                 among.attached[self] = stop
 
-    def stop(self) -> None:
+    def __call__(self) -> None:
+        """Stop it."""
         self._among.loose.pop(self, None)
         self._among.attached.pop(self, _nothing)()
 
-    def show(self, seen: Seen) -> None:
+    def show(self, public: Public, you: bytes) -> None:
         self._is_paused = False
-        self._watcher.show(seen)
+        self._watcher.show(public, you)
 
     def pause(self) -> None:
         if not self._is_paused:

@@ -6,13 +6,14 @@ from cardhall_wire.reading import ends_the_table, parse_record, starts_a_segment
 from cardhall_wire.replay import Replayer, Step, replay
 from cardhall_wire.sealing import Keyring
 from cardhall_wire.tip import Head, Tip
-from cardhall_wire.views import Views, encode_views
+from cardhall_wire.views import Kept, Views, encode_views
 from cardhall_wire.writing import is_checkpoint, write_record
 
 __all__ = [
     "BadRecord",
     "CannotRead",
     "Head",
+    "Kept",
     "Keyring",
     "Replayer",
     "Step",

@@ -122,8 +122,8 @@ def _seat_to_proto(seat: Seat) -> Checkpoint.Seat:
         return_by_ms=seat.return_by,
         misses=seat.misses,
         turn=seat.turn,
-        own_move=seat.own_move and _made_to_proto(seat.own_move),
-        proxy_move=seat.proxy_move and _made_to_proto(seat.proxy_move),
+        own_move=_made_to_proto(seat.own_move) if seat.own_move else None,
+        proxy_move=_made_to_proto(seat.proxy_move) if seat.proxy_move else None,
         too_late=seat.too_late,
     )
 

@@ -37,7 +37,7 @@ def ends_the_table(record: Record) -> bool:
 
 def revealed_secret(record: Record) -> bytes | None:
     """The secret of the round that this record ends, if it ends one."""
-    for event in record.events:
+    for event in record.events[:]:
         kind = event.WhichOneof("kind")
         if kind == "round_scored":
             return event.round_scored.secret

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import NamedTuple
 
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Impossible, Table, evolve
-from cardhall_domain.table.events import Event, require
+from cardhall_domain.table.events import Dealt, Event, RoundScored, RoundVoided, require
+from cardhall_domain.value import Value, value
 from cardhall_wire.checkpoints import checkpoint_from_proto, commitment_from_proto
 from cardhall_wire.errors import BadRecord, CannotRead
 from cardhall_wire.reading import event_from_proto, parse_record, revealed_secret, starts_a_segment
 from cardhall_wire.sealing import Keyring, RoundSeal
 from cardhall_wire.tip import NO_HEAD, Head, Tip, advanced
 
+_ROUND_BOUNDS = (Dealt, RoundScored, RoundVoided)
 
-class Step(NamedTuple):
+
+@value
+class Step(Value):
     """One record, and what it did."""
 
     data: bytes
@@ -55,16 +58,17 @@ class Replayer:
             return []
         self._check_link(record)
         self._last = Head(record.number, sha256(data).digest())
+        if not self._waiting and not record.HasField("checkpoint"):
+            return [self._fold(record, data, self._last)]
         self._waiting.append((record, data, self._last))
         first = self._waiting[0][0]
-        if first.HasField("checkpoint"):
-            secret = self._secret or revealed_secret(record)
-            if self._keyring:
-                secret = self._unsealed_secret(first, self._keyring)
-            if secret is None:
-                return []
-            dealing = first.checkpoint
-            self._seal = RoundSeal(secret, dealing.terms.table_id, dealing.rounds + 1)
+        secret = self._secret or revealed_secret(record)
+        if self._keyring:
+            secret = self._unsealed_secret(first, self._keyring)
+        if secret is None:
+            return []
+        dealing = first.checkpoint
+        self._seal = RoundSeal(secret, dealing.terms.table_id, dealing.rounds + 1)
         ready, self._waiting = self._waiting, []
         return [self._fold(*each) for each in ready]
 
@@ -97,23 +101,30 @@ class Replayer:
             raise BadRecord(record.number, cause) from error
 
     def _folded(self, record: Record, data: bytes, head: Head) -> Step:
-        tip = self.tip
-        deals = [n for n, event in enumerate(record.events) if event.HasField("dealt")]
-        require(deals == ([0] if record.HasField("checkpoint") else []), "a misplaced deal")
+        tip, deals = self.tip, record.HasField("checkpoint")
         if deals:
+            require(record.events[0].HasField("dealt"), "a misplaced deal")
             previous = Head(record.number - 1, record.previous_hash)
             stored = checkpoint_from_proto(record.checkpoint, previous, self._games)
             require(tip in (None, stored), "its checkpoint is not the table that led to it")
             tip = stored
-        revealed = revealed_secret(record)
-        require(revealed in (None, self._seal.secret), "it reveals the wrong secret")
         before = table = tip.table if tip else None
-        events = [event_from_proto(x, record.at_ms, self._seal, self._games) for x in record.events]
-        for event in events:
+        at, events = record.at_ms, list[Event]()
+        for message in record.events[:]:  # A slice is quicker to go through.
+            event = event_from_proto(message, at, self._seal, self._games)
+            if isinstance(event, _ROUND_BOUNDS):
+                self._check_bound(event, record, is_first=deals and not events)
             table = evolve(table, event)
+            events.append(event)
         assert table is not None  # a record has at least one event
         self.tip = advanced(tip, table, head)
         return Step(data, before, tuple(events), self.tip)
+
+    def _check_bound(self, event: Event, record: Record, *, is_first: bool) -> None:
+        if isinstance(event, Dealt):
+            require(is_first, "a misplaced deal")
+        else:
+            require(revealed_secret(record) == self._seal.secret, "it reveals the wrong secret")
 
 
 def replay(records: Iterable[bytes], games: Catalog) -> Iterator[Step]:

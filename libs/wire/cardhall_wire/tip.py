@@ -1,11 +1,11 @@
 """A table together with its place in the log."""
 
-from typing import NamedTuple
-
 from cardhall_domain.table import Table
+from cardhall_domain.value import Value, value
 
 
-class Head(NamedTuple):
+@value
+class Head(Value):
     """A record's number and the SHA-256 of its stored bytes."""
 
     number: int
@@ -15,7 +15,8 @@ class Head(NamedTuple):
 NO_HEAD = Head(0, b"")
 
 
-class Tip(NamedTuple):
+@value
+class Tip(Value):
     """A table as of one record. Views are made from this and nothing else."""
 
     table: Table

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import Enum
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from cardhall.v1 import deal_pb2, game_pb2, log_pb2, view_pb2
@@ -13,6 +14,7 @@ from cardhall_domain.table.state import Deal, Standing
 
 MAX_PICKS = 64
 MAX_VERB_CHARACTERS = 32
+_USUAL_MOVE_BYTES = 64
 
 _Member = TypeVar("_Member", bound=Enum)
 
@@ -54,6 +56,16 @@ def move_to_proto(move: Move) -> game_pb2.Move:
 
 def move_from_proto(move: game_pb2.Move) -> Move:
     """Read a move as a client wrote it, or refuse it as BAD_CARD or BAD_MOVE."""
+    data = move.SerializeToString()
+    return _usual_move(data) if len(data) <= _USUAL_MOVE_BYTES else _move(move)
+
+
+@lru_cache(maxsize=1_024)
+def _usual_move(data: bytes) -> Move:
+    return _move(game_pb2.Move.FromString(data))
+
+
+def _move(move: game_pb2.Move) -> Move:
     verb = move.verb.strip().lower()
     if not 0 < len(verb) <= MAX_VERB_CHARACTERS:
         raise Refusal(Reason.BAD_MOVE, "A move needs the verb of one of your choices.")

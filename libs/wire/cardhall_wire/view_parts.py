@@ -1,47 +1,39 @@
-"""The parts of a view, each serialized by itself.
-
-Serialized messages that are run together read as one merged message. So a view is its parts
-joined, and a part that has not changed need not be serialized again.
-"""
+"""The parts of a view, each serialized by itself."""
 
 from functools import cache, lru_cache
 
 from cardhall.v1 import game_pb2
 from cardhall.v1.view_pb2 import Seat as SeatMessage
 from cardhall.v1.view_pb2 import SeatView, TableView
-from cardhall_domain.cards import Card
-from cardhall_domain.rules import Choice, Fact, SeenZone, ZoneKind
-from cardhall_domain.rules.sight import SeenHappening
+from cardhall_domain.cards import WITH_JOKERS, Suit
+from cardhall_domain.rules import Choice, Fact, Zone, ZoneKind
+from cardhall_domain.rules.sight import SeenHappening, faces_seen
 from cardhall_domain.table import Table, wording
 from cardhall_domain.table.state import Seat, Turn
 from cardhall_wire import values
 from cardhall_wire.proofs import proof_for
+from cardhall_wire.splicing import content_of, field, tag
 from cardhall_wire.tip import Tip
 
 FACE_DOWN = "??"
 # Parts that are alike at many tables are shared. None of these caches knows whose table it was.
 SHARED_PARTS = 8_192
 
+HAPPENINGS = tag(TableView.HAPPENINGS_FIELD_NUMBER)
+OWN_HAPPENINGS = tag(SeatView.HAPPENINGS_FIELD_NUMBER)
+_SEATS = tag(TableView.SEATS_FIELD_NUMBER)
+_ZONES = tag(TableView.ZONES_FIELD_NUMBER)
+_OWN_ZONES = tag(SeatView.ZONES_FIELD_NUMBER)
+_CHOICES = tag(SeatView.CHOICES_FIELD_NUMBER)
+_PROOF = tag(SeatView.PROOF_FIELD_NUMBER)
 
-def _tag(number: int) -> bytes:
-    return bytes([number << 3 | 2])  # one byte, for fields 1 to 15
-
-
-SEATS = _tag(TableView.SEATS_FIELD_NUMBER)
-ZONES = _tag(TableView.ZONES_FIELD_NUMBER)
-HAPPENINGS = _tag(TableView.HAPPENINGS_FIELD_NUMBER)
-OWN_ZONES = _tag(SeatView.ZONES_FIELD_NUMBER)
-OWN_HAPPENINGS = _tag(SeatView.HAPPENINGS_FIELD_NUMBER)
-_BYTES = [bytes([value]) for value in range(256)]
-
-
-def field(tag: bytes, message: bytes) -> bytes:
-    """A serialized message as a field of another: its tag, its length as a varint, and itself."""
-    length = len(message)
-    while length > 0x7F:
-        tag += _BYTES[length & 0x7F | 0x80]
-        length >>= 7
-    return tag + _BYTES[length] + message
+_CODES = {card: card.code for card in WITH_JOKERS.cards} | {None: FACE_DOWN}
+_in_a_zone = {
+    card: game_pb2.Zone(cards=[code]).SerializeToString() for card, code in _CODES.items()
+}.__getitem__
+_in_a_choice = {
+    card: game_pb2.Choice(cards=[code]).SerializeToString() for card, code in _CODES.items()
+}.__getitem__
 
 
 def setting(table: Table) -> bytes:
@@ -77,23 +69,34 @@ def setting(table: Table) -> bytes:
     return view.SerializeToString(deterministic=True)
 
 
-def progress(tip: Tip) -> bytes:
-    round = tip.table.round
-    return _version(tip.head.number) + _moves(round.moves if round else 0)
-
-
 @lru_cache(maxsize=SHARED_PARTS)
-def _version(number: int) -> bytes:
+def version(number: int) -> bytes:
     return TableView(version=number).SerializeToString()
 
 
 @cache
-def _moves(moves: int) -> bytes:
-    return TableView(moves=moves).SerializeToString()
+def moves(made: int) -> bytes:
+    return TableView(moves=made).SerializeToString()
 
 
-def seat(seat: Seat) -> bytes:
+def look_alike(one: Seat, other: Seat) -> bool:
+    """Whether two seats agree in all that `seat` and `own_seat` show."""
+    return (
+        one.player == other.player
+        and one.bot == other.bot
+        and one.score == other.score
+        and one.stack == other.stack
+        and one.dropped == other.dropped
+        and one.absence is other.absence
+        and one.return_by == other.return_by
+        and one.entropy == other.entropy
+        and one.proxy_move is other.proxy_move
+    )
+
+
+def seat(number: int, seat: Seat) -> bytes:
     message = SeatMessage(
+        number=number,
         player_id=seat.player,
         bot=seat.bot,
         score=seat.score,
@@ -103,13 +106,12 @@ def seat(seat: Seat) -> bytes:
     )
     if seat.return_by:
         message.return_by.FromMilliseconds(seat.return_by)
-    return message.SerializeToString()
+    return field(_SEATS, message.SerializeToString())
 
 
 def awaited(seat: bytes, deadline: int) -> bytes:
-    """A seat's field, with what it has besides while it is to act."""
-    header = 2 if seat[1] <= 0x7F else 3
-    return field(SEATS, seat[header:] + _to_act(deadline))
+    """A seat's part, with what it has besides while it is to act."""
+    return field(_SEATS, content_of(seat) + _to_act(deadline))
 
 
 @lru_cache(maxsize=64)
@@ -126,27 +128,19 @@ def fact(fact: Fact) -> bytes:
     return TableView(facts=[values.fact_to_proto(fact)]).SerializeToString()
 
 
-def public_zone(zone: SeenZone) -> bytes:
-    return field(ZONES, _zone(zone)) if zone.cards else _face_down_zone(zone)
-
-
-def own_zone(zone: SeenZone) -> bytes:
-    return field(OWN_ZONES, _zone(zone))
+def zone(zone: Zone, seat: int | None) -> bytes:
+    """As a seat sees it in its own part, or with None as everyone does."""
+    name, kind, cards, _, owner, played_by, columns = zone
+    frame = _zone_frame(name, kind, owner, len(cards), played_by, columns)
+    faces = faces_seen(zone, seat)
+    if seat is None and not faces:
+        return _face_down_zone(frame)
+    return field(_ZONES if seat is None else _OWN_ZONES, frame + b"".join(map(_in_a_zone, faces)))
 
 
 @lru_cache(maxsize=SHARED_PARTS)
-def _face_down_zone(zone: SeenZone) -> bytes:
-    return field(ZONES, _zone(zone))
-
-
-def _zone(zone: SeenZone) -> bytes:
-    name, kind, seat, size, cards, played_by, columns = zone
-    return _zone_frame(name, kind, seat, size, played_by, columns) + b"".join(map(_face, cards))
-
-
-@cache
-def _face(card: Card | None) -> bytes:
-    return game_pb2.Zone(cards=[card.code if card else FACE_DOWN]).SerializeToString()
+def _face_down_zone(frame: bytes) -> bytes:
+    return field(_ZONES, frame)
 
 
 @lru_cache(maxsize=SHARED_PARTS)
@@ -174,21 +168,33 @@ def happening(seen: SeenHappening) -> bytes:
     return values.happening_to_proto(0, seen.what, hidden).SerializeToString()
 
 
-def own_seat(tip: Tip, number: int, *, with_proof: bool) -> bytes:
-    """A seat's private part, but for its cards and its turn."""
-    seat = tip.table.seats[number]
+def own_seat(number: int, seat: Seat) -> bytes:
+    """A seat's private part, but for its cards, its turn and its proof."""
     view = SeatView(seat=number, entropy=seat.entropy)
     if made := seat.proxy_move:
         view.played_for_you.turn = made.turn
         view.played_for_you.by = values.MOVERS.number[made.by]
         view.played_for_you.move.CopyFrom(values.move_to_proto(made.move))
-    if with_proof and seat.player and (proof := proof_for(tip, number)):
-        view.proof.CopyFrom(proof)
     return view.SerializeToString()
 
 
+def proofs(tip: Tip) -> list[bytes]:
+    """Each seat's proof of the latest finished round."""
+    seats = len(tip.table.seats)
+    readers = range(seats if tip.table.terms.game.private_hands else 1)
+    found = (proof_for(tip, number) for number in readers)
+    made = [field(_PROOF, proof.SerializeToString()) if proof else b"" for proof in found]
+    return made * (seats // len(made))
+
+
 def own_turn(turn: Turn) -> bytes:
-    return _turn_number(turn.number) + b"".join(map(_choice, turn.choices))
+    made = _turn_number(turn.number)
+    for verb, cards, positions, count, amounts, suits, label in turn.choices:
+        frame = _choice_frame(
+            verb, positions, count if cards or positions else 0, amounts, suits, label
+        )
+        made += field(_CHOICES, frame + b"".join(map(_in_a_choice, cards)))
+    return made
 
 
 @lru_cache(maxsize=SHARED_PARTS)
@@ -196,6 +202,16 @@ def _turn_number(number: int) -> bytes:
     return SeatView(turn=number).SerializeToString()
 
 
-@lru_cache(maxsize=SHARED_PARTS)
-def _choice(choice: Choice) -> bytes:
-    return SeatView(choices=[values.choice_to_proto(choice)]).SerializeToString()
+@lru_cache(maxsize=1_024)
+def _choice_frame(
+    verb: str,
+    positions: tuple[int, ...],
+    count: int,
+    amounts: range | None,
+    suits: tuple[Suit, ...],
+    label: str,
+) -> bytes:
+    """All of a choice but its cards."""
+    frame = values.choice_to_proto(Choice(verb, (), positions, count, amounts, suits, label))
+    frame.count = count
+    return frame.SerializeToString()

@@ -1,73 +1,85 @@
-"""The one path from a table to the bytes that anyone is sent: live, on request and in replay."""
+"""The one path from a table to the bytes that anyone is sent: live, on request and in replay.
 
-from collections.abc import Iterator, Sequence
+A view is its parts joined, and a move changes few of them. So the parts are kept for the next view,
+and those that it makes anew are also its change from the one before.
+"""
+
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress, count
-from operator import is_not, itemgetter, ne
-from typing import NamedTuple
+from operator import add, is_not, ne
 
 from cardhall.v1.view_pb2 import TableView, View
-from cardhall_domain.rules import Fact, Happening, Zone
-from cardhall_domain.table import Phase, Table
-from cardhall_domain.table.state import Seat
+from cardhall_domain.rules import Audience, Fact, Happening, Zone
+from cardhall_domain.rules.sight import insiders
+from cardhall_domain.table import Table
+from cardhall_domain.table.state import HAPPENINGS_SHOWN, PLAYING
 from cardhall_domain.table.views import (
     layout_of,
     playing_seats,
     recent_happenings,
+    seats_in,
     split_happening,
-    split_zone,
 )
+from cardhall_domain.value import value
 from cardhall_wire import view_parts as parts
+from cardhall_wire.splicing import after_first, field
 from cardhall_wire.tip import Tip
-from cardhall_wire.view_parts import field
 
-_Private = tuple[tuple[int, bytes], ...]
-"""Bytes for each of the seats that see more than a spectator."""
-
-_SHOWN_OF_A_SEAT = itemgetter(
-    *(n for n, name in enumerate(Seat._fields) if name not in ("turn", "own_move"))
-)
+_Change = bytes | None
+"""The public parts that differ from before, or None if they cannot tell the whole difference."""
 
 
-class _Seats(NamedTuple):
-    source: Sequence[Seat | None]
-    with_proof: bool
+@value
+class _Seats:
     public: list[bytes]
+    """As each is while it is not to act."""
     own: list[bytes]
 
 
-class _Zones(NamedTuple):
-    source: Sequence[Zone | None]
+@value
+class _Cards:
+    zones: Sequence[Zone]
     public: list[bytes]
-    private: list[_Private]
+    insiders: list[Audience]
     own: list[bytes]
+    facts: tuple[Fact, ...]
+    stated: bytes
+    covered: frozenset[int]
 
 
-class _Happenings(NamedTuple):
-    source: Sequence[Happening]
-    first: int
-    public: list[bytes]
-    private: list[_Private]
+@value
+class _Told:
+    last: int
+    """The latest happening's number."""
+    public: bytes
+    own: tuple[tuple[int, int, bytes], ...]
+    """A happening's number, a seat that sees more of it than a spectator, and what it sees."""
 
 
-class _Kept(NamedTuple):
-    """A view's parts and their sources, for the next view to use again. They last one phase."""
+@value
+class Kept:
+    """A view's parts and their source, for the next view to use again."""
 
-    phase: tuple[Phase, int]
+    tip: Tip
     setting: bytes
-    seats: _Seats | None = None
-    zones: _Zones | None = None
-    happenings: _Happenings = _Happenings((), 0, [], [])
-    facts: tuple[Fact, ...] = ()
-    stated: bytes = b""
+    seats: _Seats
+    shown: list[bytes]
+    """The seats, with those that are to act."""
+    cards: _Cards
+    told: _Told
+    proofs: list[bytes] | None
 
 
-class Views(NamedTuple):
+@value
+class Views:
     """A serialized TableView, and a serialized SeatView for each seat."""
 
     table: bytes
-    seats: tuple[bytes, ...]
-    kept: _Kept
+    seats: list[bytes]
+    change: bytes | None
+    """As `LinkUpdate.change`."""
+    kept: Kept
 
     def of(self, seat: int | None) -> View:
         """What a seat, or with None a spectator, is sent."""
@@ -77,101 +89,142 @@ class Views(NamedTuple):
         return view
 
 
-def encode_views(tip: Tip, before: Views | None = None) -> Views:
-    """The same table's views at the record before make this quicker, and change nothing."""
+def encode_views(tip: Tip, kept: Kept | None = None) -> Views:
+    """What was kept of the same table's views makes this quicker, and alters only `change`."""
     table = tip.table
-    phase, layout = (table.phase, table.round_number), layout_of(table)
-    if before and before.kept.phase == phase:
-        kept = before.kept
+    before = kept.tip.table if kept else table
+    seats = _seats(table, before, kept.seats if kept else None)
+    shown, own = _awaiting(table, seats.public), seats.own
+    moves = parts.moves(table.round.moves if table.round else 0)
+    change = None
+    if kept and before.phase is table.phase and before.round_number == table.round_number:
+        setting, cards, told = kept.setting, kept.cards, kept.told
+        laid: _Change = b""
+        if table.round is not before.round:
+            cards, laid = _cards(table, cards)
+            if cards.covered or kept.cards.covered:
+                told, laid = _retold(table, cards), None
+            else:
+                told, news = _told(table, table.happenings, told)
+                laid = None if laid is None else moves + laid + news
+        if laid is not None and tip.head.number == kept.tip.head.number + 1:
+            change = laid + b"".join(compress(shown, map(ne, shown, kept.shown)))
     else:
-        kept = _Kept(phase, parts.setting(table))
-    _, setting, seats, zones, happenings, facts, stated = kept
-    playing = playing_seats(table)
-    seats = _seats(tip, seats)
-    zones = _zones(table, playing, layout.zones, zones)
-    happenings = _happenings(playing, *recent_happenings(table, layout), happenings)
-    if layout.facts != facts:
-        facts, stated = layout.facts, b"".join(map(parts.fact, layout.facts))
+        setting, cards = parts.setting(table), _cards(table, None)[0]
+        told = _retold(table, cards)
 
-    shown, own = seats.public.copy(), seats.own.copy()
+    own = list(map(add, own, cards.own))
+    for turn in table.turns:
+        own[turn.seat] += parts.own_turn(turn)
+    for _, seat, part in told.own:
+        own[seat] += part
+    if proofs := _proofs(tip, kept):
+        own = [
+            x + proof if seat.player else x
+            for x, proof, seat in zip(own, proofs, table.seats, strict=True)
+        ]
+    version = parts.version(tip.head.number)
+    public = b"".join([setting, version, moves, cards.stated, *shown, *cards.public, told.public])
+    return Views(public, own, change, Kept(tip, setting, seats, shown, cards, told, proofs))
+
+
+def _seats(table: Table, before: Table, kept: _Seats | None) -> _Seats:
+    seats = table.seats
+    if kept is None:
+        return _Seats(
+            list(map(parts.seat, count(), seats)), list(map(parts.own_seat, count(), seats))
+        )
+    for number in compress(count(), map(is_not, before.seats, seats)):
+        seat = seats[number]
+        if not parts.look_alike(before.seats[number], seat):
+            public, own = kept.public.copy(), kept.own.copy()
+            public[number], own[number] = parts.seat(number, seat), parts.own_seat(number, seat)
+            kept = _Seats(public, own)
+    return kept
+
+
+def _awaiting(table: Table, resting: list[bytes]) -> list[bytes]:
+    shown = resting.copy()
     for turn in table.turns:
         shown[turn.seat] = parts.awaited(shown[turn.seat], turn.deadline)
-        own[turn.seat] += parts.own_turn(turn)
-    own = list(map(bytes.__add__, own, zones.own))
-    for private in filter(None, happenings.private):
-        for seat, part in private:
-            own[seat] += part
-    public = b"".join(
-        [setting, parts.progress(tip), stated, *shown, *zones.public, *happenings.public]
-    )
-    return Views(public, tuple(own), _Kept(phase, setting, seats, zones, happenings, facts, stated))
+    return shown
 
 
-def _seats(tip: Tip, kept: _Seats | None) -> _Seats:
-    seats, with_proof = tip.table.seats, _shows_proof(tip.table)
-    if kept is None or kept.with_proof != with_proof:
-        kept = _Seats([None] * len(seats), with_proof, [b""] * len(seats), [b""] * len(seats))
-    before, _, public, own = kept
-    for number in _where(map(is_not, before, seats)):
-        old, seat = before[number], seats[number]
-        if old is None or _SHOWN_OF_A_SEAT(old) != _SHOWN_OF_A_SEAT(seat):
-            public, own = public.copy(), own.copy()
-            public[number] = field(parts.SEATS, parts.seat(seat))
-            own[number] = parts.own_seat(tip, number, with_proof=with_proof)
-    return _Seats(seats, with_proof, public, own)
+def _proofs(tip: Tip, kept: Kept | None) -> list[bytes] | None:
+    """Shown long enough for everyone to see it on their first turn. It is half of a view."""
+    table = tip.table
+    round, result = table.round, table.last_result
+    if result is None or (round and round.moves >= len(table.seats) and table.phase is PLAYING):
+        return None
+    if kept and kept.proofs and kept.tip.table.last_result is result:
+        return kept.proofs
+    return parts.proofs(tip)
 
 
-def _shows_proof(table: Table) -> bool:
-    """Long enough for everyone to see it on their first turn. In every view it would be half."""
-    round = table.round
-    return round is None or round.moves < len(table.seats) or table.phase is not Phase.PLAYING
+def _cards(table: Table, kept: _Cards | None) -> tuple[_Cards, _Change]:
+    zones, facts, covered = layout_of(table)
+    change: _Change = b""
+    if kept is None or len(kept.zones) != len(zones):
+        public = [parts.zone(zone, None) for zone in zones]
+        audiences = [insiders(zone.seen_by) for zone in zones]
+        own, stale, change = [b""] * len(table.seats), -1, None
+    else:
+        public, audiences, own, stale = kept.public.copy(), kept.insiders, kept.own, 0
+        for number in compress(count(), map(ne, kept.zones, zones)):
+            old, zone = kept.zones[number], zones[number]
+            part = parts.zone(zone, None)
+            # By its bytes, or that it is told at all would give hidden cards away.
+            if part != public[number]:
+                public[number] = part
+                is_same_zone = old.name == zone.name and old.seat == zone.seat
+                change = change + part if is_same_zone and change is not None else None
+            stale |= audiences[number]
+            if old.seen_by != zone.seen_by:
+                audiences = audiences.copy()
+                audiences[number] = insiders(zone.seen_by)
+                stale |= audiences[number]
+    if stale:
+        own = own.copy()
+        for seat in seats_in(stale, playing_seats(table)):
+            own[seat] = b""
+            for number, audience in enumerate(audiences):
+                if audience >> seat & 1:
+                    own[seat] += parts.zone(zones[number], seat)
+    if kept and facts == kept.facts:
+        stated = kept.stated
+    else:
+        stated = b"".join(map(parts.fact, facts))
+        change = change + stated if stated and change is not None else None
+    return _Cards(zones, public, audiences, own, facts, stated, covered), change
 
 
-def _zones(
-    table: Table, playing: tuple[int, ...], zones: tuple[Zone, ...], kept: _Zones | None
-) -> _Zones:
-    if kept is None or len(kept.source) != len(zones):
-        size = len(zones)
-        kept = _Zones([None] * size, [b""] * size, [()] * size, [b""] * len(table.seats))
-    public, private, own = kept.public.copy(), kept.private.copy(), kept.own
-    is_own_changed = False
-    for number in _where(map(ne, kept.source, zones)):
-        everyone, insiders = split_zone(zones[number], playing)
-        public[number] = parts.public_zone(everyone)
-        if insiders or private[number]:
-            private[number] = tuple([(seat, parts.own_zone(seen)) for seat, seen in insiders])
-            is_own_changed = True
-    if is_own_changed:
-        own = [b""] * len(own)
-        for each in filter(None, private):
-            for seat, part in each:
-                own[seat] += part
-    return _Zones(zones, public, private, own)
-
-
-def _happenings(
-    playing: tuple[int, ...], first: int, recent: Sequence[Happening], kept: _Happenings
-) -> _Happenings:
-    gone = first - kept.first
-    if tuple(kept.source[gone:]) != tuple(recent[: max(0, len(kept.source) - gone)]):
-        gone = len(kept.source)  # Some cards have gone back into hiding.
-    public, private = kept.public[gone:], kept.private[gone:]
-    for number, happening in enumerate(recent[len(public) :], first + len(public)):
-        everyone, insiders = _told(happening, playing)
+def _told(table: Table, happenings: Sequence[Happening], kept: _Told) -> tuple[_Told, bytes]:
+    """`happenings` end with the table's latest. Also gives the public parts of the new ones."""
+    last, playing = table.happenings_dropped + len(table.happenings), playing_seats(table)
+    public, own, news = kept.public, kept.own, b""
+    shown = min(kept.last, HAPPENINGS_SHOWN) if public else 0
+    for number in range(max(kept.last, last - HAPPENINGS_SHOWN) + 1, last + 1):
+        everyone, insiders = _sides_of(happenings[number - last - 1], playing)
         numbered = parts.numbered(number)
-        public.append(field(parts.HAPPENINGS, numbered + everyone))
-        private.append(
-            insiders
-            and tuple([(n, field(parts.OWN_HAPPENINGS, numbered + told)) for n, told in insiders])
-        )
-    return _Happenings(recent, first, public, private)
+        news += field(parts.HAPPENINGS, numbered + everyone)
+        for seat, seen in insiders:
+            own += ((number, seat, field(parts.OWN_HAPPENINGS, numbered + seen)),)
+        if shown == HAPPENINGS_SHOWN:
+            public = after_first(public)
+        else:
+            shown += 1
+    if own:
+        own = tuple([each for each in own if each[0] > last - HAPPENINGS_SHOWN])
+    return _Told(last, public + news, own), news
+
+
+def _retold(table: Table, cards: _Cards) -> _Told:
+    return _told(table, recent_happenings(table, cards.covered), _Told(0, b"", ()))[0]
 
 
 @lru_cache(maxsize=parts.SHARED_PARTS)
-def _told(happening: Happening, playing: tuple[int, ...]) -> tuple[bytes, _Private]:
+def _sides_of(
+    happening: Happening, playing: tuple[int, ...]
+) -> tuple[bytes, tuple[tuple[int, bytes], ...]]:
     everyone, insiders = split_happening(happening, playing)
     return parts.happening(everyone), tuple((n, parts.happening(seen)) for n, seen in insiders)
-
-
-def _where(flags: Iterator[bool]) -> Iterator[int]:
-    return compress(count(), flags)

@@ -6,18 +6,25 @@ from typing import assert_never
 
 from cardhall.v1.log_pb2 import Event, Record
 from cardhall_domain.rules import Move
-from cardhall_domain.table import Decision
+from cardhall_domain.table import Decision, Table
 from cardhall_domain.table import events as e
 from cardhall_wire import checkpoints, values
 from cardhall_wire.sealing import RandomBytes, RoundSeal
+from cardhall_wire.splicing import field, tag
 from cardhall_wire.tip import NO_HEAD, Head, Tip, advanced
 
 FORMAT = 1
 
+_CHECKPOINTS = (e.Opened, e.Dealt)
+_EVENTS = tag(Record.EVENTS_FIELD_NUMBER)
+_ACTED = tag(Event.ACTED_FIELD_NUMBER)
+_SEALED_MOVE = tag(Event.Acted.SEALED_MOVE_FIELD_NUMBER)
+_MOVE = tag(Event.Acted.MOVE_FIELD_NUMBER)
+
 
 def is_checkpoint(decision: Decision) -> bool:
     """Whether a reader can start from this decision's record."""
-    return isinstance(decision.events[0], e.Opened | e.Dealt)
+    return type(decision.events[0]) in _CHECKPOINTS
 
 
 def write_record(
@@ -25,35 +32,39 @@ def write_record(
 ) -> tuple[bytes, Tip]:
     """The record that follows `tip`, and the tip once that record is in the log."""
     head, table = tip.head if tip else NO_HEAD, decision.table
-    record = Record(format=FORMAT, number=head.number + 1, at_ms=table.at, previous_hash=head.hash)
+    record, number = Record(), head.number + 1
+    record.format, record.number, record.at_ms = FORMAT, number, table.at
+    record.previous_hash = head.hash
     if not is_checkpoint(decision):
         record.checkpoint_sequence = checkpoint_sequence
     elif tip:
         record.checkpoint.CopyFrom(checkpoints.checkpoint_to_proto(tip))
-    latest = table.round or table.last_result
-    seal = RoundSeal(
-        latest.deal.secret if latest else b"", table.terms.table_id, table.round_number
-    )
+    data = record.SerializeToString(deterministic=True)
     for event in decision.events:
         if isinstance(event, e.Acted):
-            is_open = event.move.verb in table.terms.game.open_verbs
-            _write_move(record.events.add().acted, event, None if is_open else seal, random_bytes)
+            written = field(_ACTED, _acted(event, table, random_bytes))
         else:
-            record.events.append(_event_to_proto(event, seal, random_bytes))
-    data = record.SerializeToString(deterministic=True)
-    return data, advanced(tip, table, Head(record.number, sha256(data).digest()))
+            message = _event_to_proto(event, _seal_of(table), random_bytes)
+            written = message.SerializeToString(deterministic=True)
+        data += field(_EVENTS, written)
+    return data, advanced(tip, table, Head(number, sha256(data).digest()))
 
 
-def _write_move(
-    acted: Event.Acted, event: e.Acted, seal: RoundSeal | None, random_bytes: RandomBytes
-) -> None:
+def _seal_of(table: Table) -> RoundSeal:
+    latest = table.round or table.last_result
+    secret = latest.deal.secret if latest else b""
+    return RoundSeal(secret, table.terms.table_id, table.round_number)
+
+
+def _acted(event: e.Acted, table: Table, random_bytes: RandomBytes) -> bytes:
+    acted = Event.Acted()
     acted.seat, acted.turn, acted.deadline_ms = event.seat, event.turn, event.deadline
     acted.by = values.MOVERS.number[event.by]
     plain = _serialized(event.move)
-    if seal is None:
-        acted.move.MergeFromString(plain)
-    else:
-        acted.sealed_move = seal.seal(plain, random_bytes, "move", event.seat, event.turn)
+    if event.move.verb in table.terms.game.open_verbs:
+        return acted.SerializeToString() + field(_MOVE, plain)
+    sealed = _seal_of(table).seal(plain, random_bytes, "move", event.seat, event.turn)
+    return acted.SerializeToString() + field(_SEALED_MOVE, sealed)
 
 
 @lru_cache(maxsize=1_024)
@@ -120,6 +131,6 @@ def _event_to_proto(event: e.Event, seal: RoundSeal, random_bytes: RandomBytes) 
             reason, places = values.ENDINGS.number[why], map(values.standing_to_proto, standings)
             return Event(ended=Event.Ended(reason=reason, standings=places))
         case e.Acted():
-            raise TypeError("a move is written in place, because it is the common case")
+            raise TypeError("a move is spliced together, because it is the common case")
         case _:
             assert_never(event)

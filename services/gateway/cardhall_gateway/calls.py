@@ -14,14 +14,16 @@ from cardhall_gateway.forwarding import ROUTES, Forwarder
 from cardhall_gateway.frames import Codec, timestamp
 from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_REQUEST_BYTES, MAX_WATCHES
 from cardhall_gateway.outbox import Outbox
+from cardhall_gateway.watch import Watch
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PAUSED, Seen, StopWatching, failure_of
+from cardhall_rpc.tables import Seen, failure_of
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.routing import Router
 from cardhall_runtime.tokens import Caller, Tokens
 
 _RETRY_AFTER_MS = 100
+_WATCHES = frozenset({"watch", "watch_changes"})
 
 _log = logging.getLogger(__name__)
 
@@ -36,26 +38,26 @@ class Hall(NamedTuple):
 
 
 class Calls:
-    __slots__ = ("_address", "_hall", "_open", "caller", "codec", "outbox", "watches")
+    __slots__ = ("_address", "_hall", "caller", "codec", "open", "outbox", "watches")
 
     def __init__(self, hall: Hall, outbox: Outbox, codec: Codec, address: str) -> None:
         self._hall = hall
         self._address = address
-        self._open: dict[int, asyncio.Future[Any]] = {}
+        self.open: dict[int, asyncio.Future[Any]] = {}
         self.outbox = outbox
         self.codec = codec
         self.caller: Caller | None = None
-        self.watches: dict[int, _Watch] = {}
+        self.watches: dict[int, Watch] = {}
 
     def __contains__(self, call_id: int) -> bool:
-        return call_id in self._open or call_id in self.watches
+        return call_id in self.open or call_id in self.watches
 
     def take(self, call_id: int, kind: str, request: Any) -> None:
         """Begin the call in a frame's field `kind`, or refuse it with a HallError."""
         if kind == "authenticate":
             self._authenticate(call_id, request.token)
             return
-        if len(self._open) >= MAX_OPEN_CALLS:
+        if len(self.open) >= MAX_OPEN_CALLS:
             sentence = f"A socket has at most {MAX_OPEN_CALLS} calls open at once."
             code = StatusCode.RESOURCE_EXHAUSTED
             raise HallError(code, "TOO_MANY_CALLS", sentence, retry_after_ms=_RETRY_AFTER_MS)
@@ -70,21 +72,30 @@ class Calls:
             self._begin(call_id, self._forward(call_id, kind, serialized, self.caller.token))
         elif request.ByteSize() > MAX_TABLE_REQUEST_BYTES:
             raise bad_request(f"A request to a table has at most {MAX_TABLE_REQUEST_BYTES} bytes.")
-        elif kind == "watch":
-            self._watch(call_id, request, self.caller)
+        elif kind in _WATCHES:
+            self._watch(call_id, request, self.caller, wants_changes=kind == "watch_changes")
         else:
             self._begin(call_id, self._hall.tables.call(self.caller, request), kind != "get_view")
 
     def cancel(self, call_id: int) -> None:
-        if call := self._open.pop(call_id, None):
+        if call := self.open.pop(call_id, None):
             call.cancel()
         elif watch := self.watches.pop(call_id, None):
             watch.stop()
+            del watch.stop
         self.outbox.forget(call_id)
 
     def cancel_all(self) -> None:
-        for call_id in [*self._open, *self.watches]:
+        for call_id in [*self.open, *self.watches]:
             self.cancel(call_id)
+
+    def end_watch(self, watch_id: int, why: Closed | HallError) -> None:
+        if watch := self.watches.pop(watch_id, None):
+            del watch.stop  # It refers back to the watch, and a cycle waits for the collector.
+        if isinstance(why, HallError):
+            self.refuse(watch_id, why)
+        else:
+            self.send(pb.ServerFrame(id=watch_id, closed=why))
 
     def send(self, frame: pb.ServerFrame) -> None:
         self.outbox.post(self.codec.frame(frame))
@@ -114,11 +125,13 @@ class Calls:
                 watch.attach(self._hall.tables, caller)
                 stop_older()
 
-    def _watch(self, call_id: int, request: WatchRequest, caller: Caller) -> None:
+    def _watch(
+        self, call_id: int, request: WatchRequest, caller: Caller, *, wants_changes: bool
+    ) -> None:
         if len(self.watches) >= MAX_WATCHES:
             sentence = f"A socket watches at most {MAX_WATCHES} tables. Cancel a watch first."
             raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_WATCHES", sentence)
-        watch = _Watch(self, call_id, request)
+        watch = Watch(self, call_id, request, wants_changes=wants_changes)
         watch.attach(self._hall.tables, caller)
         self.watches[call_id] = watch
 
@@ -133,14 +146,14 @@ class Calls:
         return bool(route.method.server_streaming)
 
     def _begin(self, call_id: int, work: Any, may_omit_view: bool = False) -> None:
-        call = self._open[call_id] = asyncio.ensure_future(work)
+        call = self.open[call_id] = asyncio.ensure_future(work)
         call.add_done_callback(partial(self._finish, call_id, may_omit_view))
 
     def _finish(self, call_id: int, may_omit_view: bool, call: asyncio.Future[Any]) -> None:
         error = None if call.cancelled() else call.exception()
-        if self._open.get(call_id) is not call:
+        if self.open.get(call_id) is not call:
             return
-        del self._open[call_id]
+        del self.open[call_id]
         if isinstance(error, HallError):
             self.refuse(call_id, error)
         elif error or call.cancelled():
@@ -148,43 +161,11 @@ class Calls:
             sentence = "Something went wrong in the hall."
             self.refuse(call_id, HallError(StatusCode.INTERNAL, "INTERNAL", sentence))
         elif isinstance(result := call.result(), Seen) and not (
-            may_omit_view and any(watch.latest == result for watch in self.watches.values())
+            may_omit_view and any(watch.has_brought(result) for watch in self.watches.values())
         ):
-            self.outbox.post(self.codec.view(call_id, result, now_ms()))
+            self.outbox.post(self.codec.view(call_id, "view", *result, now_ms()))
         elif result:
             self.outbox.post(self.codec.relayed(call_id, "done", b""))
-
-
-class _Watch:
-    __slots__ = ("_calls", "_id", "_request", "_since_ms", "latest", "stop")
-
-    stop: StopWatching
-
-    def __init__(self, calls: Calls, watch_id: int, request: WatchRequest) -> None:
-        self._calls = calls
-        self._id = watch_id
-        self._request = request.SerializeToString()
-        self._since_ms = now_ms()
-        self.latest: Seen | None = None
-
-    def attach(self, tables: Router, caller: Caller) -> None:
-        request = WatchRequest.FromString(self._request)
-        self.stop = tables.watch(caller, request, self, self._since_ms)
-
-    def show(self, seen: Seen) -> None:
-        self.latest = seen
-        self._calls.outbox.show(self._id, seen)
-
-    def pause(self) -> None:
-        frame = pb.ServerFrame(id=self._id, paused=PAUSED)
-        self._calls.outbox.pause(self._id, self._calls.codec.frame(frame))
-
-    def close(self, why: Closed | HallError) -> None:
-        self._calls.watches.pop(self._id, None)
-        if isinstance(why, HallError):
-            self._calls.refuse(self._id, why)
-        else:
-            self._calls.send(pb.ServerFrame(id=self._id, closed=why))
 
 
 def bad_request(sentence: str) -> HallError:

@@ -81,9 +81,11 @@ class Connection(web.RequestHandler):
         self._among.leave(self)
         super().connection_lost(exc)
 
-    def become_socket(self) -> None:
-        """From now on the limits on sockets apply."""
-        self._among.leave(self)
+    def hand_over(self) -> asyncio.Transport | None:
+        """Give the transport up, unless it is closing. From now on the limits on sockets apply."""
+        transport, self.transport = self.transport, None
+        self.connection_lost(None)
+        return None if transport is None or transport.is_closing() else transport
 
     def drop(self) -> None:
         self._among.leave(self)

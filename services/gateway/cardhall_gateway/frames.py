@@ -1,8 +1,9 @@
 """Frames as bytes, for each subprotocol."""
 
 import json
+from collections.abc import Hashable
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 from aiohttp import WSMsgType
 from google.protobuf import json_format
@@ -11,9 +12,13 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from cardhall.v1.gateway_pb2 import ClientFrame, ServerFrame
 from cardhall.v1.view_pb2 import SeatView, TableView, View
-from cardhall_rpc.tables import Seen
+from cardhall_wire.splicing import field, tag
 
 _MAX_COMPLAINT_CHARACTERS = 300
+_TAGS = {each.name: tag(each.number) for each in ServerFrame.DESCRIPTOR.fields}
+_TABLE, _YOU = tag(View.TABLE_FIELD_NUMBER), tag(View.YOU_FIELD_NUMBER)
+
+ViewField: TypeAlias = Literal["view", "change"]
 
 
 class Unreadable(Exception):
@@ -25,16 +30,17 @@ class Unreadable(Exception):
         self.call_id = call_id
 
 
-class Codec(Protocol):
+class Codec(Hashable, Protocol):
     opcode: WSMsgType
 
     def read(self, data: bytes) -> ClientFrame: ...
 
     def frame(self, frame: ServerFrame) -> bytes: ...
 
-    def view(self, call_id: int, seen: Seen, now_ms: int) -> bytes: ...
+    def view(self, call_id: int, name: ViewField, table: bytes, you: bytes, now_ms: int) -> bytes:
+        """A frame with a view in the field of this name, from its serialized parts."""
 
-    def relayed(self, call_id: int, field: str, answer: bytes) -> bytes:
+    def relayed(self, call_id: int, name: str, answer: bytes) -> bytes:
         """A frame with a serialized message in the field of this name."""
 
 
@@ -52,35 +58,17 @@ class _Binary:
     def frame(self, frame: ServerFrame) -> bytes:
         return frame.SerializeToString()
 
-    def view(self, call_id: int, seen: Seen, now_ms: int) -> bytes:
-        table, you = seen
-        view = b"%b%b%b%b%b" % (
-            _header(View.TABLE_FIELD_NUMBER, len(table)),
-            table,
-            _header(View.YOU_FIELD_NUMBER, len(you)) if you else b"",
-            you,
-            _server_time(now_ms),
-        )
-        return _id(call_id) + _header(ServerFrame.VIEW_FIELD_NUMBER, len(view)) + view
+    def view(self, call_id: int, name: ViewField, table: bytes, you: bytes, now_ms: int) -> bytes:
+        view = field(_TABLE, table) + (you and field(_YOU, you)) + _server_time(now_ms)
+        return _id(call_id) + field(_TAGS[name], view)
 
-    def relayed(self, call_id: int, field: str, answer: bytes) -> bytes:
-        number = ServerFrame.DESCRIPTOR.fields_by_name[field].number
-        return _id(call_id) + _header(number, len(answer)) + answer
+    def relayed(self, call_id: int, name: str, answer: bytes) -> bytes:
+        return _id(call_id) + field(_TAGS[name], answer)
 
 
-def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
-
-
-@lru_cache(8_192)
-def _header(field_number: int, length: int) -> bytes:
-    """What comes before a message of this length on the wire."""
-    return _varint(field_number << 3 | 2) + _varint(length)
-
-
-@lru_cache(1_024)
+@lru_cache(4_096)
 def _id(call_id: int) -> bytes:
-    return _varint(ServerFrame.ID_FIELD_NUMBER << 3) + _varint(call_id)
+    return ServerFrame(id=call_id).SerializeToString()
 
 
 @lru_cache(1)
@@ -102,16 +90,17 @@ class _Json:
     def frame(self, frame: ServerFrame) -> bytes:
         return _printed(frame)
 
-    def view(self, call_id: int, seen: Seen, now_ms: int) -> bytes:
-        return b'{"id":%d,"view":{"table":%b%b,"serverTime":"%b"}}' % (
+    def view(self, call_id: int, name: ViewField, table: bytes, you: bytes, now_ms: int) -> bytes:
+        return b'{"id":%d,"%b":{"table":%b%b,"serverTime":"%b"}}' % (
             call_id,
-            _printed_table(seen.table),
-            b',"you":' + _printed(SeatView.FromString(seen.you)) if seen.you else b"",
+            name.encode(),
+            _printed_table(table),
+            b',"you":' + _printed(SeatView.FromString(you)) if you else b"",
             timestamp(now_ms).ToJsonString().encode(),
         )
 
-    def relayed(self, call_id: int, field: str, answer: bytes) -> bytes:
-        return _printed(ServerFrame.FromString(BINARY.relayed(call_id, field, answer)))
+    def relayed(self, call_id: int, name: str, answer: bytes) -> bytes:
+        return _printed(ServerFrame.FromString(BINARY.relayed(call_id, name, answer)))
 
 
 def _parsed(fields: dict[str, Any], call_id: int = 0) -> ClientFrame:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 MAX_FRAME_BYTES = 16 * 1024
 MAX_TABLE_REQUEST_BYTES = 1024
-"""A link's batch holds 200 players' calls, and must stay under a table server's 1 MiB."""
+"""Many players' calls share a link's batch."""
 MAX_OPEN_CALLS = 32
 MAX_WATCHES = 16
 MAX_REFUSALS_PER_S = 100

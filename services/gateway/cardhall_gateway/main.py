@@ -12,14 +12,14 @@ from aiohttp import web
 
 from cardhall_gateway import metrics
 from cardhall_gateway.calls import Hall
-from cardhall_gateway.compression import use_small_compressors
 from cardhall_gateway.connections import PlainConnections
 from cardhall_gateway.forwarding import Forwarder
 from cardhall_gateway.limits import SEND_BUFFER_BYTES
 from cardhall_gateway.outbox import Courier
 from cardhall_gateway.settings import GatewaySettings
 from cardhall_gateway.site import add_site
-from cardhall_gateway.sockets import CLOSE_WAIT_S, Sockets
+from cardhall_gateway.sockets import Sockets
+from cardhall_gateway.websocket import CLOSE_WAIT_S
 from cardhall_log import RosterReader
 from cardhall_runtime.errors import StartupError
 from cardhall_runtime.limits import RateLimit
@@ -37,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 def blocks_in_use() -> float:
     """For the collector."""
-    return 250 * metrics.SOCKETS.value
+    return 100 * metrics.SOCKETS.value
 
 
 async def run(settings: GatewaySettings, stop: asyncio.Event) -> None:
@@ -49,7 +49,6 @@ async def run(settings: GatewaySettings, stop: asyncio.Event) -> None:
 @asynccontextmanager
 async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
     """Serve at the address given for the length of the block, then tell clients to reconnect."""
-    use_small_compressors()
     tokens, per_s = Tokens.of(settings), settings.websocket_guests_per_s
     async with open_log(settings) as log, aclosing(Forwarder(settings)) as forwarder:
         roster = RosterReader(log.roster("tables"))
@@ -57,14 +56,13 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
             roster.owner_address, ServiceToken(tokens, "gateway"), dial=table_dialer(settings)
         )
         guests = RateLimit(per_s, max(round(per_s * _GUEST_BURST_S), 1))
-        courier = Courier()
-        sockets = Sockets(settings, Hall(tokens, router, forwarder, guests), courier)
+        sockets = Sockets(settings, Hall(tokens, router, forwarder, guests), Courier())
 
         def is_ready() -> bool:
             return log.ready and tokens.is_ready
 
         runner = web.AppRunner(_app(sockets, is_ready), shutdown_timeout=CLOSE_WAIT_S)
-        jobs = log.wait_ready(), roster.run(), router.run(), courier.run(), sockets.sweep()
+        jobs = log.wait_ready(), roster.run(), router.run(), sockets.sweep()
         async with running(*jobs, tokens.run()):
             await runner.setup()
             try:

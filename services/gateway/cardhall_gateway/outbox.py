@@ -1,64 +1,69 @@
-"""Sending to many sockets from one task, without ever waiting for a slow one."""
+"""Sending to a socket, without ever waiting for a slow one."""
 
 import asyncio
 import logging
-from collections.abc import Callable
 from itertools import count
+from typing import Protocol
 
-from aiohttp import WSMsgType, web
+from aiohttp import WSMsgType
 
-from cardhall_gateway.frames import Codec
-from cardhall_gateway.limits import MAX_UNREAD_ANSWERS
-from cardhall_rpc.tables import Seen
-from cardhall_runtime.clock import now_ms
+from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, CloseCode
+from cardhall_gateway.websocket import WebSocket
 
-_STALLED_RETRY_S = 0.1
 # Keys in an outbox: a watch's id for its view, the negative for its pause, and these for the rest.
 _serials = count(2**32)
 
 _log = logging.getLogger(__name__)
 
-_Letter = bytes | Seen | asyncio.Future[None] | tuple[WSMsgType, bytes]
+
+class Viewer(Protocol):
+    id: int
+
+    def next_frame(self) -> bytes:
+        """Its newest view, which then counts as sent. Empty if there is nothing to tell."""
+
+
+_Letter = bytes | Viewer | asyncio.Future[None] | tuple[WSMsgType, bytes]
 
 
 class Outbox:
     """One socket's unsent frames, in order. A watch's newer view takes its older one's place."""
 
-    __slots__ = ("_codec", "_courier", "_letters", "_on_overflow", "_peer", "_socket", "quiet_s")
+    __slots__ = ("_courier", "_letters", "_opcode", "_socket", "quiet_s")
 
-    def __init__(
-        self,
-        courier: "Courier",
-        socket: web.WebSocketResponse[bool],
-        peer: web.RequestHandler,
-        codec: Codec,
-        on_overflow: Callable[[], None],
-    ) -> None:
+    def __init__(self, courier: "Courier", socket: WebSocket, opcode: int) -> None:
         self._courier = courier
         self._socket = socket
-        self._peer = peer
-        self._codec = codec
-        self._on_overflow = on_overflow
+        self._opcode = opcode
         self._letters: dict[int, _Letter] = {}
         self.quiet_s = 0
         """Set to 0 by each frame that a client's script can see."""
 
     def post(self, letter: _Letter) -> None:
         self._letters[next(_serials)] = letter
-        self._courier.collect(self)
+        self.flush()
 
-    def show(self, watch_id: int, seen: Seen) -> None:
-        self._letters[watch_id] = seen
-        self._letters.pop(-watch_id, None)
-        self._courier.collect(self)
+    def show(self, viewer: Viewer, expects_company: bool) -> None:
+        """A view that `expects_company` waits a moment, to leave in one packet with an answer."""
+        socket = self._socket
+        if expects_company or self._letters or socket.is_blocked:
+            self._letters[viewer.id] = viewer
+            self._letters.pop(-viewer.id, None)
+            self._courier.collect(self)
+        elif frame := viewer.next_frame():
+            self.quiet_s = 0
+            socket.write(socket.frame(self._opcode, frame))
 
     def pause(self, watch_id: int, frame: bytes) -> None:
         self._letters[-watch_id] = frame
-        self._courier.collect(self)
+        self.flush()
 
     def forget(self, watch_id: int) -> None:
         self._letters.pop(watch_id, None)
         self._letters.pop(-watch_id, None)
+
+    def forget_all(self) -> None:
+        self._letters.clear()
 
     async def sent(self) -> None:
         """Wait until all that has been posted has gone."""
@@ -66,64 +71,46 @@ class Outbox:
         self.post(mark)
         await mark
 
-    async def flush(self, now: int) -> bool:
-        """Send as much as the client has room for. False if some is left."""
-        letters, codec, socket = self._letters, self._codec, self._socket
-        try:
-            while letters:
-                if self._peer.writing_paused and self._peer.connected:
-                    if len(letters) > MAX_UNREAD_ANSWERS:
-                        self._on_overflow()
-                    return False
-                key = next(iter(letters))
-                letter = letters.pop(key)
-                if isinstance(letter, Seen):
-                    self.quiet_s = 0
-                    await socket.send_frame(codec.view(key, letter, now), codec.opcode)
-                elif isinstance(letter, bytes):
-                    self.quiet_s = 0
-                    await socket.send_frame(letter, codec.opcode)
-                elif isinstance(letter, tuple):
-                    await socket.send_frame(letter[1], letter[0])
-                elif not letter.done():
+    def flush(self) -> None:
+        """Send everything, if the client has room."""
+        socket, letters = self._socket, self._letters
+        if socket.is_blocked:
+            if len(letters) > MAX_UNREAD_ANSWERS:
+                socket.close(
+                    CloseCode.SILENT, f"Over {MAX_UNREAD_ANSWERS} answers were left unread."
+                )
+            return
+        frames = b""
+        for letter in letters.values():
+            if isinstance(letter, tuple):
+                frames += socket.frame(*letter)
+            elif isinstance(letter, asyncio.Future):
+                if not letter.done():
                     letter.set_result(None)
-        except ConnectionError:
-            letters.clear()  # The socket's reader ends the session.
-        return True
+            elif frame := letter if isinstance(letter, bytes) else letter.next_frame():
+                self.quiet_s = 0
+                frames += socket.frame(self._opcode, frame)
+        letters.clear()
+        if frames:
+            socket.write(frames)
 
 
 class Courier:
-    """Empties every outbox that has something in it. Keep `run` running."""
+    """Empties outboxes two turns of the loop on, when the answers that came with views are in."""
 
     def __init__(self) -> None:
         self._waiting: dict[Outbox, None] = {}
-        self._stalled: dict[Outbox, None] = {}
-        self._has_work = asyncio.Event()
 
     def collect(self, outbox: Outbox) -> None:
         if not self._waiting:
-            self._has_work.set()
+            loop = asyncio.get_running_loop()
+            loop.call_soon(loop.call_soon, self._deliver)
         self._waiting[outbox] = None
 
-    async def run(self) -> None:
-        while await self._has_work.wait():
-            # One more turn of the loop lets an act's answer leave in the same packet as its view.
-            await asyncio.sleep(0)
-            self._has_work.clear()
-            outboxes, self._waiting, now = self._waiting, {}, now_ms()
-            for outbox in outboxes:
-                try:
-                    if not await outbox.flush(now):
-                        self._stall(outbox)
-                except Exception:
-                    _log.exception("A frame could not be sent")
-
-    def _stall(self, outbox: Outbox) -> None:
-        if not self._stalled:
-            asyncio.get_running_loop().call_later(_STALLED_RETRY_S, self._retry)
-        self._stalled[outbox] = None
-
-    def _retry(self) -> None:
-        stalled, self._stalled = self._stalled, {}
-        for outbox in stalled:
-            self.collect(outbox)
+    def _deliver(self) -> None:
+        outboxes, self._waiting = self._waiting, {}
+        for outbox in outboxes:
+            try:
+                outbox.flush()
+            except Exception:
+                _log.exception("A frame could not be sent")

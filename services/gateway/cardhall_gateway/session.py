@@ -1,9 +1,8 @@
 """One socket, from its first frame to its close."""
 
-import asyncio
 from typing import NamedTuple
 
-from aiohttp import WSMsgType, web
+from aiohttp import WSMsgType
 
 from cardhall.v1.gateway_pb2 import ServerFrame
 from cardhall.v1.table_pb2 import Heartbeat
@@ -12,17 +11,9 @@ from cardhall_gateway.calls import Calls, Hall, bad_request
 from cardhall_gateway.frames import Codec, Unreadable, timestamp
 from cardhall_gateway.limits import CloseCode
 from cardhall_gateway.outbox import Courier, Outbox
+from cardhall_gateway.websocket import WebSocket
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
-
-_ENDINGS = (WSMsgType.CLOSE, WSMsgType.CLOSING, WSMsgType.CLOSED, WSMsgType.ERROR)
-
-
-class Farewell(NamedTuple):
-    code: CloseCode
-    sentence: str
-    """At most 123 bytes."""
 
 
 class Shared(NamedTuple):
@@ -39,57 +30,38 @@ class Session:
         "_age_s",
         "_calls",
         "_codec",
-        "_farewell",
         "_outbox",
-        "_reading",
         "_refusals",
         "_shared",
         "_silent_s",
         "_socket",
+        "address",
         "number",
     )
 
     def __init__(
-        self,
-        shared: Shared,
-        number: int,
-        socket: web.WebSocketResponse[bool],
-        peer: web.RequestHandler,
-        codec: Codec,
-        address: str,
+        self, shared: Shared, number: int, socket: WebSocket, codec: Codec, address: str
     ) -> None:
         self.number = number
+        self.address = address
         self._shared = shared
         self._socket = socket
         self._codec = codec
-        self._outbox = Outbox(shared.courier, socket, peer, codec, self._overflow)
+        self._outbox = Outbox(shared.courier, socket, codec.opcode.value)
         self._calls = Calls(shared.hall, self._outbox, codec, address)
-        self._reading: asyncio.Timeout | None = None
-        self._farewell: Farewell | None = None
         self._age_s = self._silent_s = self._refusals = 0
-
-    async def serve(self) -> Farewell | None:
-        """Read until the client closes the socket, or there is a reason to close it on them."""
-        try:
-            async with asyncio.timeout(None) as self._reading:
-                while not self._farewell:
-                    kind, data, _ = await self._socket.receive()
-                    if kind in _ENDINGS:
-                        break
-                    self._silent_s = 0
-                    self._hear(kind, data)
-        except TimeoutError:
-            pass  # `end` has cut the reading short.
-        finally:
-            self._reading = None
-            self._calls.cancel_all()
-        await self._outbox.flush(now_ms())
-        return self._farewell
+        socket.listen(self)
 
     def end(self, code: CloseCode, sentence: str) -> None:
-        if self._reading and not self._farewell:
-            self._farewell = Farewell(code, sentence)
-            self._reading.reschedule(0)
+        self._outbox.flush()
+        self._socket.close(code, sentence)
+
+    def has_room(self) -> None:
+        self._outbox.flush()
+
+    def hang_up(self) -> None:
+        self._calls.cancel_all()
+        self._outbox.forget_all()
 
     def tick(self, now: int) -> None:
         """Call once a second. Counting calls, a pause of our own is not held against the client."""
@@ -109,8 +81,8 @@ class Session:
         if outbox.quiet_s == limits.HEARTBEAT_AFTER_S:
             self._calls.send(ServerFrame(heartbeat=Heartbeat(server_time=timestamp(now))))
 
-    def _hear(self, kind: WSMsgType, data: bytes) -> None:
-        too_fast = None
+    def hear(self, kind: WSMsgType, data: bytes) -> None:
+        self._silent_s, too_fast = 0, None
         try:
             self._shared.frames.charge(self.number)
         except HallError as error:
@@ -159,6 +131,3 @@ class Session:
             return True
         self.end(CloseCode.BAD_FRAME, "A frame's id is 0, or that of an open call or watch.")
         return False
-
-    def _overflow(self) -> None:
-        self.end(CloseCode.SILENT, f"Over {limits.MAX_UNREAD_ANSWERS} answers were left unread.")

@@ -3,20 +3,21 @@
 import logging
 import traceback
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import Decision, Ending, Phase, Table, decide
 from cardhall_domain.table import commands as c
+from cardhall_domain.value import value
 from cardhall_log import MAX_RECORD_BYTES
 from cardhall_table.house import House
 from cardhall_table.loading import Stored
-from cardhall_wire import Tip, Views, encode_views, is_checkpoint, write_record
+from cardhall_wire import Kept, Tip, Views, encode_views, is_checkpoint, write_record
 
 _log = logging.getLogger(__name__)
 
 
-class Change(NamedTuple):
+@value
+class Change:
     """A record to append, and what holds once it has been."""
 
     data: bytes
@@ -30,23 +31,23 @@ class Change(NamedTuple):
 
 
 def change_for(
-    decision: Decision, stored: Stored | None, house: House, views: Views | None = None
+    decision: Decision, stored: Stored | None, house: House, kept: Kept | None = None
 ) -> Change:
     before, checkpoint_sequence = (stored.tip, stored.checkpoint_sequence) if stored else (None, 0)
     data, tip = write_record(before, decision, checkpoint_sequence, house.keyring.random_bytes)
     if len(data) > MAX_RECORD_BYTES:
         raise ValueError("the record is too large for the log")
-    return Change(data, is_checkpoint(decision), tip, encode_views(tip, views), decision.events)
+    return Change(data, is_checkpoint(decision), tip, encode_views(tip, kept), decision.events)
 
 
 def draft(
-    stored: Stored, views: Views | None, command: c.Command, house: House
+    stored: Stored, kept: Kept | None, command: c.Command, house: House
 ) -> tuple[Change | None, Refusal | None]:
     """A command's change and refusal. If the game's code raises, the change ends the table."""
     table = stored.tip.table
     try:
         decision = decide(table, command)
-        change = change_for(decision, stored, house, views) if decision.events else None
+        change = change_for(decision, stored, house, kept) if decision.events else None
         return change, decision.refusal
     except Exception as error:
         # Only the error's type and place are logged: its message could name a live card.

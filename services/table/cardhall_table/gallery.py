@@ -1,13 +1,14 @@
 """Those who are watching one table."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.table import Table, viewing_seat
+from cardhall_domain.table.state import OUT
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import Seen, Watcher
+from cardhall_rpc.tables import Public, Watcher
 from cardhall_runtime.limits import too_many_requests
-from cardhall_wire import Views
 
 MAX_SPECTATORS = 1_000
 MAX_SPECTATORS_PER_CALLER = 16
@@ -25,12 +26,24 @@ class Watch:
     """Empty for one who asked to be a spectator."""
     since_ms: int
     caller: str
+    seat: int | None = None
+    """Where the player last was, which saves looking for them at every move."""
+    table: "Watched | None" = None
+
+    def __call__(self) -> None:
+        """Stop it."""
+        if self.table:
+            self.table.unwatch(self)
+
+    def show(self, table: Table, public: Public, own: list[bytes]) -> None:
+        seat = None if self.seat is None else table.seats[self.seat]
+        if seat is None or seat.player != self.player or seat.absence is OUT:
+            self.seat = viewing_seat(table, self.player)
+        self.watcher.show(public, b"" if self.seat is None else own[self.seat])
 
 
-def seen_by(player: str, table: Table, views: Views) -> Seen:
-    seat = viewing_seat(table, player)
-    # Seven are made for every move, and this takes half the time of calling the class.
-    return tuple.__new__(Seen, (views.table, b"" if seat is None else views.seats[seat]))
+class Watched(Protocol):
+    def unwatch(self, watch: Watch) -> None: ...
 
 
 class Gallery:
@@ -63,9 +76,9 @@ class Gallery:
         self._watches.remove(watch)
         return all(other.player != watch.player for other in self._watches)
 
-    def show(self, table: Table, views: Views) -> None:
+    def show(self, table: Table, public: Public, own: list[bytes]) -> None:
         for watch in self._watches:
-            watch.watcher.show(seen_by(watch.player, table, views))
+            watch.show(table, public, own)
 
     def pause(self) -> None:
         for watch in self._watches:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Sequence
 from functools import partial
 from itertools import accumulate
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, get_args
 
 from grpc import StatusCode
 
@@ -23,7 +23,7 @@ from cardhall_rpc.tables import (
     table_unavailable,
 )
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.routing import table_id_of, unknown_table
+from cardhall_runtime.routing import partition_for, table_id_of, unknown_table
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_table import requests
 from cardhall_table.gallery import Watch
@@ -42,6 +42,10 @@ PLAYER_LOOKS = 100, 1_000
 """Views asked for and watches begun as a spectator: a second, and in a burst."""
 
 _Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest
+# A set of types is several times quicker to ask than `isinstance` is of a protobuf class.
+_INTERVENTIONS = frozenset(get_args(_Intervention))
+_LOOKS = frozenset({pb.GetViewRequest, OpenTableRequest})
+_ERRANDS = frozenset({pb.LeaveRequest, pb.ReturnRequest})
 
 
 class Lessor(Protocol):
@@ -96,9 +100,13 @@ class Host:
         at = self._house.now()
         requests.check_role(caller, request)
         checked_size(request)
-        table_id = table_id_of(request.table_id)
-        partition = self._partition_of(table_id)
-        if caller.role is Role.OPERATOR and isinstance(request, _Intervention):
+        text = request.table_id
+        partition = self._partition_of(partition_for(text))
+        is_intervention = type(request) in _INTERVENTIONS and caller.role is Role.OPERATOR
+        if not is_intervention and (live := partition.tables.get(text)):
+            return self._ask(live, caller, request, at)
+        table_id = table_id_of(text)
+        if is_intervention and isinstance(request, _Intervention):
             return self._intervene(partition, table_id, caller, request)
         if live := partition.tables.get(table_id.text):
             return self._ask(live, caller, request, at)
@@ -108,7 +116,7 @@ class Host:
         self, caller: Caller, request: pb.WatchRequest, watcher: Watcher, since_ms: int
     ) -> StopWatching:
         table_id = table_id_of(request.table_id)
-        partition = self._partition_of(table_id)
+        partition = self._partition_of(table_id.partition)
         player = "" if request.spectate else requests.player_of(caller)
         watch = Watch(watcher, player, since_ms, caller.player_id)
         if live := partition.tables.get(table_id.text):
@@ -131,8 +139,8 @@ class Host:
 
         return stop
 
-    def _partition_of(self, table_id: TableId) -> Partition:
-        partition = self._partitions.get(table_id.partition)
+    def _partition_of(self, number: int) -> Partition:
+        partition = self._partitions.get(number)
         if partition is None:
             raise table_unavailable()
         if not partition.is_held():
@@ -142,7 +150,7 @@ class Host:
 
     def _ask(self, live: LiveTable, caller: Caller, request: Request, at: int) -> Awaitable[Seen]:
         player = requests.player_of(caller)
-        if isinstance(request, pb.GetViewRequest | OpenTableRequest):
+        if type(request) in _LOOKS:
             seen = live.seen_by(player)
             if isinstance(request, pb.GetViewRequest):
                 if player:
@@ -151,7 +159,7 @@ class Host:
             answer: asyncio.Future[Seen] = asyncio.get_running_loop().create_future()
             answer.set_result(seen)
             return answer
-        if isinstance(request, pb.LeaveRequest | pb.ReturnRequest):
+        if type(request) in _ERRANDS:
             self._errands.charge((player, live.table.terms.table_id))
         try:
             return live.submit(requests.command_for(request, player, at), player)
@@ -161,7 +169,8 @@ class Host:
     def _admit(
         self, live: LiveTable, caller: Caller, invite_code: str, watch: Watch
     ) -> StopWatching:
-        live.seen_by("")  # A stalled table's seats may be out of date, and its retries are free.
+        # A stalled table's seats may be out of date, and its retries are free.
+        live.require_serving()
         requests.check_may_look(live.table, caller, invite_code)
         if watch.player:
             self._errands.charge((watch.player, live.table.terms.table_id))
@@ -185,7 +194,7 @@ class Host:
         self, partition: Partition, table_id: TableId, caller: Caller, request: _Intervention
     ) -> Seen:
         live = partition.tables.get(table_id.text) or await self._find(partition, table_id, caller)
-        live.seen_by("")  # A stalled table would refuse it, after it had been recorded.
+        live.require_serving()  # A stalled table would refuse it, after it had been recorded.
         player = request.player_id if isinstance(request, RemovePlayerRequest) else ""
         has_target = isinstance(request, EndTableRequest) or live.table.seat_of(player) is not None
         if self._house.record_operation and has_target and live.table.phase is not Phase.ENDED:

@@ -8,23 +8,26 @@ again and appended "resumed", whose fence shuts out any append still on its way.
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.refusal import Refusal
-from cardhall_domain.table import Ending, Phase, Table, due_at, wording
+from cardhall_domain.table import Ending, Phase, Table, due_at, viewing_seat, wording
 from cardhall_domain.table import commands as c
 from cardhall_log import LogConflict, LogFull, LogUnavailable
-from cardhall_rpc.tables import Seen, StopWatching, table_unavailable
+from cardhall_rpc.errors import HallError
+from cardhall_rpc.tables import Public, Seen, StopWatching, table_unavailable
 from cardhall_runtime.limits import too_many_requests
 from cardhall_table import metrics
-from cardhall_table.drafting import draft, tick_for
-from cardhall_table.gallery import Gallery, Watch, seen_by
+from cardhall_table.drafting import Change, draft, tick_for
+from cardhall_table.gallery import Gallery, Watch
 from cardhall_table.house import SLOW_MS, House
 from cardhall_table.loading import Stored, load_table
 from cardhall_table.refusals import error_for
-from cardhall_wire import Views, encode_views
+from cardhall_wire import Kept, Views, encode_views
 
 MAX_QUEUED_PER_CALLER = 16
 # Without a limit, a server that is slow now and then would never time anybody out.
@@ -41,25 +44,34 @@ class Tenancy(NamedTuple):
     gone: Callable[["LiveTable"], None]
 
 
-class _Job(NamedTuple):
+@dataclass(slots=True)
+class _Job:
     command: c.Command
     player: str = ""
     answer: asyncio.Future[Seen] | None = None
+    may_extend: bool = True
+    """Whether it is still to be asked if the hall owes a player time before this."""
+    change: Change | None = None
+    refusal: Refusal | None = None
+    sent_at: float = 0.0
 
 
 class LiveTable:
+    """It runs on callbacks, because a task for each move would be a tenth of a move's cost."""
+
     __slots__ = (
+        "_awaited",
         "_due",
         "_extensions",
         "_gallery",
         "_house",
         "_jobs",
+        "_kept",
+        "_rings_at",
         "_slow_at",
         "_stored",
         "_tenancy",
         "_timer",
-        "_views",
-        "_worker",
     )
 
     def __init__(self, stored: Stored, house: House, tenancy: Tenancy) -> None:
@@ -67,62 +79,71 @@ class LiveTable:
         self._stored = stored
         self._house = house
         self._tenancy = tenancy
-        self._views: Views | None = None
+        self._kept: Kept | None = None
+        """None while it is stalled."""
         self._gallery = Gallery()
         self._jobs: list[_Job] = []
-        self._worker: asyncio.Task[None] | None = None
+        self._awaited: asyncio.Future[Any] | None = None
+        """The first job's append, or a recovery's reading."""
         self._timer: asyncio.TimerHandle | None = None
-        self._due = self._slow_at = 0
+        self._due = self._rings_at = self._slow_at = 0
         self._extensions = 0
 
     @property
     def table(self) -> Table:
         return self._stored.tip.table
 
-    def seen_by(self, player: str) -> Seen:
-        if self._views is None or not self._tenancy.is_held():
+    def require_serving(self) -> None:
+        if self._kept is None or not self._tenancy.is_held():
             raise table_unavailable()
-        return seen_by(player, self.table, self._views)
+
+    def seen_by(self, player: str) -> Seen:
+        self.require_serving()
+        return self._seen_in(encode_views(self._stored.tip, self._kept), player)
 
     def submit(self, command: c.Command, player: str) -> asyncio.Future[Seen]:
         """The player's view once the command is in the log, or a HallError."""
-        if self._views is None:
+        if self._kept is None:
             raise table_unavailable()
-        if player and sum(job.player == player for job in self._jobs) >= MAX_QUEUED_PER_CALLER:
+        jobs = self._jobs
+        if jobs and player and sum(job.player == player for job in jobs) >= MAX_QUEUED_PER_CALLER:
             raise too_many_requests(retry_after_ms=100)
-        answer: asyncio.Future[Seen] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Seen] = asyncio.Future()
         self._enqueue(_Job(command, player, answer))
         return answer
 
     def watch(self, watch: Watch) -> StopWatching:
-        seen = self.seen_by(watch.player)
-        if self._gallery.admit(watch, self.table):
-            watch.watcher.show(seen)
-            if self.table.phase is Phase.ENDED:
+        self.require_serving()
+        tip = self._stored.tip
+        if self._gallery.admit(watch, tip.table):
+            watch.table, views = self, encode_views(tip, self._kept)
+            watch.show(tip.table, Public(views.table, tip.head.number), views.seats)
+            if tip.table.phase is Phase.ENDED:
                 self._close_gallery()
             else:
                 self._note_connection(c.Connect(self._house.now(), watch.player))
+        return watch
 
-        def stop() -> None:
-            if self._gallery.dismiss(watch):
-                self._note_connection(c.Disconnect(self._house.now(), watch.player))
-
-        return stop
+    def unwatch(self, watch: Watch) -> None:
+        if self._gallery.dismiss(watch):
+            self._note_connection(c.Disconnect(self._house.now(), watch.player))
 
     def carry_on(self, views: Views | None = None) -> None:
         """Tell everyone where the table stands, and wait for what is due next."""
-        table = self.table
-        self._views = views or encode_views(self._stored.tip)
-        self._gallery.show(table, self._views)
-        self._cancel_timer()
-        due = due_at(table)
+        tip = self._stored.tip
+        views = views or encode_views(tip)
+        self._kept = views.kept
+        self._gallery.show(
+            tip.table, Public(views.table, tip.head.number, views.change), views.seats
+        )
+        due = due_at(tip.table)
         self._due = due or 0
         if due is None:
+            self._cancel_timer()
             self._close_gallery()
             self._tenancy.gone(self)
-        else:
-            delay_s = max(0, due - self._house.now()) / 1000
-            self._timer = asyncio.get_running_loop().call_later(delay_s, self._ring, due)
+        elif self._timer is None or due < self._rings_at:
+            self._set_timer(due)
 
     def stall(self) -> None:
         """Serve nothing, and time nobody out, until `recover` has succeeded."""
@@ -133,8 +154,8 @@ class LiveTable:
 
     def recover(self, *, reload: bool) -> asyncio.Task[None]:
         """Take up a stalled table, first checking it against the log if it may be behind."""
-        self._worker = asyncio.create_task(self._work(recovering=True, reload=reload))
-        return self._worker
+        self._awaited = recovery = asyncio.create_task(self._resume(reload=reload))
+        return recovery
 
     def release(self) -> None:
         """Give the table up to its next owner. Its watchers have not dropped: they move with it."""
@@ -142,76 +163,115 @@ class LiveTable:
         self._jobs.clear()
         self._gallery.close(table_unavailable())
 
-    async def _work(self, *, recovering: bool = False, reload: bool = False) -> None:
+    def _enqueue(self, job: _Job) -> None:
+        self._jobs.append(job)
+        if self._kept:
+            self._work()
+
+    def _work(self) -> None:
+        """Take the jobs in turn, until one has an append to wait for."""
         try:
-            if recovering:
-                await self._resume(reload=reload)
-            while self._jobs:
-                await self._do(self._jobs[0])
-                del self._jobs[0]
+            while self._jobs and self._awaited is None:
+                self._begin(self._jobs[0])
         except Exception as error:
-            if not isinstance(error, LogUnavailable | LogConflict | LogFull):
-                details = {"table_id": self.table.terms.table_id, "error": type(error).__name__}
-                _log.error("A table cannot go on for now", extra=details)
-            self._worker = None
-            self.stall()
-        else:
-            self._worker = None
+            self._fail(error)
 
-    async def _do(self, job: _Job) -> None:
-        command = job.command
-        if self._owes_more_time(command.at):
+    def _begin(self, job: _Job) -> None:
+        command, stored, house = job.command, self._stored, self._house
+        if command.at >= self._due and job.may_extend and self._owes_more_time(command.at):
             self._extensions += 1
-            await self._commit(c.Resume(self._house.now(), self._house.outage_limit_ms))
+            job.may_extend = False
+            self._jobs.insert(
+                0, _Job(c.Resume(house.now(), house.outage_limit_ms), may_extend=False)
+            )
+            return
         if isinstance(command, c.Tick):
-            command = tick_for(self.table, command.at, self._house)
-        before = self._stored
-        refusal = await self._commit(command)
-        # Only progress starts the count again, or refused moves would buy time without end.
-        if isinstance(command, c.Tick | c.Act) and self._stored is not before:
-            self._extensions = 0
-        if job.answer and not job.answer.done():
-            if refusal:
-                job.answer.set_exception(error_for(refusal))
-            else:
-                job.answer.set_result(self.seen_by(job.player))
-
-    async def _commit(self, command: c.Command) -> Refusal | None:
-        stored, house = self._stored, self._house
+            command = tick_for(stored.tip.table, command.at, house)
         self._require_lease()
-        change, refusal = draft(stored, self._views, command, house)
-        if change:
-            table_id = stored.tip.table.terms.table_id
-            sent_at = perf_counter()
-            sequence = await house.log.append(table_id, change.data, stored.sequence)
+        job.change, job.refusal = draft(stored, self._kept, command, house)
+        if job.change is None:
+            self._finish(None)
+            return
+        job.sent_at, table_id = perf_counter(), stored.tip.table.terms.table_id
+        self._awaited = house.log.append(table_id, job.change.data, stored.sequence)
+        self._awaited.add_done_callback(self._commit)
+
+    def _commit(self, append: asyncio.Future[int]) -> None:
+        if append is not self._awaited:
+            return  # The table has stopped serving since.
+        job, house = self._jobs[0], self._house
+        command, change = job.command, job.change
+        assert change is not None
+        try:
+            if failure := append.exception():
+                self._fail(failure)
+                return
             waited_ms = house.now() - command.at
-            metrics.count_record(change.events, perf_counter() - sent_at, waited_ms)
-            self._stored = change.stored_at(sequence, stored.checkpoint_sequence)
+            metrics.count_record(change.events, perf_counter() - job.sent_at, waited_ms)
+            self._stored = change.stored_at(append.result(), self._stored.checkpoint_sequence)
             self._require_lease()
             self.carry_on(change.views)
             if waited_ms > SLOW_MS:
                 self._slow_at = house.now()
-        return refusal
+            # Only progress starts the count again, or refused moves would buy time without end.
+            if self._extensions and isinstance(command, c.Tick | c.Act):
+                self._extensions = 0
+            self._finish(change.views)
+        except Exception as error:
+            self._fail(error)
+        else:
+            self._awaited = None
+            self._work()
+
+    def _finish(self, views: Views | None) -> None:
+        job = self._jobs[0]
+        if job.answer and not job.answer.done():
+            if job.refusal:
+                job.answer.set_exception(error_for(job.refusal))
+            else:
+                seen = self._seen_in(views, job.player) if views else self.seen_by(job.player)
+                job.answer.set_result(seen)
+        del self._jobs[0]
+
+    def _seen_in(self, views: Views, player: str) -> Seen:
+        seat = viewing_seat(self._stored.tip.table, player)
+        return Seen(views.table, b"" if seat is None else views.seats[seat])
+
+    def _fail(self, error: BaseException) -> None:
+        if not isinstance(error, LogUnavailable | LogConflict | LogFull):
+            details = {"table_id": self.table.terms.table_id, "error": type(error).__name__}
+            _log.error("A table cannot go on for now", extra=details)
+        self._awaited = None
+        self.stall()
 
     async def _resume(self, *, reload: bool) -> None:
         house, table_id = self._house, self.table.terms.table_id
-        last = await house.log.last(table_id) if reload else None
-        if reload and (last is None or last.sequence != self._stored.sequence):
-            stored = await load_table(table_id, house)
-            if stored is None:
-                _log.error("A live table's records are gone", extra={"table_id": table_id})
-                self._jobs.clear()
-                self._gallery.close(table_unavailable())
-                self._tenancy.gone(self)
-                return
-            self._stored = stored
-        self._require_lease()
-        if self.table.phase is Phase.ENDED:
-            self.carry_on()
-        elif self._stored.is_damaged:
-            await self._commit(c.End(house.now(), Ending.RULES_FAILED))
-        else:
-            await self._commit(c.Resume(house.now(), house.outage_limit_ms))
+        try:
+            last = await house.log.last(table_id) if reload else None
+            if reload and (last is None or last.sequence != self._stored.sequence):
+                stored = await load_table(table_id, house)
+                if stored is None:
+                    _log.error("A live table's records are gone", extra={"table_id": table_id})
+                    self._awaited = None
+                    self.release()
+                    self._tenancy.gone(self)
+                    return
+                self._stored = stored
+            self._require_lease()
+            if self.table.phase is Phase.ENDED:
+                self.carry_on()
+        except Exception as error:
+            self._fail(error)
+            return
+        command: c.Command = c.Resume(house.now(), house.outage_limit_ms)
+        if self._stored.is_damaged:
+            command = c.End(house.now(), Ending.RULES_FAILED)
+        resumed: asyncio.Future[Seen] = asyncio.Future()
+        self._jobs.insert(0, _Job(command, answer=resumed, may_extend=False))
+        self._awaited = None
+        self._work()
+        with suppress(HallError):  # It has stalled again.
+            await resumed
 
     def _require_lease(self) -> None:
         if not self._tenancy.is_held():
@@ -220,8 +280,6 @@ class LiveTable:
     def _owes_more_time(self, at: int) -> bool:
         """Whether a player is about to lose a turn or a seat over time that the hall wasted."""
         table = self.table
-        if at < self._due:
-            return False
         began = [turn.opened_at for turn in table.turns if 0 < turn.deadline <= at]
         window_ms = table.terms.timing.return_window_ms
         began += [seat.return_by - window_ms for seat in table.seats if 0 < seat.return_by <= at]
@@ -229,25 +287,31 @@ class LiveTable:
             return False
         return self._slow_at >= min(began) or self._house.pulse.stalled_since(min(began))
 
+    def _set_timer(self, due: int) -> None:
+        self._cancel_timer()
+        delay_s = max(0, due - self._house.now()) / 1000
+        self._timer = asyncio.get_running_loop().call_later(delay_s, self._ring, due)
+        self._rings_at = due
+
     def _ring(self, due: int) -> None:
-        # A loop's timer may ring a moment early, and a tick before its time would do nothing.
-        self._enqueue(_Job(c.Tick(max(due, self._house.now()))))
+        self._timer = None
+        # Nearly every move puts the deadline off, and the timer is only then set again.
+        if self._due > due:
+            self._set_timer(self._due)
+        else:
+            # A loop's timer may ring a moment early, and a tick before its time would do nothing.
+            self._enqueue(_Job(c.Tick(max(due, self._house.now()))))
 
     def _note_connection(self, command: c.Connect | c.Disconnect) -> None:
         if self.table.seat_of(command.player) is not None:
             self._enqueue(_Job(command))
 
-    def _enqueue(self, job: _Job) -> None:
-        self._jobs.append(job)
-        if self._worker is None and self._views is not None:
-            self._worker = asyncio.create_task(self._work())
-
     def _stop_serving(self) -> None:
-        self._views = None
+        self._kept = None
         self._cancel_timer()
-        if self._worker:
-            self._worker.cancel()
-            self._worker = None
+        awaited, self._awaited = self._awaited, None
+        if awaited and not awaited.cancel() and not awaited.cancelled():
+            awaited.exception()  # Nobody else will look at it now.
         for job in self._jobs:
             if job.answer and not job.answer.done():
                 job.answer.set_exception(table_unavailable())

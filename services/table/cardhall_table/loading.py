@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import NamedTuple
 
 from cardhall_domain.table import Phase
+from cardhall_domain.value import value
 from cardhall_log import Entry, TableLog
 from cardhall_table.house import House
 from cardhall_wire import (
@@ -26,7 +26,8 @@ _log = logging.getLogger(__name__)
 _SEQUENCES_PER_SOLO_READ = 5_000
 
 
-class Stored(NamedTuple):
+@value
+class Stored:
     """A table as the log has it."""
 
     tip: Tip

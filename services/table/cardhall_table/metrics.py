@@ -1,4 +1,4 @@
-"""What a table server counts. Nothing here is read back, so it cannot change how a table plays."""
+"""What a table server counts. No count can change how a table plays."""
 
 from collections.abc import Iterable
 

@@ -1,6 +1,7 @@
 """From a request to a command: who may ask, and what they mean."""
 
 import hmac
+from sys import intern
 
 from grpc import StatusCode
 
@@ -9,7 +10,7 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.table import Ending, Leaving, Table, Terms
 from cardhall_domain.table import commands as c
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import AdminRequest, PlayerRequest, Request
+from cardhall_rpc.tables import PlayerRequest, Request
 from cardhall_runtime.invites import invite_digest
 from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_table.house import House
@@ -19,15 +20,17 @@ ADMINS = frozenset({Role.SERVICE, Role.OPERATOR})
 MAX_NAME_CHARACTERS = 128
 MAX_ENTRANTS = 64
 
+_PLAYER = Role.PLAYER
+
 
 def player_of(caller: Caller) -> str:
     """Only a player's token has a seat, whatever name another role's token bears."""
-    return caller.player_id if caller.role is Role.PLAYER else ""
+    return caller.player_id if caller.role is _PLAYER else ""
 
 
 def check_role(caller: Caller, request: Request) -> None:
     if isinstance(request, PlayerRequest):
-        allowed = caller.role is Role.PLAYER
+        allowed = caller.role is _PLAYER
     else:
         allowed = caller.role in ADMINS or isinstance(request, pb.GetViewRequest)
     if not allowed:
@@ -45,7 +48,7 @@ def check_may_look(table: Table, caller: Caller, invite_code: str) -> None:
         raise HallError(StatusCode.PERMISSION_DENIED, "INVITE_CODE_NEEDED", sentence)
 
 
-def command_for(request: PlayerRequest | AdminRequest, player: str, at: int) -> c.Command:
+def command_for(request: Request, player: str, at: int) -> c.Command:
     match request:
         case pb.ActRequest():
             return c.Act(at, player, request.turn, move_from_proto(request.move))
@@ -96,7 +99,7 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, house: House) ->
 
 def _entrant(entrant: admin.Entrant) -> c.Entrant:
     return c.Entrant(
-        player=entrant.player_id and require_player_id(entrant.player_id),
+        player=entrant.player_id and intern(require_player_id(entrant.player_id)),
         seat=entrant.seat if entrant.HasField("seat") else None,
         hold=_name(entrant.hold_id, "A hold's id"),
     )

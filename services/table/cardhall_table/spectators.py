@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cardhall.v1.table_pb2 import Closed
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import Seen, StopWatching, Watcher
+from cardhall_rpc.tables import Public, StopWatching, Watcher
 from cardhall_runtime.limits import Quota
 from cardhall_table.gallery import Watch
 
@@ -39,8 +39,8 @@ class _Counted:
         self._watcher = watcher
         self._give_back = give_back
 
-    def show(self, seen: Seen) -> None:
-        self._watcher.show(seen)
+    def show(self, public: Public, you: bytes) -> None:
+        self._watcher.show(public, you)
 
     def pause(self) -> None:
         self._watcher.pause()

@@ -1,6 +1,6 @@
 """Turn numbers, retries and deadlines."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import pytest
 
@@ -154,7 +154,9 @@ def test_leaving_as_the_clock_runs_out_gives_one_move_and_one_next_turn(how, ord
     for command in [c.Leave(deadline, "p1", how), c.Tick(deadline)][::order]:
         scene.run(command)
     assert len(logged(scene, e.Acted)) == 1
-    assert [turn[:4] for turn in scene.table.turns] == [(0, 1, deadline, deadline + TURN_MS)]
+    assert [astuple(turn)[:4] for turn in scene.table.turns] == [
+        (0, 1, deadline, deadline + TURN_MS)
+    ]
 
 
 def test_four_moves_in_the_same_millisecond_all_count():

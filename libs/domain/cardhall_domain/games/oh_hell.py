@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import NamedTuple
+from itertools import count
 
 from cardhall_domain.cards import ACE_HIGH, Card, RandomSource
 from cardhall_domain.games import oh_hell_bot
-from cardhall_domain.replacing import quick_replace
 from cardhall_domain.rules import (
     EVERYONE,
     Cards,
@@ -26,6 +25,7 @@ from cardhall_domain.rules import (
     ZoneKind,
 )
 from cardhall_domain.rules.tricks import Trick, following, hand_zones, with_entry, without
+from cardhall_domain.value import Value, value
 
 EXACT_BID_BONUS = 10
 CUSTOMARY_MOST_TRICKS = 10
@@ -41,8 +41,8 @@ class Rule(Foul):
     MUST_FOLLOW_SPADES = "You must follow spades."
 
 
-@quick_replace
-class Round(NamedTuple):
+@value
+class Round(Value):
     tricks: int
     hands: tuple[Cards, ...]
     turned: Card
@@ -87,8 +87,13 @@ def round_facts(tricks: int, turned: Card) -> tuple[Fact, ...]:
 
 
 @cache
-def seat_facts(seat: int, bid: int, won: int) -> tuple[Fact, ...]:
-    return Fact("bid", bid, seat), Fact("won", won, seat)
+def seat_facts(seat: int, bid: int | None, won: int) -> tuple[Fact, ...]:
+    return () if bid is None else (Fact("bid", bid, seat), Fact("won", won, seat))
+
+
+@cache
+def trump_zone(turned: Card) -> Zone:
+    return Zone("trump", ZoneKind.ROW, (turned,), EVERYONE)
 
 
 class OhHell(Game[Round]):
@@ -201,14 +206,11 @@ class OhHell(Game[Round]):
             *hand_zones(state.hands),
             state.trick.zone(),
             state.last_trick.zone("last trick"),
-            Zone("trump", ZoneKind.ROW, (state.turned,), EVERYONE),
+            trump_zone(state.turned),
             Zone("out of play", ZoneKind.PILE, state.stock + state.gathered),
         )
         facts = round_facts(state.tricks, state.turned)
-        for seat, bid in enumerate(state.bids):
-            if bid is not None:
-                facts += seat_facts(seat, bid, state.won[seat])
-        return Layout(zones, facts)
+        return Layout(zones, sum(map(seat_facts, count(), state.bids, state.won), facts))
 
     def default_move(self, sight: Sight) -> Move:
         choice = sight.choices[0]

@@ -7,6 +7,8 @@ from cardhall_domain.cards import Card
 from cardhall_domain.rules.layout import EVERYONE, Audience, Fact, Happening, Zone, ZoneKind
 from cardhall_domain.rules.moves import Choice
 
+_GRID = ZoneKind.GRID
+
 
 class SeenZone(NamedTuple):
     """A zone as one reader sees it."""
@@ -33,17 +35,21 @@ def sees(seat: int | None, audience: Audience) -> bool:
     return audience == EVERYONE if seat is None else bool(audience >> seat & 1)
 
 
-def see_zone(zone: Zone, seat: int | None) -> SeenZone:
-    name, kind, cards, seen_by, owner, played_by, columns = zone
-    seen: tuple[Card | None, ...] = cards
+def faces_seen(zone: Zone, seat: int | None) -> tuple[Card | None, ...]:
+    """As `SeenZone.cards`."""
+    _, kind, cards, seen_by, _, _, _ = zone
     if isinstance(seen_by, tuple):
         faces = zip(cards, seen_by, strict=True)
-        seen = tuple(card if sees(seat, audience) else None for card, audience in faces)
-        if kind is not ZoneKind.GRID and not any(seen):
-            seen = ()
-    elif not sees(seat, seen_by):
-        seen = (None,) * len(cards) if kind is ZoneKind.GRID else ()
-    return SeenZone(name, kind, owner, len(cards), seen, played_by, columns)
+        seen = tuple([card if sees(seat, audience) else None for card, audience in faces])
+        return seen if kind is _GRID or any(seen) else ()
+    if sees(seat, seen_by):
+        return cards
+    return (None,) * len(cards) if kind is _GRID else ()
+
+
+def see_zone(zone: Zone, seat: int | None) -> SeenZone:
+    name, kind, cards, _, owner, played_by, columns = zone
+    return SeenZone(name, kind, owner, len(cards), faces_seen(zone, seat), played_by, columns)
 
 
 def see_happening(happening: Happening, seat: int | None) -> SeenHappening:

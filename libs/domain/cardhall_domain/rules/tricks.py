@@ -11,6 +11,9 @@ __all__ = ["Trick", "following", "hand_zones", "winning_card", "with_entry", "wi
 
 T = TypeVar("T")
 
+# Every view asks for a trick's and the hands' zones, and Zone's own constructor is twice as slow.
+_make, _HAND, _TRICK = tuple.__new__, ZoneKind.HAND, ZoneKind.TRICK
+
 
 class Trick(NamedTuple):
     """The cards played so far, in order from the leader."""
@@ -38,13 +41,14 @@ class Trick(NamedTuple):
         return (self.leader + self.cards.index(winning_card(self.cards, trump))) % self.seats
 
     def zone(self, name: str = "trick") -> Zone:
-        played_by = _from_the_left(self.leader, self.seats)[: len(self.cards)]
-        return Zone(name, ZoneKind.TRICK, self.cards, EVERYONE, None, played_by)
+        leader, seats, cards = self
+        played_by = _from_the_left(leader, seats, len(cards))
+        return _make(Zone, (name, _TRICK, cards, EVERYONE, None, played_by, 0))
 
 
 @cache
-def _from_the_left(first: int, seats: int) -> tuple[int, ...]:
-    return tuple((first + step) % seats for step in range(seats))
+def _from_the_left(first: int, seats: int, many: int) -> tuple[int, ...]:
+    return tuple((first + step) % seats for step in range(many))
 
 
 def winning_card(cards: Cards, trump: Suit | None = None) -> Card:
@@ -56,7 +60,8 @@ def winning_card(cards: Cards, trump: Suit | None = None) -> Card:
     ('QH', '2C')
     """
     led = cards[0].suit
-    return max(cards, key=lambda c: (c.suit is trump, c.suit is led, ACE_HIGH.strength(c)))
+    contenders = [c for c in cards if c.suit is trump] or [c for c in cards if c.suit is led]
+    return max(contenders, key=ACE_HIGH.strength)
 
 
 def following(hand: Cards, trick: Trick) -> Cards:
@@ -67,9 +72,7 @@ def following(hand: Cards, trick: Trick) -> Cards:
 
 def hand_zones(hands: tuple[Cards, ...]) -> list[Zone]:
     """Each seat's hand, which only that seat sees."""
-    # Every view asks for these, and Zone's own constructor takes twice as long.
-    make, kind = tuple.__new__, ZoneKind.HAND
-    return [make(Zone, ("hand", kind, hand, 1 << n, n, (), 0)) for n, hand in enumerate(hands)]
+    return [_make(Zone, ("hand", _HAND, hand, 1 << n, n, (), 0)) for n, hand in enumerate(hands)]
 
 
 def without(cards: Cards, card: Card) -> Cards:

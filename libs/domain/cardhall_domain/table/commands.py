@@ -1,10 +1,10 @@
 """What can be asked of a table. Time and randomness arrive inside the command."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from cardhall_domain.rules import NO_CARRY, Cards, Carry, Move
 from cardhall_domain.table.state import Commitment, Ending, Leaving, Terms
+from cardhall_domain.value import value
 
 
 class Entrant(NamedTuple):
@@ -25,13 +25,13 @@ class Open(NamedTuple):
     carry: Carry = NO_CARRY
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Sit:
     at: int
     entrant: Entrant
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class AddEntropy:
     at: int
     player: str
@@ -39,7 +39,7 @@ class AddEntropy:
     entropy: bytes
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Act:
     at: int
     player: str
@@ -47,26 +47,26 @@ class Act:
     move: Move
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Connect:
     at: int
     player: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Disconnect:
     at: int
     player: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Leave:
     at: int
     player: str
     how: Leaving = Leaving.FOR_NOW
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Return:
     at: int
     player: str
@@ -81,7 +81,7 @@ class Pack(NamedTuple):
     """At a test table, the order to deal in place of the shuffled one."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Tick:
     """Do the next thing that has fallen due. Early or repeated, it does nothing."""
 
@@ -92,13 +92,13 @@ class Tick:
     """Needed while the table is dealing."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Resume:
     at: int
     outage_limit_ms: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class End:
     at: int
     why: Ending

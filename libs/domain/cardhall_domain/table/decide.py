@@ -11,7 +11,7 @@ from cardhall_domain.table import play, seating, wording
 from cardhall_domain.table.clock import due_at
 from cardhall_domain.table.draft import Decision, Draft
 from cardhall_domain.table.evolve import evolve
-from cardhall_domain.table.state import Absence, Ending, Leaving, Phase, Table
+from cardhall_domain.table.state import ENDED, OUT, Absence, Ending, Leaving, Phase, Table
 from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game
 from cardhall_domain.table.tick import answer_if_due, close_windows, tick
 
@@ -48,7 +48,7 @@ def decide(table: Table, command: c.Command) -> Decision:
                 _leave(draft, command)
             case c.Return():
                 _come_back(draft, _active_seat(draft, command.player))
-            case _ if table.phase is Phase.ENDED:
+            case _ if table.phase is ENDED:
                 pass
             case c.Tick():
                 tick(draft, command)
@@ -67,14 +67,14 @@ def decide(table: Table, command: c.Command) -> Decision:
 
 def _act(draft: Draft, command: c.Act) -> None:
     number, move = _seat_of(draft.table, command.player), command.move.normalised()
-    own = draft.table.seats[number].own_move
+    seat = draft.table.seats[number]
+    own, proxy = seat.own_move, seat.proxy_move
     if own and own.turn == command.turn and own.move == move:
         return
-    proxy = draft.table.seats[number].proxy_move
     timed_out = proxy and proxy.turn == command.turn and proxy.by is Mover.TIMEOUT
     if timed_out and draft.table.ending is Ending.COMPLETED:
         raise _out_of_turn(draft, number, command.turn)  # the timeout may have ended the match
-    _active_seat(draft, command.player)
+    _require_active(draft, number, command.player)
     turn = draft.table.turn_of(number)
     if turn and 0 < turn.deadline <= draft.at:
         answer_if_due(draft, turn)
@@ -97,7 +97,7 @@ def _out_of_turn(draft: Draft, number: int, asked: int) -> Refusal:
     made = seat.proxy_move
     if made is None or made.turn != asked:
         return Refusal(Reason.TURN_OVER, "That turn is over.")
-    if seat.too_late != asked and draft.table.phase is not Phase.ENDED:
+    if seat.too_late != asked and draft.table.phase is not ENDED:
         draft.add(e.TooLate(draft.at, number, asked, made.due))
     # The turn's choices are gone, but the move's happening still says whether it had an amount.
     told = [h for h in draft.table.happenings if h.seat == number and h.by is made.by]
@@ -115,7 +115,7 @@ def _sit(draft: Draft, entrant: c.Entrant) -> None:
     table = draft.table
     number = table.seat_of(entrant.player)
     seat = None if number is None else table.seats[number]
-    if seat and seat.hold == entrant.hold and (seat.hold or seat.absence is not Absence.OUT):
+    if seat and seat.hold == entrant.hold and (seat.hold or seat.absence is not OUT):
         return  # a retry
     if entrant.hold and entrant.hold in table.spent_holds:
         raise Refusal(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
@@ -124,7 +124,7 @@ def _sit(draft: Draft, entrant: c.Entrant) -> None:
         _seat(draft, entrant)
     except Refusal as refusal:
         is_seated = any(seat.hold == entrant.hold for seat in table.seats)
-        if entrant.hold and not is_seated and table.phase is not Phase.ENDED:
+        if entrant.hold and not is_seated and table.phase is not ENDED:
             draft.add(e.TurnedAway(draft.at, entrant.player, entrant.hold, refusal.reason))
         raise
 
@@ -173,7 +173,7 @@ def _leave(draft: Draft, command: c.Leave) -> None:
     if how is Leaving.FOR_NOW and table.phase is Phase.WAITING:
         how = Leaving.FORFEIT  # there is no hand to keep, and others want the seat
     repeated = absence is Absence.LEFT and how is Leaving.FOR_NOW
-    if table.phase is not Phase.ENDED and absence is not Absence.OUT and not repeated:
+    if table.phase is not ENDED and absence is not OUT and not repeated:
         draft.add(e.Left(draft.at, number, how))
         draft.follow_up()
 
@@ -181,10 +181,10 @@ def _leave(draft: Draft, command: c.Leave) -> None:
 def _note_connection(draft: Draft, command: c.Connect | c.Disconnect) -> None:
     close_windows(draft)
     number = draft.table.seat_of(command.player)
-    if number is None or draft.table.phase is Phase.ENDED:
+    if number is None or draft.table.phase is ENDED:
         return
     seat, dropping = draft.table.seats[number], isinstance(command, c.Disconnect)
-    if seat.absence is not Absence.OUT and seat.dropped != dropping:
+    if seat.absence is not OUT and seat.dropped != dropping:
         draft.add(e.Dropped(draft.at, number) if dropping else e.Reconnected(draft.at, number))
 
 
@@ -206,16 +206,20 @@ def _seat_of(table: Table, player: str) -> int:
 def _active_seat(draft: Draft, player: str) -> int:
     """The seat of a player who may still play."""
     number = _seat_of(draft.table, player)
+    _require_active(draft, number, player)
+    return number
+
+
+def _require_active(draft: Draft, number: int, player: str) -> None:
     _refuse_if_ended(draft.table)
     if draft.table.seats[number].return_by:
         close_windows(draft)
         _refuse_if_ended(draft.table)
     seat = draft.table.seats[number]
-    if seat.player != player or seat.absence is Absence.OUT:
+    if seat.player != player or seat.absence is OUT:
         raise Refusal(Reason.SEAT_FORFEITED, "You have left this table for good.")
-    return number
 
 
 def _refuse_if_ended(table: Table) -> None:
-    if table.phase is Phase.ENDED:
+    if table.phase is ENDED:
         raise Refusal(Reason.TABLE_ENDED, wording.ending(table))

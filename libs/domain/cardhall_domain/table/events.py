@@ -1,14 +1,14 @@
 """What can happen at a table. The events are the same for every game."""
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import Cards, Carry, Move, Mover
 from cardhall_domain.table.state import Commitment, Ending, Leaving, Standing, Terms
+from cardhall_domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Opened:
     at: int
     terms: Terms
@@ -18,7 +18,7 @@ class Opened:
     commitment: Commitment
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Seated:
     at: int
     seat: int
@@ -29,7 +29,7 @@ class Seated:
     stack: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class TurnedAway:
     """A player with a stake was refused a seat, so their hold is free again."""
 
@@ -39,14 +39,14 @@ class TurnedAway:
     reason: Reason
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class EntropyAdded:
     at: int
     seat: int
     entropy: bytes
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Dealt:
     at: int
     round: int
@@ -57,7 +57,7 @@ class Dealt:
     """To the next round's secret."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Acted:
     at: int
     seat: int
@@ -67,7 +67,7 @@ class Acted:
     deadline: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class TimedOut:
     """A deadline passed. The default move follows."""
 
@@ -77,7 +77,7 @@ class TimedOut:
     deadline: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class TooLate:
     """A move arrived after the server had moved for the seat at `due`."""
 
@@ -87,43 +87,43 @@ class TooLate:
     due: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class PauseEnded:
     at: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Dropped:
     at: int
     seat: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Reconnected:
     at: int
     seat: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class WentAway:
     at: int
     seat: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Returned:
     at: int
     seat: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Left:
     at: int
     seat: int
     how: Leaving
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Vacated:
     """A seat is free again, and its player takes their stake or stack with them."""
 
@@ -134,7 +134,7 @@ class Vacated:
     stack: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Replaced:
     """A bot took over a leaver's seat."""
 
@@ -142,7 +142,7 @@ class Replaced:
     seat: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class RoundScored:
     at: int
     round: int
@@ -150,27 +150,27 @@ class RoundScored:
     chips: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class RoundVoided:
     at: int
     round: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Cleared:
     """The scored round's cards were gathered up."""
 
     at: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Resumed:
     """A server took the table up after an outage, and every clock starts afresh."""
 
     at: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Ended:
     at: int
     why: Ending

@@ -14,7 +14,7 @@ from cardhall_domain.table import events as e
 from cardhall_domain.table import play, seating
 from cardhall_domain.table.clock import proxy_for, restarted
 from cardhall_domain.table.events import Impossible, require
-from cardhall_domain.table.state import Ending, Phase, Seat, Table
+from cardhall_domain.table.state import ENDED, Ending, Phase, Seat, Table
 
 
 def evolve(table: Table | None, event: e.Event) -> Table:
@@ -23,13 +23,13 @@ def evolve(table: Table | None, event: e.Event) -> Table:
         if not isinstance(event, e.Opened):
             raise Impossible("the table has not opened")
         return _opened(event)
-    require(table.phase is not Phase.ENDED, "the table had ended")
+    require(table.phase is not ENDED, "the table had ended")
     require(event.at >= table.at, "time ran backwards")
+    if isinstance(event, e.Acted):
+        return play.acted(table, event)  # It sets the time itself, which saves a copy.
     if event.at != table.at:
         table = table._replace(at=event.at)
     match event:
-        case e.Acted():
-            return play.acted(table, event)
         case e.EntropyAdded():
             return _entropy_added(table, event)
         case e.Dealt():

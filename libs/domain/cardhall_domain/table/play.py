@@ -31,6 +31,7 @@ from cardhall_domain.table.events import (
 from cardhall_domain.table.seating import must_go
 from cardhall_domain.table.state import (
     HAPPENINGS_SHOWN,
+    PLAYING,
     Deal,
     MoveMade,
     Phase,
@@ -101,7 +102,7 @@ def dealt(table: Table, event: Dealt) -> Table:
         round_number=setup.round,
     )
     round = Round(setup, made, seed, event.at, len(table.happenings), None, words_used)
-    return _advance(table, round, step, list(table.seats))
+    return _advance(table, event.at, round, step, list(table.seats))
 
 
 def objection_to(table: Table, turn: Turn, move: Move) -> Refusal | None:
@@ -126,8 +127,8 @@ def acted(table: Table, event: Acted) -> Table:
     if refusal := objection_to(table, turn, event.move):
         raise Impossible(f"seat {event.seat}'s move is illegal: {refusal.sentence}")
     require(event.deadline == turn.deadline, "that was not the turn's deadline")
-    seat = table.seats[event.seat]
-    if event.by is Mover.PLAYER:
+    seat, is_own = table.seats[event.seat], event.by is Mover.PLAYER
+    if is_own:
         require(not seat.bot and not seat.absent_at, "the seat's player was not there")
         require(not turn.deadline or event.at < turn.deadline, "the move came after the deadline")
         made = MoveMade(turn.number, event.move, event.by, turn.deadline)
@@ -141,13 +142,13 @@ def acted(table: Table, event: Acted) -> Table:
 
     chance = deal.DealStream(round.seed, round.words_used)
     state, happenings = game.play(round.state, event.seat, event.move, chance)
-    if happenings and event.by is not Mover.PLAYER:
+    if happenings and not is_own:
         happenings = (happenings[0]._replace(by=event.by), *happenings[1:])
     if chance.words_used != round.words_used:
         round = round._replace(words_used=chance.words_used)
     seats = list(table.seats)
     seats[event.seat] = seat
-    return _advance(table, round, (state, happenings), seats, moves=1, answered=turn)
+    return _advance(table, event.at, round, (state, happenings), seats, 1, turn)
 
 
 def default_move(table: Table, turn: Turn) -> Move:
@@ -158,11 +159,12 @@ def pause_ended(table: Table, event: PauseEnded) -> Table:
     round = open_round(table)
     require(0 < round.paused_until <= event.at, "no pause had run out")
     step = table.terms.game.after_pause(round.state)
-    return _advance(table, round, step, list(table.seats), moves=1)
+    return _advance(table, event.at, round, step, list(table.seats), moves=1)
 
 
 def _advance(
     table: Table,
+    at: int,
     round: Round,
     step: Step[Any],
     seats: list[Seat],
@@ -170,7 +172,7 @@ def _advance(
     answered: Turn | None = None,
 ) -> Table:
     """Take the game's new state, and open a turn for each seat that is newly awaited."""
-    game, at, (state, happenings) = table.terms.game, table.at, step
+    game, (state, happenings) = table.terms.game, step
     pause_ms, turns = game.pause_ms(state), []
     for number in () if pause_ms else game.to_act(state):
         choices = game.choices(state, number)
@@ -184,10 +186,11 @@ def _advance(
             turns.append(Turn(number, seat.turn, at, deadline_from(table, at), choices))
     paused_until = at + pause_ms if pause_ms else 0
     return table._replace(
+        at=at,
         seats=tuple(seats),
         round=round._replace(state=state, moves=round.moves + moves, paused_until=paused_until),
         turns=tuple(turns),
-        happenings=(*table.happenings, *map(_shared, happenings)),
+        happenings=table.happenings + tuple(map(_shared, happenings)),
     )
 
 
@@ -199,7 +202,7 @@ def _shared(happening: Happening) -> Happening:
 
 def is_played_out(table: Table) -> bool:
     """Whether the round awaits nobody and nothing, and so must be scored."""
-    return table.phase is Phase.PLAYING and not table.turns and not open_round(table).paused_until
+    return not table.turns and table.phase is PLAYING and not open_round(table).paused_until
 
 
 def outcome_of(table: Table) -> Outcome:
@@ -298,6 +301,6 @@ def _seen(table: Table, round: Round, seat: int) -> tuple[int, ...]:
 
 
 def open_round(table: Table) -> Round:
-    if table.phase is not Phase.PLAYING or table.round is None:
+    if table.phase is not PLAYING or table.round is None:
         raise Impossible("no round is being played")
     return table.round

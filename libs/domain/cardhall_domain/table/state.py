@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
-from cardhall_domain.replacing import quick_replace
 from cardhall_domain.rules import AnyGame, Cards, Carry, Choice, Fact, Happening, Move, Mover, Setup
+from cardhall_domain.value import Value, value
 
 MAX_MOVES_IN_A_ROUND = 2_000
 """Pauses count too. A round that reaches this is void, and its table ends."""
@@ -28,6 +28,12 @@ class Absence(StrEnum):
     LEFT = "left"
     OUT = "out"
     """For good: the player goes at the round's end."""
+
+
+# For the path of every move, where reading a member from its enum would take a tenth of the time.
+PLAYING: Final = Phase.PLAYING
+ENDED: Final = Phase.ENDED
+OUT: Final = Absence.OUT
 
 
 class Leaving(StrEnum):
@@ -59,7 +65,8 @@ class Timing(NamedTuple):
     round_limit_ms: int = 7_200_000
 
 
-class Terms(NamedTuple):
+@value
+class Terms(Value):
     """What is fixed when a table opens."""
 
     table_id: str
@@ -85,7 +92,8 @@ class Commitment(NamedTuple):
     sealed: bytes
 
 
-class MoveMade(NamedTuple):
+@value
+class MoveMade(Value):
     turn: int
     move: Move
     by: Mover
@@ -93,8 +101,8 @@ class MoveMade(NamedTuple):
     """When the server would have moved, or did."""
 
 
-@quick_replace
-class Seat(NamedTuple):
+@value
+class Seat(Value):
     player: str = ""
     """Empty for a free seat and for a bot. A leaver's id stays while a bot stands in."""
     bot: bool = False
@@ -122,7 +130,8 @@ class Seat(NamedTuple):
         return not self.player and not self.bot
 
 
-class Turn(NamedTuple):
+@value
+class Turn(Value):
     seat: int
     number: int
     opened_at: int
@@ -132,7 +141,8 @@ class Turn(NamedTuple):
     """Its timeout has been logged, and only the default move may follow."""
 
 
-class Deal(NamedTuple):
+@value
+class Deal(Value):
     """A round's deal, secret until the round is over."""
 
     secret: bytes
@@ -143,8 +153,8 @@ class Deal(NamedTuple):
     hand_size: int
 
 
-@quick_replace
-class Round(NamedTuple):
+@value
+class Round(Value):
     setup: Setup
     deal: Deal
     seed: bytes
@@ -181,8 +191,8 @@ class Standing(NamedTuple):
     left: bool
 
 
-@quick_replace
-class Table(NamedTuple):
+@value
+class Table(Value):
     terms: Terms
     opened_at: int
     at: int

@@ -1,0 +1,34 @@
+"""The values that every move makes anew.
+
+A named tuple takes twice as long to read, and a frozen dataclass four times as long to make. So it
+is mypy that refuses an assignment to one of these. A game's code is never given the engine's.
+"""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
+
+
+class Value:
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def _replace(self, **changes: Any) -> Self: ...
+
+
+_Class = TypeVar("_Class", bound=type)
+
+
+@dataclass_transform(frozen_default=True)
+def value(cls: _Class) -> _Class:
+    """Make a dataclass that compares by value. A subclass of `Value` also gets `_replace`."""
+    made: Any = dataclass(slots=True, unsafe_hash=True)(cls)
+    if issubclass(made, Value):
+        names = [field.name for field in fields(made)]
+        parameters = ", ".join(f"{name}=_same" for name in names)
+        values = ", ".join(f"_old.{name} if {name} is _same else {name}" for name in names)
+        # `dataclasses.replace` takes five times as long. Field names are identifiers, so this is
+        # as safe as the `exec` that made `__init__`.
+        source = f"lambda _old, {parameters}: _cls({values})"
+        made._replace = eval(source, {"_same": object(), "_cls": made})
+    return made  # type: ignore[no-any-return]

@@ -1,0 +1,94 @@
+"""One socket's watch of one table, and what it is sent of each view."""
+
+import asyncio
+from functools import lru_cache
+from typing import Any, Protocol
+
+from cardhall.v1.gateway_pb2 import ServerFrame
+from cardhall.v1.table_pb2 import Closed, WatchRequest
+from cardhall_gateway.frames import Codec
+from cardhall_gateway.outbox import Outbox
+from cardhall_rpc.errors import HallError
+from cardhall_rpc.tables import PAUSED, Public, Seen, StopWatching
+from cardhall_runtime.clock import now_ms
+from cardhall_runtime.routing import Router
+from cardhall_runtime.tokens import Caller
+from cardhall_wire.view_parts import version
+
+_NOTHING_YET = Public(b"", 0)
+
+
+class Owner(Protocol):
+    outbox: Outbox
+    codec: Codec
+    open: dict[int, asyncio.Future[Any]]
+
+    def end_watch(self, watch_id: int, why: Closed | HallError) -> None: ...
+
+
+class Watch:
+    __slots__ = (
+        "_next_version",
+        "_owner",
+        "_public",
+        "_request",
+        "_sent_you",
+        "_since_ms",
+        "_wants_changes",
+        "_you",
+        "id",
+        "stop",
+    )
+
+    stop: StopWatching
+
+    def __init__(
+        self, owner: Owner, watch_id: int, request: WatchRequest, *, wants_changes: bool
+    ) -> None:
+        self.id = watch_id
+        self._owner = owner
+        self._request = request.SerializeToString()
+        self._wants_changes = wants_changes
+        self._since_ms = now_ms()
+        self._public, self._you = _NOTHING_YET, b""
+        self._sent_you = b""
+        self._next_version = 0
+        """The one version that could be sent as a change, or 0 for none."""
+
+    def attach(self, tables: Router, caller: Caller) -> None:
+        request = WatchRequest.FromString(self._request)
+        self.stop = tables.watch(caller, request, self, self._since_ms)
+
+    def has_brought(self, seen: Seen) -> bool:
+        return (self._public.table, self._you) == seen
+
+    def next_frame(self) -> bytes:
+        public, you, sent_you = self._public, self._you, self._sent_you
+        change = public.change if public.version == self._next_version else None
+        if self._wants_changes:
+            self._next_version, self._sent_you = public.version + 1, you
+        if change is None or (sent_you and not you):
+            return self._owner.codec.view(self.id, "view", public.table, you, now_ms())
+        if you == sent_you:
+            return change and _shared_change(self._owner.codec, self.id, public, now_ms())
+        table = version(public.version) + change
+        return self._owner.codec.view(self.id, "change", table, you, now_ms())
+
+    def show(self, public: Public, you: bytes) -> None:
+        self._public, self._you, owner = public, you, self._owner
+        owner.outbox.show(self, bool(owner.open))
+
+    def pause(self) -> None:
+        owner = self._owner
+        owner.outbox.pause(self.id, owner.codec.frame(ServerFrame(id=self.id, paused=PAUSED)))
+        self._next_version = 0  # A view must end the pause, even if nothing has changed.
+
+    def close(self, why: Closed | HallError) -> None:
+        self._owner.end_watch(self.id, why)
+
+
+@lru_cache(16)
+def _shared_change(codec: Codec, watch_id: int, public: Public, now_ms: int) -> bytes:
+    """Those who only look on at a move are often sent the very same bytes."""
+    table = version(public.version) + (public.change or b"")
+    return codec.view(watch_id, "change", table, b"", now_ms)
