@@ -33,7 +33,7 @@ def test_it_catches_telling_before_the_append(monkeypatch):
     begin = LiveTable._begin
 
     def begin_and_tell(live, job):
-        begin(live, job)
+        yield from begin(live, job)
         if change := job.change:
             public = Public(change.views.table, change.tip.head.number)
             live._gallery.show(change.tip.table, public, change.views.seats)

@@ -38,26 +38,26 @@ class Hall(NamedTuple):
 
 
 class Calls:
-    __slots__ = ("_address", "_hall", "caller", "codec", "open", "outbox", "watches")
+    __slots__ = ("_address", "_hall", "_open", "caller", "codec", "outbox", "watches")
 
     def __init__(self, hall: Hall, outbox: Outbox, codec: Codec, address: str) -> None:
         self._hall = hall
         self._address = address
-        self.open: dict[int, asyncio.Future[Any]] = {}
+        self._open: dict[int, asyncio.Future[Any]] = {}
         self.outbox = outbox
         self.codec = codec
         self.caller: Caller | None = None
         self.watches: dict[int, Watch] = {}
 
     def __contains__(self, call_id: int) -> bool:
-        return call_id in self.open or call_id in self.watches
+        return call_id in self._open or call_id in self.watches
 
     def take(self, call_id: int, kind: str, request: Any) -> None:
         """Begin the call in a frame's field `kind`, or refuse it with a HallError."""
         if kind == "authenticate":
             self._authenticate(call_id, request.token)
             return
-        if len(self.open) >= MAX_OPEN_CALLS:
+        if len(self._open) >= MAX_OPEN_CALLS:
             sentence = f"A socket has at most {MAX_OPEN_CALLS} calls open at once."
             code = StatusCode.RESOURCE_EXHAUSTED
             raise HallError(code, "TOO_MANY_CALLS", sentence, retry_after_ms=_RETRY_AFTER_MS)
@@ -78,7 +78,7 @@ class Calls:
             self._begin(call_id, self._hall.tables.call(self.caller, request), kind != "get_view")
 
     def cancel(self, call_id: int) -> None:
-        if call := self.open.pop(call_id, None):
+        if call := self._open.pop(call_id, None):
             call.cancel()
         elif watch := self.watches.pop(call_id, None):
             watch.stop()
@@ -86,7 +86,7 @@ class Calls:
         self.outbox.forget(call_id)
 
     def cancel_all(self) -> None:
-        for call_id in [*self.open, *self.watches]:
+        for call_id in [*self._open, *self.watches]:
             self.cancel(call_id)
 
     def end_watch(self, watch_id: int, why: Closed | HallError) -> None:
@@ -146,14 +146,14 @@ class Calls:
         return bool(route.method.server_streaming)
 
     def _begin(self, call_id: int, work: Any, may_omit_view: bool = False) -> None:
-        call = self.open[call_id] = asyncio.ensure_future(work)
+        call = self._open[call_id] = asyncio.ensure_future(work)
         call.add_done_callback(partial(self._finish, call_id, may_omit_view))
 
     def _finish(self, call_id: int, may_omit_view: bool, call: asyncio.Future[Any]) -> None:
         error = None if call.cancelled() else call.exception()
-        if self.open.get(call_id) is not call:
+        if self._open.get(call_id) is not call:
             return
-        del self.open[call_id]
+        del self._open[call_id]
         if isinstance(error, HallError):
             self.refuse(call_id, error)
         elif error or call.cancelled():

@@ -12,6 +12,8 @@ from cardhall_gateway.websocket import WebSocket
 
 # Keys in an outbox: a watch's id for its view, the negative for its pause, and these for the rest.
 _serials = count(2**32)
+# Making frames and writing them by turns would have each push the other out of the CPU's caches.
+_AT_A_TIME = 128
 
 _log = logging.getLogger(__name__)
 
@@ -29,11 +31,11 @@ _Letter = bytes | Viewer | asyncio.Future[None] | tuple[WSMsgType, bytes]
 class Outbox:
     """One socket's unsent frames, in order. A watch's newer view takes its older one's place."""
 
-    __slots__ = ("_courier", "_letters", "_opcode", "_socket", "quiet_s")
+    __slots__ = ("_courier", "_letters", "_opcode", "quiet_s", "socket")
 
     def __init__(self, courier: "Courier", socket: WebSocket, opcode: int) -> None:
         self._courier = courier
-        self._socket = socket
+        self.socket = socket
         self._opcode = opcode
         self._letters: dict[int, _Letter] = {}
         self.quiet_s = 0
@@ -41,22 +43,19 @@ class Outbox:
 
     def post(self, letter: _Letter) -> None:
         self._letters[next(_serials)] = letter
-        self.flush()
+        self._courier.collect(self)
 
-    def show(self, viewer: Viewer, expects_company: bool) -> None:
-        """A view that `expects_company` waits a moment, to leave in one packet with an answer."""
-        socket = self._socket
-        if expects_company or self._letters or socket.is_blocked:
-            self._letters[viewer.id] = viewer
-            self._letters.pop(-viewer.id, None)
+    def show(self, viewer: Viewer) -> None:
+        letters = self._letters
+        if letters:
+            letters.pop(-viewer.id, None)
+        else:
             self._courier.collect(self)
-        elif frame := viewer.next_frame():
-            self.quiet_s = 0
-            socket.write(socket.frame(self._opcode, frame))
+        letters[viewer.id] = viewer
 
     def pause(self, watch_id: int, frame: bytes) -> None:
         self._letters[-watch_id] = frame
-        self.flush()
+        self._courier.collect(self)
 
     def forget(self, watch_id: int) -> None:
         self._letters.pop(watch_id, None)
@@ -72,14 +71,17 @@ class Outbox:
         await mark
 
     def flush(self) -> None:
-        """Send everything, if the client has room."""
-        socket, letters = self._socket, self._letters
+        self.socket.write(self.take())
+
+    def take(self) -> bytes:
+        """All the frames, or none if the client has no room. They must be written next."""
+        socket, letters = self.socket, self._letters
         if socket.is_blocked:
             if len(letters) > MAX_UNREAD_ANSWERS:
                 socket.close(
                     CloseCode.SILENT, f"Over {MAX_UNREAD_ANSWERS} answers were left unread."
                 )
-            return
+            return b""
         frames = b""
         for letter in letters.values():
             if isinstance(letter, tuple):
@@ -91,8 +93,7 @@ class Outbox:
                 self.quiet_s = 0
                 frames += socket.frame(self._opcode, frame)
         letters.clear()
-        if frames:
-            socket.write(frames)
+        return frames
 
 
 class Courier:
@@ -108,9 +109,13 @@ class Courier:
         self._waiting[outbox] = None
 
     def _deliver(self) -> None:
-        outboxes, self._waiting = self._waiting, {}
-        for outbox in outboxes:
-            try:
-                outbox.flush()
-            except Exception:
-                _log.exception("A frame could not be sent")
+        outboxes, self._waiting = list(self._waiting), {}
+        for start in range(0, len(outboxes), _AT_A_TIME):
+            parcels = []
+            for outbox in outboxes[start : start + _AT_A_TIME]:
+                try:
+                    parcels.append((outbox.socket, outbox.take()))
+                except Exception:
+                    _log.exception("A frame could not be made")
+            for socket, frames in parcels:
+                socket.write(frames)

@@ -1,8 +1,7 @@
 """One socket's watch of one table, and what it is sent of each view."""
 
-import asyncio
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
 from cardhall.v1.gateway_pb2 import ServerFrame
 from cardhall.v1.table_pb2 import Closed, WatchRequest
@@ -21,7 +20,6 @@ _NOTHING_YET = Public(b"", 0)
 class Owner(Protocol):
     outbox: Outbox
     codec: Codec
-    open: dict[int, asyncio.Future[Any]]
 
     def end_watch(self, watch_id: int, why: Closed | HallError) -> None: ...
 
@@ -75,8 +73,8 @@ class Watch:
         return self._owner.codec.view(self.id, "change", table, you, now_ms())
 
     def show(self, public: Public, you: bytes) -> None:
-        self._public, self._you, owner = public, you, self._owner
-        owner.outbox.show(self, bool(owner.open))
+        self._public, self._you = public, you
+        self._owner.outbox.show(self)
 
     def pause(self) -> None:
         owner = self._owner

@@ -98,7 +98,7 @@ class WebSocket(asyncio.Protocol):
         return (_MEDIUM(first, 126, size) if size < 65_536 else _LONG(first, 127, size)) + payload
 
     def write(self, frames: bytes) -> None:
-        if self._deadline is None and not self._transport.is_closing():
+        if frames and self._deadline is None and not self._transport.is_closing():
             self._transport.write(frames)
 
     def close(self, code: int, sentence: str = "") -> None:

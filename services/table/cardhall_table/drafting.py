@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import Decision, Ending, Phase, Table, decide
@@ -30,25 +30,34 @@ class Change:
         return Stored(self.tip, sequence, sequence if self.is_checkpoint else checkpoint_sequence)
 
 
-def change_for(
-    decision: Decision, stored: Stored | None, house: House, kept: Kept | None = None
-) -> Change:
+def change_for(decision: Decision, stored: Stored | None, house: House) -> Change:
+    data, tip = _record(decision, stored, house)
+    return Change(data, is_checkpoint(decision), tip, encode_views(tip), decision.events)
+
+
+def _record(decision: Decision, stored: Stored | None, house: House) -> tuple[bytes, Tip]:
     before, checkpoint_sequence = (stored.tip, stored.checkpoint_sequence) if stored else (None, 0)
     data, tip = write_record(before, decision, checkpoint_sequence, house.keyring.random_bytes)
     if len(data) > MAX_RECORD_BYTES:
         raise ValueError("the record is too large for the log")
-    return Change(data, is_checkpoint(decision), tip, encode_views(tip, kept), decision.events)
+    return data, tip
 
 
 def draft(
     stored: Stored, kept: Kept | None, command: c.Command, house: House
-) -> tuple[Change | None, Refusal | None]:
-    """A command's change and refusal. If the game's code raises, the change ends the table."""
+) -> Generator[bool, None, tuple[Change | None, Refusal | None]]:
+    """A command's change and refusal, in stages. If the game's code raises, the table ends."""
     table = stored.tip.table
     try:
         decision = decide(table, command)
-        change = change_for(decision, stored, house, kept) if decision.events else None
-        return change, decision.refusal
+        if not decision.events:
+            return None, decision.refusal
+        yield True
+        data, tip = _record(decision, stored, house)
+        yield True
+        views = encode_views(tip, kept)
+        yield True
+        return Change(data, is_checkpoint(decision), tip, views, decision.events), decision.refusal
     except Exception as error:
         # Only the error's type and place are logged: its message could name a live card.
         where = "".join(traceback.format_tb(error.__traceback__))

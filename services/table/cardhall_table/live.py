@@ -7,7 +7,7 @@ again and appended "resumed", whose fence shuts out any append still on its way.
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
@@ -26,6 +26,7 @@ from cardhall_table.drafting import Change, draft, tick_for
 from cardhall_table.gallery import Gallery, Watch
 from cardhall_table.house import SLOW_MS, House
 from cardhall_table.loading import Stored, load_table
+from cardhall_table.lockstep import Stages
 from cardhall_table.refusals import error_for
 from cardhall_wire import Kept, Views, encode_views
 
@@ -83,8 +84,8 @@ class LiveTable:
         """None while it is stalled."""
         self._gallery = Gallery()
         self._jobs: list[_Job] = []
-        self._awaited: asyncio.Future[Any] | None = None
-        """The first job's append, or a recovery's reading."""
+        self._awaited: Stages | asyncio.Future[Any] | None = None
+        """The first job's drafting or its append, or a recovery's reading."""
         self._timer: asyncio.TimerHandle | None = None
         self._due = self._rings_at = self._slow_at = 0
         self._extensions = 0
@@ -169,32 +170,31 @@ class LiveTable:
             self._work()
 
     def _work(self) -> None:
-        """Take the jobs in turn, until one has an append to wait for."""
+        if self._jobs and self._awaited is None:
+            self._awaited = stages = self._begin(self._jobs[0])
+            self._house.lockstep.add(stages)
+
+    def _begin(self, job: _Job) -> Stages:
+        """Take the first job as far as its append."""
+        command, stored, house = job.command, self._stored, self._house
         try:
-            while self._jobs and self._awaited is None:
-                self._begin(self._jobs[0])
+            if command.at >= self._due and job.may_extend and self._owes_more_time(command.at):
+                self._extensions += 1
+                job.may_extend = False
+                command = c.Resume(house.now(), house.outage_limit_ms)
+                self._jobs.insert(0, job := _Job(command))
+            elif isinstance(command, c.Tick):
+                command = tick_for(stored.tip.table, command.at, house)
+            job.change, job.refusal = yield from draft(stored, self._kept, command, house)
+            self._require_lease()
+            if job.change is None:
+                self._finish(None)
+                return
+            job.sent_at, table_id = perf_counter(), stored.tip.table.terms.table_id
+            self._awaited = append = house.log.append(table_id, job.change.data, stored.sequence)
+            append.add_done_callback(self._commit)
         except Exception as error:
             self._fail(error)
-
-    def _begin(self, job: _Job) -> None:
-        command, stored, house = job.command, self._stored, self._house
-        if command.at >= self._due and job.may_extend and self._owes_more_time(command.at):
-            self._extensions += 1
-            job.may_extend = False
-            self._jobs.insert(
-                0, _Job(c.Resume(house.now(), house.outage_limit_ms), may_extend=False)
-            )
-            return
-        if isinstance(command, c.Tick):
-            command = tick_for(stored.tip.table, command.at, house)
-        self._require_lease()
-        job.change, job.refusal = draft(stored, self._kept, command, house)
-        if job.change is None:
-            self._finish(None)
-            return
-        job.sent_at, table_id = perf_counter(), stored.tip.table.terms.table_id
-        self._awaited = house.log.append(table_id, job.change.data, stored.sequence)
-        self._awaited.add_done_callback(self._commit)
 
     def _commit(self, append: asyncio.Future[int]) -> None:
         if append is not self._awaited:
@@ -219,9 +219,6 @@ class LiveTable:
             self._finish(change.views)
         except Exception as error:
             self._fail(error)
-        else:
-            self._awaited = None
-            self._work()
 
     def _finish(self, views: Views | None) -> None:
         job = self._jobs[0]
@@ -232,6 +229,8 @@ class LiveTable:
                 seen = self._seen_in(views, job.player) if views else self.seen_by(job.player)
                 job.answer.set_result(seen)
         del self._jobs[0]
+        self._awaited = None
+        self._work()
 
     def _seen_in(self, views: Views, player: str) -> Seen:
         seat = viewing_seat(self._stored.tip.table, player)
@@ -310,7 +309,9 @@ class LiveTable:
         self._kept = None
         self._cancel_timer()
         awaited, self._awaited = self._awaited, None
-        if awaited and not awaited.cancel() and not awaited.cancelled():
+        if isinstance(awaited, Generator):
+            awaited.close()
+        elif awaited and not awaited.cancel() and not awaited.cancelled():
             awaited.exception()  # Nobody else will look at it now.
         for job in self._jobs:
             if job.answer and not job.answer.done():
