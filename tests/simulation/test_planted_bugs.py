@@ -7,6 +7,7 @@ import pytest
 from cardhall_domain.table import due_at
 from cardhall_log import Leases
 from cardhall_rpc.tables import Public
+from cardhall_table.drafting import draft
 from cardhall_table.live import LiveTable
 from cardhall_table.partition import Partition
 from tests.simulation.run import SeedFailed, simulate
@@ -32,13 +33,15 @@ def assert_caught(complaint):
 def test_it_catches_telling_before_the_append(monkeypatch):
     begin = LiveTable._begin
 
-    def begin_and_tell(live, job):
-        yield from begin(live, job)
-        if change := job.change:
+    def tell_and_begin(live):
+        drafting = draft(live._stored, live._kept, [live._jobs[0].command], live._house)
+        change, _ = yield from drafting
+        if change:
             public = Public(change.views.table, change.tip.head.number)
             live._gallery.show(change.tip.table, public, change.views.seats)
+        yield from begin(live)
 
-    monkeypatch.setattr(LiveTable, "_begin", begin_and_tell)
+    monkeypatch.setattr(LiveTable, "_begin", tell_and_begin)
 
     assert_caught("a view was told before it was logged")
 

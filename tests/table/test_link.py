@@ -14,6 +14,7 @@ from cardhall_runtime.mailbox import Mailbox
 from cardhall_runtime.tokens import Role
 from cardhall_table.gallery import MAX_SPECTATORS_PER_CALLER
 from cardhall_table.link_session import MAX_UNANSWERED_CALLS, LinkSession
+from cardhall_table.lockstep import Lockstep
 from tests.support.tables import first_move
 
 PLAYERS = ("ann", "bob", "cy")
@@ -157,7 +158,7 @@ async def test_a_client_that_watches_and_unwatches_without_reading_is_no_longer_
             yield pb.LinkRequest(calls=calls)
 
     caller = tables.tokens.verify(tables.token("zed"))
-    session = LinkSession(tables.servers[0].host, tables.tokens, caller)
+    session = LinkSession(tables.servers[0].host, tables.tokens, caller, Lockstep())
     async with aclosing(session.serve(batches())) as responses:
         await anext(responses)
         assert taken == MAX_UNANSWERED_CALLS + 1

@@ -14,6 +14,7 @@ from cardhall_cli.bench.links import Links
 from cardhall_cli.bench.sockets import Sockets
 from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.hall import TOKEN_TTL_S, Hall
+from cardhall_cli.local.hall import LocalHall
 from cardhall_log import new_table_id
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.link import Link
@@ -58,7 +59,7 @@ class Crowd:
         self._channel = open_channel(hall.table, hall.authorities)
         self._desk = Link(self._channel, lambda: self.token)
         self._carrier: _Carrier = (
-            Links(hall.table, hall.authorities, self.token)
+            Links(hall.table, hall.authorities, _link_token(hall))
             if via == "grpc"
             else Sockets(hall.gateway, compression=compression, whole_views=whole_views)
         )
@@ -126,6 +127,12 @@ class Crowd:
         await self._carrier.aclose()
         await self._desk.aclose()
         await self._channel.close()
+
+
+def _link_token(hall: Hall) -> str:
+    """Where one server has every table, link to it as a gateway does. Elsewhere it must relay."""
+    is_alone = isinstance(hall, LocalHall) and len(hall.pids["table"]) == 1
+    return hall.mint("bench", Role.SERVICE if is_alone else Role.OPERATOR)
 
 
 async def for_each(items: Iterable[_Item], job: Callable[[_Item], Awaitable[object]]) -> None:

@@ -4,7 +4,9 @@ A named tuple takes twice as long to read, and a frozen dataclass four times as 
 is mypy that refuses an assignment to one of these. A game's code is never given the engine's.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
 
@@ -17,6 +19,7 @@ class Value:
 
 
 _Class = TypeVar("_Class", bound=type)
+_Shared = TypeVar("_Shared")
 
 
 @dataclass_transform(frozen_default=True)
@@ -32,3 +35,12 @@ def value(cls: _Class) -> _Class:
         source = f"lambda _old, {parameters}: _cls({values})"
         made._replace = eval(source, {"_same": object(), "_cls": made})
     return made  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=8_192, typed=True)
+def _first_seen(value: Any) -> Any:
+    return value
+
+
+shared: Callable[[_Shared], _Shared] = _first_seen
+"""One object for a small immutable value that many tables keep."""

@@ -14,9 +14,10 @@ from cardhall_log.session import Session
 _NS_PER_S = 1_000_000_000
 _BATCH_RECORDS = 1000
 _BATCH_BYTES = 2 * 1024 * 1024
-_PULL = json.dumps(
-    {"batch": _BATCH_RECORDS, "max_bytes": _BATCH_BYTES, "expires": _NS_PER_S}
-).encode()
+_PULL = {"batch": _BATCH_RECORDS, "max_bytes": _BATCH_BYTES, "expires": _NS_PER_S}
+_PULL_THE_NEXT = _PULL | {"batch": 1}
+_PULL_WHAT_IS_THERE = {"batch": _BATCH_RECORDS, "max_bytes": _BATCH_BYTES, "no_wait": True}
+_GATHER_S = 0.04
 _SILENCE_TICK_S = 0.25
 _MAX_SILENT_TICKS = 8
 _ABANDONED_AFTER_S = 10
@@ -34,6 +35,10 @@ class Cursor:
         self.backlog = 0
         """How many records the consumer had ahead of it when it was made."""
         self.delivered = 0
+        self.gathers = False
+        """Whether to fetch a busy stream now and then, and not be woken by each of its records."""
+        self._pulled = _PULL
+        self._delivered_before_pull = 0
         self._session = session
         self._stream = stream
         self._name = ""
@@ -116,10 +121,17 @@ class Cursor:
     async def _pull(self) -> None:
         # Word of a new consumer can take a moment to reach the node that we are connected to.
         await asyncio.sleep(0.01 * self._unheard_pulls)
+        if self.gathers:
+            brought = self.delivered - self._delivered_before_pull
+            self._pulled = _PULL_WHAT_IS_THERE if brought else _PULL_THE_NEXT
+            if 0 < brought < _BATCH_RECORDS:
+                await asyncio.sleep(_GATHER_S)
         self._pulls += 1
-        self._still_to_come = _BATCH_RECORDS
+        self._still_to_come, self._delivered_before_pull = self._pulled["batch"], self.delivered
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._name}"
-        self._session.publish(subject, _PULL, b"%b%d" % (self._inbox, self._pulls))
+        self._session.publish(
+            subject, json.dumps(self._pulled).encode(), b"%b%d" % (self._inbox, self._pulls)
+        )
 
     async def _wait_for_news(self) -> None:
         for _ in range(_MAX_SILENT_TICKS):
@@ -134,8 +146,7 @@ class Cursor:
         raise CursorLost("NATS fell silent in the middle of a read")
 
     def _receive(self, subject: bytes, reply: bytes, data: bytes, headers: bytes | None) -> None:
-        if not self._arrived:
-            self._news.set()
+        self._news.set()
         if not reply:
             if subject == b"%b%d" % (self._inbox, self._pulls):
                 self._receive_status(headers or b"")
@@ -155,8 +166,8 @@ class Cursor:
         # NATS/1.0 408 Request Timeout
         line = headers.partition(b"\r\n")[0].decode(errors="replace")
         status, _, description = line.removeprefix("NATS/1.0 ").partition(" ")
-        if status == "408":
-            self._idle = self._still_to_come == _BATCH_RECORDS
+        if status in ("404", "408"):
+            self._idle = "expires" in self._pulled and self.delivered == self._delivered_before_pull
         elif status == "503" and self._unheard_pulls < _MAX_UNHEARD_PULLS:
             self._unheard_pulls += 1
         elif "MaxBytes" not in description and "Batch Completed" not in description:

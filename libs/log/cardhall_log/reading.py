@@ -46,7 +46,7 @@ class Reader:
                     found = await identity_of(self._connection.session, source)
                     if identity not in (None, found):
                         raise LogReplaced(f"stream {stream} is not the one that was being read")
-                    identity, known_end = found, 0
+                    identity, known_end, cursor.gathers = found, 0, True
                     while True:
                         batch = await cursor.next_batch()
                         if fresh := [entry for entry in batch if entry.sequence >= since]:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 from sys import intern
@@ -100,19 +100,20 @@ class Tokens:
         key_id = self._keys.current_id
         return jwt.encode(claims, self._keys[key_id], _ALGORITHM, headers={"kid": key_id})
 
-    def verify(self, token: str) -> Caller:
+    def verify(self, token: str, *, keep: bool = True) -> Caller:
         """Name the caller, or refuse with TOKEN_MISSING, TOKEN_INVALID or TOKEN_EXPIRED.
 
-        ISSUER_KEY_PENDING means that it cannot tell yet.
+        ISSUER_KEY_PENDING means that it cannot tell yet. Unless we `keep` the token, it is neither
+        cached nor in the caller, whose calls then cannot be relayed.
         """
         token = token.strip()
         if not token:
             raise _unauthenticated(
                 "TOKEN_MISSING", "Send a token, as the header 'authorization: Bearer TOKEN'."
             )
-        caller = self._read_once(token)
+        caller = self._read_once(token) if keep else replace(self._read(token), token="")
         if self.clock() >= caller.expires_at_ms:
-            raise _unauthenticated("TOKEN_EXPIRED", "Your token has expired. Sign in again.")
+            raise token_expired()
         return caller
 
     def _read(self, token: str) -> Caller:
@@ -202,6 +203,10 @@ class ServiceToken:
             self._token = self._tokens.mint(self._service, Role.SERVICE, _SERVICE_TOKEN_TTL_S)
             self._renew_at_ms = now + _SERVICE_TOKEN_TTL_S * 1000 // 2
         return self._token
+
+
+def token_expired() -> HallError:
+    return _unauthenticated("TOKEN_EXPIRED", "Your token has expired. Sign in again.")
 
 
 def _invalid(cause: str) -> HallError:

@@ -1,6 +1,7 @@
 """A table between rounds, to and from the checkpoint in a round's first record."""
 
 from collections.abc import Mapping
+from sys import intern
 from typing import Any
 
 from cardhall.v1 import game_pb2
@@ -10,6 +11,8 @@ from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Happening, Mover
 from cardhall_domain.table import Commitment, Phase, Table, Terms, Timing
 from cardhall_domain.table.state import Deal, MoveMade, RoundResult, Seat
+from cardhall_domain.table.terms import shared_options
+from cardhall_domain.value import shared
 from cardhall_wire import values
 from cardhall_wire.errors import CannotRead
 from cardhall_wire.proofs import whole_proof
@@ -41,8 +44,8 @@ def terms_from_proto(terms: Checkpoint.Terms, games: Catalog) -> Terms:
         table_id=terms.table_id,
         game=game,
         seats=terms.seats,
-        options=dict(terms.options),
-        timing=Timing(*(getattr(terms, name) for name in Timing._fields)),
+        options=shared_options(terms.options),
+        timing=shared(Timing(*(getattr(terms, name) for name in Timing._fields))),
         stake=terms.stake,
         pool=terms.pool,
         invite_digest=terms.invite_digest,
@@ -130,7 +133,7 @@ def _seat_to_proto(seat: Seat) -> Checkpoint.Seat:
 
 def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
     return Seat(
-        player=seat.player,
+        player=intern(seat.player),
         bot=seat.bot,
         hold=seat.hold,
         stack=seat.stack,

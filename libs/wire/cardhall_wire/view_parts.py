@@ -3,8 +3,8 @@
 from functools import cache, lru_cache
 
 from cardhall.v1 import game_pb2
+from cardhall.v1.view_pb2 import ProxyMove, SeatView, TableView
 from cardhall.v1.view_pb2 import Seat as SeatMessage
-from cardhall.v1.view_pb2 import SeatView, TableView
 from cardhall_domain.cards import WITH_JOKERS, Suit
 from cardhall_domain.rules import Choice, Fact, Zone, ZoneKind
 from cardhall_domain.rules.sight import SeenHappening, faces_seen
@@ -25,6 +25,7 @@ _SEATS = tag(TableView.SEATS_FIELD_NUMBER)
 _ZONES = tag(TableView.ZONES_FIELD_NUMBER)
 _OWN_ZONES = tag(SeatView.ZONES_FIELD_NUMBER)
 _CHOICES = tag(SeatView.CHOICES_FIELD_NUMBER)
+_ENTROPY = tag(SeatView.ENTROPY_FIELD_NUMBER)
 _PROOF = tag(SeatView.PROOF_FIELD_NUMBER)
 
 _CODES = {card: card.code for card in WITH_JOKERS.cards} | {None: FACE_DOWN}
@@ -170,12 +171,17 @@ def happening(seen: SeenHappening) -> bytes:
 
 def own_seat(number: int, seat: Seat) -> bytes:
     """A seat's private part, but for its cards, its turn and its proof."""
-    view = SeatView(seat=number, entropy=seat.entropy)
-    if made := seat.proxy_move:
-        view.played_for_you.turn = made.turn
-        view.played_for_you.by = values.MOVERS.number[made.by]
-        view.played_for_you.move.CopyFrom(values.move_to_proto(made.move))
-    return view.SerializeToString()
+    made = _seat_number(number) + (seat.entropy and field(_ENTROPY, seat.entropy))
+    if proxy := seat.proxy_move:
+        move, by = values.move_to_proto(proxy.move), values.MOVERS.number[proxy.by]
+        played = ProxyMove(turn=proxy.turn, move=move, by=by)
+        return made + SeatView(played_for_you=played).SerializeToString()
+    return made
+
+
+@cache
+def _seat_number(number: int) -> bytes:
+    return SeatView(seat=number).SerializeToString()
 
 
 def proofs(tip: Tip) -> list[bytes]:

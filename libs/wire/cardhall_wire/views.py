@@ -7,10 +7,21 @@ and those that it makes anew are also its change from the one before.
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress, count
-from operator import add, is_not, ne
+from operator import is_not, ne, or_
+from typing import Any
 
 from cardhall.v1.view_pb2 import TableView, View
-from cardhall_domain.rules import Audience, Fact, Happening, Zone
+from cardhall_domain.rules import (
+    EVERYONE,
+    NOBODY,
+    Audience,
+    Cards,
+    Fact,
+    Happening,
+    Layout,
+    Zone,
+    only,
+)
 from cardhall_domain.rules.sight import insiders
 from cardhall_domain.table import Table
 from cardhall_domain.table.state import HAPPENINGS_SHOWN, PLAYING
@@ -21,28 +32,26 @@ from cardhall_domain.table.views import (
     seats_in,
     split_happening,
 )
-from cardhall_domain.value import value
+from cardhall_domain.value import shared, value
 from cardhall_wire import view_parts as parts
 from cardhall_wire.splicing import after_first, field
 from cardhall_wire.tip import Tip
 
 _Change = bytes | None
 """The public parts that differ from before, or None if they cannot tell the whole difference."""
-
-
-@value
-class _Seats:
-    public: list[bytes]
-    """As each is while it is not to act."""
-    own: list[bytes]
+_NO_ZONES = ((),) * len(Zone._fields)
 
 
 @value
 class _Cards:
-    zones: Sequence[Zone]
+    """A layout, without its `Zone`s, which would be a fifteenth of a table's memory."""
+
+    shape: tuple[Any, ...]
+    """The zones' names and seats, and then all else that a move seldom changes."""
+    insiders: tuple[Audience, ...]
+    cards: tuple[Cards, ...]
+    played_by: tuple[tuple[int, ...], ...]
     public: list[bytes]
-    insiders: list[Audience]
-    own: list[bytes]
     facts: tuple[Fact, ...]
     stated: bytes
     covered: frozenset[int]
@@ -63,11 +72,14 @@ class Kept:
 
     tip: Tip
     setting: bytes
-    seats: _Seats
+    resting: list[bytes]
+    """Each seat as it is while it is not to act."""
     shown: list[bytes]
     """The seats, with those that are to act."""
     cards: _Cards
     told: _Told
+    own: list[bytes]
+    """Each seat's private part, but for its turn, happenings and proof."""
     proofs: list[bytes] | None
 
 
@@ -93,15 +105,18 @@ def encode_views(tip: Tip, kept: Kept | None = None) -> Views:
     """What was kept of the same table's views makes this quicker, and alters only `change`."""
     table = tip.table
     before = kept.tip.table if kept else table
-    seats = _seats(table, before, kept.seats if kept else None)
-    shown, own = _awaiting(table, seats.public), seats.own
-    moves = parts.moves(table.round.moves if table.round else 0)
-    change = None
+    resting, stale = _seats(table, before, kept.resting if kept else None)
+    shown = resting.copy()
+    for turn in table.turns:
+        shown[turn.seat] = parts.awaited(shown[turn.seat], turn.deadline)
+    moves, change, layout = parts.moves(table.round.moves if table.round else 0), None, None
     if kept and before.phase is table.phase and before.round_number == table.round_number:
-        setting, cards, told = kept.setting, kept.cards, kept.told
+        setting, cards, told, own = kept.setting, kept.cards, kept.told, kept.own
         laid: _Change = b""
         if table.round is not before.round:
-            cards, laid = _cards(table, cards)
+            layout = layout_of(table)
+            cards, laid, looked_at = _cards(layout, cards)
+            stale |= looked_at
             if cards.covered or kept.cards.covered:
                 told, laid = _retold(table, cards), None
             else:
@@ -110,44 +125,63 @@ def encode_views(tip: Tip, kept: Kept | None = None) -> Views:
         if laid is not None and tip.head.number == kept.tip.head.number + 1:
             change = laid + b"".join(compress(shown, map(ne, shown, kept.shown)))
     else:
-        setting, cards = parts.setting(table), _cards(table, None)[0]
-        told = _retold(table, cards)
-
-    own = list(map(add, own, cards.own))
-    for turn in table.turns:
-        own[turn.seat] += parts.own_turn(turn)
-    for _, seat, part in told.own:
-        own[seat] += part
-    if proofs := _proofs(tip, kept):
-        own = [
-            x + proof if seat.player else x
-            for x, proof, seat in zip(own, proofs, table.seats, strict=True)
-        ]
+        setting, (cards, _, stale) = parts.setting(table), _cards(layout := layout_of(table), None)
+        told, own = _retold(table, cards), [b""] * len(shown)
+    if stale:
+        own = _own(table, (layout or layout_of(table)).zones, cards, own, stale)
+    proofs = _proofs(tip, kept)
     version = parts.version(tip.head.number)
     public = b"".join([setting, version, moves, cards.stated, *shown, *cards.public, told.public])
-    return Views(public, own, change, Kept(tip, setting, seats, shown, cards, told, proofs))
+    kept = Kept(tip, setting, resting, shown, cards, told, own, proofs)
+    return Views(public, _whole(table, kept), change, kept)
 
 
-def _seats(table: Table, before: Table, kept: _Seats | None) -> _Seats:
-    seats = table.seats
+def _seats(table: Table, before: Table, kept: list[bytes] | None) -> tuple[list[bytes], Audience]:
+    """Each seat's public part, and the seats whose private parts are out of date."""
+    seats, stale = table.seats, NOBODY
     if kept is None:
-        return _Seats(
-            list(map(parts.seat, count(), seats)), list(map(parts.own_seat, count(), seats))
-        )
+        return list(map(parts.seat, count(), seats)), EVERYONE
     for number in compress(count(), map(is_not, before.seats, seats)):
-        seat = seats[number]
-        if not parts.look_alike(before.seats[number], seat):
-            public, own = kept.public.copy(), kept.own.copy()
-            public[number], own[number] = parts.seat(number, seat), parts.own_seat(number, seat)
-            kept = _Seats(public, own)
-    return kept
+        if not parts.look_alike(before.seats[number], seats[number]):
+            kept, stale = kept.copy(), stale | only(number)
+            kept[number] = parts.seat(number, seats[number])
+    return kept, stale
 
 
-def _awaiting(table: Table, resting: list[bytes]) -> list[bytes]:
-    shown = resting.copy()
+def _own(
+    table: Table, zones: Sequence[Zone], cards: _Cards, kept: list[bytes], stale: Audience
+) -> list[bytes]:
+    own, playing = kept.copy(), playing_seats(table)
+    for seat, places in _own_places(stale, len(own), cards.insiders, playing):
+        made = parts.own_seat(seat, table.seats[seat])
+        for place in places:
+            made += parts.zone(zones[place], seat)
+        own[seat] = made
+    return own
+
+
+@lru_cache(maxsize=1_024)
+def _own_places(
+    among: Audience, seats: int, insiders: tuple[Audience, ...], playing: tuple[int, ...]
+) -> list[tuple[int, list[int]]]:
+    """For some seats, the places in a layout of the zones where each sees more than a spectator."""
+    return [
+        (seat, [n for n, each in enumerate(insiders) if seat in seats_in(each, playing)])
+        for seat in seats_in(among, tuple(range(seats)))
+    ]
+
+
+def _whole(table: Table, kept: Kept) -> list[bytes]:
+    """Each seat's private part."""
+    own = kept.own.copy()
     for turn in table.turns:
-        shown[turn.seat] = parts.awaited(shown[turn.seat], turn.deadline)
-    return shown
+        own[turn.seat] += parts.own_turn(turn)
+    for _, number, part in kept.told.own:
+        own[number] += part
+    for number, proof in enumerate(kept.proofs or ()):
+        if table.seats[number].player:
+            own[number] += proof
+    return own
 
 
 def _proofs(tip: Tip, kept: Kept | None) -> list[bytes] | None:
@@ -161,41 +195,38 @@ def _proofs(tip: Tip, kept: Kept | None) -> list[bytes] | None:
     return parts.proofs(tip)
 
 
-def _cards(table: Table, kept: _Cards | None) -> tuple[_Cards, _Change]:
-    zones, facts, covered = layout_of(table)
-    change: _Change = b""
-    if kept is None or len(kept.zones) != len(zones):
-        public = [parts.zone(zone, None) for zone in zones]
-        audiences = [insiders(zone.seen_by) for zone in zones]
-        own, stale, change = [b""] * len(table.seats), -1, None
-    else:
-        public, audiences, own, stale = kept.public.copy(), kept.insiders, kept.own, 0
-        for number in compress(count(), map(ne, kept.zones, zones)):
-            old, zone = kept.zones[number], zones[number]
-            part = parts.zone(zone, None)
-            # By its bytes, or that it is told at all would give hidden cards away.
-            if part != public[number]:
-                public[number] = part
-                is_same_zone = old.name == zone.name and old.seat == zone.seat
-                change = change + part if is_same_zone and change is not None else None
+def _cards(layout: Layout, kept: _Cards | None) -> tuple[_Cards, _Change, Audience]:
+    """Also gives the seats whose private parts are out of date."""
+    zones, facts, covered = layout
+    names, kinds, cards, seen_by, seats, played_by, columns = (
+        zip(*zones, strict=True) if zones else _NO_ZONES
+    )
+    shape = names, seats, kinds, seen_by, columns
+    change: _Change
+    if kept and shape == kept.shape:
+        shape, audiences, public, stale = kept.shape, kept.insiders, kept.public.copy(), NOBODY
+        parts_moved = b""
+        has_moved = map(or_, map(ne, kept.cards, cards), map(ne, kept.played_by, played_by))
+        for number in compress(count(), has_moved):
             stale |= audiences[number]
-            if old.seen_by != zone.seen_by:
-                audiences = audiences.copy()
-                audiences[number] = insiders(zone.seen_by)
-                stale |= audiences[number]
-    if stale:
-        own = own.copy()
-        for seat in seats_in(stale, playing_seats(table)):
-            own[seat] = b""
-            for number, audience in enumerate(audiences):
-                if audience >> seat & 1:
-                    own[seat] += parts.zone(zones[number], seat)
+            # By its bytes, or that it is told at all would give hidden cards away.
+            if (part := parts.zone(zones[number], None)) != public[number]:
+                public[number] = part
+                parts_moved += part
+        change = parts_moved
+    else:
+        shape, audiences, stale = shared(shape), shared(tuple(map(insiders, seen_by))), EVERYONE
+        public = [parts.zone(zone, None) for zone in zones]
+        is_alike = kept and shape[:2] == kept.shape[:2]
+        change = (
+            b"".join(compress(public, map(ne, public, kept.public))) if kept and is_alike else None
+        )
     if kept and facts == kept.facts:
-        stated = kept.stated
+        facts, stated = kept.facts, kept.stated
     else:
         stated = b"".join(map(parts.fact, facts))
         change = change + stated if stated and change is not None else None
-    return _Cards(zones, public, audiences, own, facts, stated, covered), change
+    return _Cards(shape, audiences, cards, played_by, public, facts, stated, covered), change, stale
 
 
 def _told(table: Table, happenings: Sequence[Happening], kept: _Told) -> tuple[_Told, bytes]:

@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from itertools import count
-from typing import Protocol
 
 from aiohttp import WSMsgType
 
 from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, CloseCode
 from cardhall_gateway.websocket import WebSocket
+from cardhall_runtime.clock import now_ms
 
 # Keys in an outbox: a watch's id for its view, the negative for its pause, and these for the rest.
 _serials = count(2**32)
@@ -18,11 +18,14 @@ _AT_A_TIME = 128
 _log = logging.getLogger(__name__)
 
 
-class Viewer(Protocol):
+class Viewer:
+    __slots__ = ("id",)
+
     id: int
 
-    def next_frame(self) -> bytes:
+    def next_frame(self, now: int) -> bytes:
         """Its newest view, which then counts as sent. Empty if there is nothing to tell."""
+        raise NotImplementedError
 
 
 _Letter = bytes | Viewer | asyncio.Future[None] | tuple[WSMsgType, bytes]
@@ -71,9 +74,9 @@ class Outbox:
         await mark
 
     def flush(self) -> None:
-        self.socket.write(self.take())
+        self.socket.write(self.take(now_ms()))
 
-    def take(self) -> bytes:
+    def take(self, now: int) -> bytes:
         """All the frames, or none if the client has no room. They must be written next."""
         socket, letters = self.socket, self._letters
         if socket.is_blocked:
@@ -84,14 +87,16 @@ class Outbox:
             return b""
         frames = b""
         for letter in letters.values():
-            if isinstance(letter, tuple):
+            if isinstance(letter, Viewer):
+                letter = letter.next_frame(now)  # noqa: PLW2901
+            if isinstance(letter, bytes):
+                if letter:
+                    self.quiet_s = 0
+                    frames += socket.frame(self._opcode, letter)
+            elif isinstance(letter, tuple):
                 frames += socket.frame(*letter)
-            elif isinstance(letter, asyncio.Future):
-                if not letter.done():
-                    letter.set_result(None)
-            elif frame := letter if isinstance(letter, bytes) else letter.next_frame():
-                self.quiet_s = 0
-                frames += socket.frame(self._opcode, frame)
+            elif not letter.done():
+                letter.set_result(None)
         letters.clear()
         return frames
 
@@ -111,10 +116,10 @@ class Courier:
     def _deliver(self) -> None:
         outboxes, self._waiting = list(self._waiting), {}
         for start in range(0, len(outboxes), _AT_A_TIME):
-            parcels = []
+            parcels, now = [], now_ms()
             for outbox in outboxes[start : start + _AT_A_TIME]:
                 try:
-                    parcels.append((outbox.socket, outbox.take()))
+                    parcels.append((outbox.socket, outbox.take(now)))
                 except Exception:
                     _log.exception("A frame could not be made")
             for socket, frames in parcels:

@@ -16,7 +16,7 @@ from cardhall_gateway.limits import CloseCode
 from cardhall_gateway.outbox import Courier
 from cardhall_gateway.session import Session, Shared
 from cardhall_gateway.settings import GatewaySettings
-from cardhall_gateway.websocket import CLOSE_WAIT_S, Handshake, WebSocket
+from cardhall_gateway.websocket import CLOSE_WAIT_S, Handshake, Inbox, WebSocket
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 
@@ -38,6 +38,7 @@ class Sockets:
             settings.websocket_max_sockets, settings.websocket_max_per_address
         )
         self._numbers = count()
+        self._inbox = Inbox()
         self._shifts: list[set[Session]] = [set() for _ in range(_SHIFTS)]
         self._is_stopping = False
 
@@ -47,7 +48,7 @@ class Sockets:
         address = address_of(request, self._settings.websocket_address_header)
         if (transport := cast(Connection, request.protocol).hand_over()) is None:
             return handshake
-        socket = WebSocket(transport, handshake)
+        socket = WebSocket(transport, handshake, self._inbox)
         # Refused after the handshake, because a browser's script cannot see an HTTP status.
         if self._is_stopping:
             socket.close(*_STOPPING)

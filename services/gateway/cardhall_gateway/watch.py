@@ -6,7 +6,7 @@ from typing import Protocol
 from cardhall.v1.gateway_pb2 import ServerFrame
 from cardhall.v1.table_pb2 import Closed, WatchRequest
 from cardhall_gateway.frames import Codec
-from cardhall_gateway.outbox import Outbox
+from cardhall_gateway.outbox import Outbox, Viewer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import PAUSED, Public, Seen, StopWatching
 from cardhall_runtime.clock import now_ms
@@ -24,8 +24,9 @@ class Owner(Protocol):
     def end_watch(self, watch_id: int, why: Closed | HallError) -> None: ...
 
 
-class Watch:
+class Watch(Viewer):
     __slots__ = (
+        "_is_paused",
         "_next_version",
         "_owner",
         "_public",
@@ -34,7 +35,6 @@ class Watch:
         "_since_ms",
         "_wants_changes",
         "_you",
-        "id",
         "stop",
     )
 
@@ -50,6 +50,7 @@ class Watch:
         self._since_ms = now_ms()
         self._public, self._you = _NOTHING_YET, b""
         self._sent_you = b""
+        self._is_paused = False
         self._next_version = 0
         """The one version that could be sent as a change, or 0 for none."""
 
@@ -60,26 +61,28 @@ class Watch:
     def has_brought(self, seen: Seen) -> bool:
         return (self._public.table, self._you) == seen
 
-    def next_frame(self) -> bytes:
+    def next_frame(self, now: int) -> bytes:
         public, you, sent_you = self._public, self._you, self._sent_you
         change = public.change if public.version == self._next_version else None
         if self._wants_changes:
             self._next_version, self._sent_you = public.version + 1, you
         if change is None or (sent_you and not you):
-            return self._owner.codec.view(self.id, "view", public.table, you, now_ms())
+            return self._owner.codec.view(self.id, "view", public.table, you, now)
         if you == sent_you:
-            return change and _shared_change(self._owner.codec, self.id, public, now_ms())
+            return change and _shared_change(self._owner.codec, self.id, public, now)
         table = version(public.version) + change
-        return self._owner.codec.view(self.id, "change", table, you, now_ms())
+        return self._owner.codec.view(self.id, "change", table, you, now)
 
     def show(self, public: Public, you: bytes) -> None:
+        if self._is_paused:  # A view must end the pause, even if nothing has changed.
+            self._is_paused, self._next_version = False, 0
         self._public, self._you = public, you
         self._owner.outbox.show(self)
 
     def pause(self) -> None:
         owner = self._owner
         owner.outbox.pause(self.id, owner.codec.frame(ServerFrame(id=self.id, paused=PAUSED)))
-        self._next_version = 0  # A view must end the pause, even if nothing has changed.
+        self._is_paused = True
 
     def close(self, why: Closed | HallError) -> None:
         self._owner.end_watch(self.id, why)

@@ -29,6 +29,7 @@ _FINAL, _COMPRESSED = 0x80, 0x40
 _SHORT, _MEDIUM, _LONG = (struct.Struct(form).pack for form in ("!BB", "!BBH", "!BBQ"))
 _CLOSE = WSMsgType.CLOSE
 _MOST_FRAMES_WHILE_CLOSING = 1_000
+_MOST_UNHANDLED = 64
 
 _log = logging.getLogger(__name__)
 
@@ -48,6 +49,29 @@ class Listener(Protocol):
         """The last call: nothing more will be heard or sent."""
 
 
+class Inbox:
+    """Many sockets' messages, read first and handled after, which keeps each job's code at hand."""
+
+    def __init__(self) -> None:
+        self._messages: list[tuple[WebSocket, Any]] = []
+
+    def add(self, socket: "WebSocket", message: Any) -> None:
+        if not self._messages:
+            asyncio.get_running_loop().call_soon(self.empty)
+        self._messages.append((socket, message))
+        if len(self._messages) >= _MOST_UNHANDLED:
+            self.empty()
+
+    def empty(self) -> None:
+        messages, self._messages = self._messages, []
+        for socket, (kind, data, _) in messages:
+            try:
+                socket.receive(kind, data)
+            except Exception:
+                _log.exception("A frame could not be handled")
+                socket.close(WSCloseCode.INTERNAL_ERROR)
+
+
 class WebSocket(asyncio.Protocol):
     __slots__ = (
         "_deadline",
@@ -55,14 +79,14 @@ class WebSocket(asyncio.Protocol):
         "_flush",
         "_listener",
         "_reader",
-        "_skipped",
         "_transport",
         "_window_bits",
         "gone",
         "is_blocked",
+        "skipped",
     )
 
-    def __init__(self, transport: asyncio.Transport, handshake: Handshake) -> None:
+    def __init__(self, transport: asyncio.Transport, handshake: Handshake, inbox: Inbox) -> None:
         """Take the transport over from aiohttp."""
         self._transport = transport
         self._window_bits = min(handshake.compress, _WINDOW_BITS)
@@ -72,11 +96,15 @@ class WebSocket(asyncio.Protocol):
         self._deflate: Any = None
         # aiohttp allows exactly this size only if compressed. The listener draws the line.
         self._reader: WebSocketReader | None = WebSocketReader(
-            _Heard(self), MAX_FRAME_BYTES + 1, compress=bool(handshake.compress), decode_text=False
+            _Heard(self, inbox),
+            MAX_FRAME_BYTES + 1,
+            compress=bool(handshake.compress),
+            decode_text=False,
         )
         self._listener: Listener | None = None
         self._deadline: asyncio.TimerHandle | None = None
-        self._skipped = 0
+        self.skipped = 0
+        """The messages that came after it began to close."""
         self.is_blocked = False
         """Whether the client has left so much unread that nothing more should be sent."""
         self.gone: Callable[[], None] | None = None
@@ -116,7 +144,7 @@ class WebSocket(asyncio.Protocol):
 
     def eof_received(self) -> None:
         # An orderly close would wait for ever to send to a client that does not read.
-        self.close(WSCloseCode.OK)
+        asyncio.get_running_loop().call_soon(self.close, WSCloseCode.OK)
 
     def pause_writing(self) -> None:
         self.is_blocked = True
@@ -142,9 +170,7 @@ class WebSocket(asyncio.Protocol):
         elif self._deadline is None and self._listener:
             self._listener.hear(kind, data)
         else:
-            self._skipped += 1
-            if self._skipped > _MOST_FRAMES_WHILE_CLOSING:
-                raise WebSocketError(WSCloseCode.POLICY_VIOLATION, "The socket is closing.")
+            self.skipped += 1
 
     def _deflated(self, payload: bytes) -> bytes:
         if self._deflate is None:
@@ -163,21 +189,21 @@ class WebSocket(asyncio.Protocol):
 class _Heard(WebSocketDataQueue):
     """Passes each message on as it is read. After an error, the reader reads no more."""
 
-    __slots__ = ("_socket",)
+    __slots__ = ("_inbox", "_socket")
 
-    def __init__(self, socket: WebSocket) -> None:
+    def __init__(self, socket: WebSocket, inbox: Inbox) -> None:
         super().__init__(cast(Any, None), 0, loop=asyncio.get_running_loop())
         self._socket = socket
+        self._inbox = inbox
 
     def feed_data(self, data: Any, size: int) -> None:
-        self._socket.receive(data[0], data[1])
+        if self._socket.skipped > _MOST_FRAMES_WHILE_CLOSING:
+            raise WebSocketError(WSCloseCode.POLICY_VIOLATION, "The socket is closing.")
+        self._inbox.add(self._socket, data)
 
     def set_exception(self, exc: BaseException, exc_cause: Any = None) -> None:
-        if isinstance(exc, WebSocketError):
-            self._socket.close(exc.code)
-        elif isinstance(exc, zlib.error):
-            self._socket.close(WSCloseCode.PROTOCOL_ERROR)
-        else:
-            _log.error("A frame could not be handled", exc_info=exc)
-            self._socket.close(WSCloseCode.INTERNAL_ERROR)
+        self._inbox.empty()
+        self._socket.close(
+            exc.code if isinstance(exc, WebSocketError) else WSCloseCode.PROTOCOL_ERROR
+        )
         exc.__traceback__ = None  # The reader keeps it, and its frames would make a cycle.

@@ -44,27 +44,36 @@ def _record(decision: Decision, stored: Stored | None, house: House) -> tuple[by
 
 
 def draft(
-    stored: Stored, kept: Kept | None, command: c.Command, house: House
-) -> Generator[bool, None, tuple[Change | None, Refusal | None]]:
-    """A command's change and refusal, in stages. If the game's code raises, the table ends."""
+    stored: Stored, kept: Kept | None, commands: Sequence[c.Command], house: House
+) -> Generator[bool, None, tuple[Change | None, list[Refusal | None]]]:
+    """One change for some commands of the same moment, and each one's refusal.
+
+    It works in stages. If the game's code raises, the change ends the table.
+    """
     table = stored.tip.table
     try:
-        decision = decide(table, command)
+        decision = decide(table, commands[0])
+        refusals = [decision.refusal]
+        for command in commands[1:]:
+            after, events, refusal = decide(decision.table, command)
+            decision = Decision(after, decision.events + events)
+            refusals.append(refusal)
         if not decision.events:
-            return None, decision.refusal
+            return None, refusals
         yield True
         data, tip = _record(decision, stored, house)
         yield True
         views = encode_views(tip, kept)
         yield True
-        return Change(data, is_checkpoint(decision), tip, views, decision.events), decision.refusal
+        return Change(data, is_checkpoint(decision), tip, views, decision.events), refusals
     except Exception as error:
         # Only the error's type and place are logged: its message could name a live card.
         where = "".join(traceback.format_tb(error.__traceback__))
         details = {"table_id": table.terms.table_id, "error": type(error).__name__, "where": where}
         _log.error("A game's rules failed, so its table ends", extra=details)
-    ending = decide(table, c.End(command.at, Ending.RULES_FAILED))
-    return change_for(ending, stored, house), decide(ending.table, command).refusal
+    ending = decide(table, c.End(commands[0].at, Ending.RULES_FAILED))
+    refusals = [decide(ending.table, command).refusal for command in commands]
+    return change_for(ending, stored, house), refusals
 
 
 def tick_for(table: Table, at: int, house: House) -> c.Tick:

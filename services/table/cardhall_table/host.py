@@ -61,6 +61,7 @@ class Host:
 
     def __init__(self, house: House) -> None:
         self._house = house
+        self.lockstep = house.lockstep
         self._partitions: dict[int, Partition] = {}
         self._folding = asyncio.Lock()
         # Each of these costs the log a read or a record, which a move's turn does not bound.

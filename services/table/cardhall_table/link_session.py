@@ -12,8 +12,9 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import HEARTBEAT_S, SILENCE_S, Seen, table_unavailable
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.routing import Desk
-from cardhall_runtime.tokens import Caller, Role, Tokens
+from cardhall_runtime.tokens import Caller, Role, Tokens, token_expired
 from cardhall_table.link_outbox import LinkWatch, Outbox
+from cardhall_table.lockstep import Lockstep
 
 MAX_CALLS_IN_A_BATCH = 1_000
 MAX_UNANSWERED_CALLS = 4_096
@@ -25,12 +26,13 @@ _log = logging.getLogger(__name__)
 
 
 class LinkSession:
-    def __init__(self, desk: Desk, tokens: Tokens, bearer: Caller) -> None:
+    def __init__(self, desk: Desk, tokens: Tokens, bearer: Caller, lockstep: Lockstep) -> None:
         self.outbox = Outbox()
         self.watches = self.outbox.watches
         self._desk = desk
         self._tokens = tokens
         self._bearer = bearer
+        self._lockstep = lockstep
         self._open_calls: set[asyncio.Future[Seen]] = set()
         self._has_room = asyncio.Event()
         self._quiet_s = 0
@@ -67,6 +69,8 @@ class LinkSession:
                     self._take(call, now)
                 except HallError as error:
                     self.outbox.reply(call.id, error)
+            if self._lockstep.is_long:
+                await self._lockstep.wait_in_line()
             while len(self._open_calls) + len(self.outbox) > MAX_UNANSWERED_CALLS:
                 self._has_room.clear()
                 await self._has_room.wait()
@@ -96,25 +100,26 @@ class LinkSession:
         watch = self.watches.get(call.watch_id)
         if watch is None and call.watch_id:
             raise table_unavailable()
-        caller = watch.caller if watch else None
-        if caller is None or now >= caller.expires_at_ms:
-            caller = self._tokens.verify(
-                caller.token if caller else call.token or self._bearer.token
-            )
+        if watch is None:
+            # A service's calls are never relayed, and tokens would be a sixth of a table's memory.
+            keep = kind != "watch" or self._bearer.role is not Role.SERVICE
+            caller = self._tokens.verify(call.token or self._bearer.token, keep=keep)
+        elif now >= (caller := watch.caller).expires_at_ms:
+            raise token_expired()
         if kind == "watch":
-            self._watch(call, caller)
+            self._watch(call, caller, now)
         else:
             answer = asyncio.ensure_future(self._desk.call(caller, getattr(call, kind)))
             self._open_calls.add(answer)
             answer.add_done_callback(partial(self._answer, call_id, watch))
 
-    def _watch(self, call: pb.LinkCall, caller: Caller) -> None:
+    def _watch(self, call: pb.LinkCall, caller: Caller, now: int) -> None:
         if len(self.watches) >= MAX_WATCHES:
             raise _bad_call(f"A link carries at most {MAX_WATCHES:,} watches.")
         since_ms = call.watching_since_ms if self._bearer.role is Role.SERVICE else 0
         watch = self.watches[call.id] = LinkWatch(self.outbox, call.id, caller)
         try:
-            watch.stop = self._desk.watch(caller, call.watch, watch, since_ms or now_ms())
+            watch.stop = self._desk.watch(caller, call.watch, watch, since_ms or now)
         except HallError as error:
             watch.close(error)
 
@@ -134,11 +139,8 @@ class LinkSession:
     def _close_expired_watches(self) -> None:
         now = now_ms()
         for watch in [each for each in self.watches.values() if now >= each.caller.expires_at_ms]:
-            try:
-                self._tokens.verify(watch.caller.token)
-            except HallError as error:
-                self.outbox.end_watch(watch.id)
-                self.outbox.reply(watch.id, error)
+            self.outbox.end_watch(watch.id)
+            self.outbox.reply(watch.id, token_expired())
 
     def _end_watches(self) -> None:
         for watch_id in list(self.watches):

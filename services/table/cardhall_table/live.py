@@ -10,6 +10,7 @@ import logging
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -52,9 +53,6 @@ class _Job:
     answer: asyncio.Future[Seen] | None = None
     may_extend: bool = True
     """Whether it is still to be asked if the hall owes a player time before this."""
-    change: Change | None = None
-    refusal: Refusal | None = None
-    sent_at: float = 0.0
 
 
 class LiveTable:
@@ -171,43 +169,63 @@ class LiveTable:
 
     def _work(self) -> None:
         if self._jobs and self._awaited is None:
-            self._awaited = stages = self._begin(self._jobs[0])
+            self._awaited = stages = self._begin()
             self._house.lockstep.add(stages)
 
-    def _begin(self, job: _Job) -> Stages:
+    def _begin(self) -> Stages:
         """Take the first job as far as its append."""
-        command, stored, house = job.command, self._stored, self._house
+        stored, house = self._stored, self._house
         try:
-            if command.at >= self._due and job.may_extend and self._owes_more_time(command.at):
-                self._extensions += 1
-                job.may_extend = False
-                command = c.Resume(house.now(), house.outage_limit_ms)
-                self._jobs.insert(0, job := _Job(command))
-            elif isinstance(command, c.Tick):
-                command = tick_for(stored.tip.table, command.at, house)
-            job.change, job.refusal = yield from draft(stored, self._kept, command, house)
+            change, refusals = yield from draft(stored, self._kept, self._next_commands(), house)
             self._require_lease()
-            if job.change is None:
-                self._finish(None)
+            if change is None:
+                self._finish(refusals, None)
                 return
-            job.sent_at, table_id = perf_counter(), stored.tip.table.terms.table_id
-            self._awaited = append = house.log.append(table_id, job.change.data, stored.sequence)
-            append.add_done_callback(self._commit)
+            table_id, sent_at = stored.tip.table.terms.table_id, perf_counter()
+            self._awaited = append = house.log.append(table_id, change.data, stored.sequence)
+            append.add_done_callback(partial(self._commit, change, refusals, sent_at))
         except Exception as error:
             self._fail(error)
 
-    def _commit(self, append: asyncio.Future[int]) -> None:
+    def _next_commands(self) -> list[c.Command]:
+        """Those of the first jobs, which are to share a record."""
+        job, house = self._jobs[0], self._house
+        command = job.command
+        if command.at >= self._due and job.may_extend and self._owes_more_time(command.at):
+            self._extensions += 1
+            job.may_extend = False
+            command = c.Resume(house.now(), house.outage_limit_ms)
+            self._jobs.insert(0, _Job(command))
+        elif isinstance(command, c.Tick):
+            command = tick_for(self.table, command.at, house)
+        elif isinstance(command, c.AddEntropy):
+            # A deal makes every seat send its entropy at once, and none of that is timed.
+            company = [command]
+            for other in (each.command for each in self._jobs[1:]):
+                if not isinstance(other, c.AddEntropy) or other.at >= self._due:
+                    break
+                company.append(other)
+            return [
+                c.AddEntropy(company[-1].at, x.player, x.secret_hash, x.entropy) for x in company
+            ]
+        return [command]
+
+    def _commit(
+        self,
+        change: Change,
+        refusals: list[Refusal | None],
+        sent_at: float,
+        append: asyncio.Future[int],
+    ) -> None:
         if append is not self._awaited:
             return  # The table has stopped serving since.
-        job, house = self._jobs[0], self._house
-        command, change = job.command, job.change
-        assert change is not None
+        command, house = self._jobs[0].command, self._house
         try:
             if failure := append.exception():
                 self._fail(failure)
                 return
             waited_ms = house.now() - command.at
-            metrics.count_record(change.events, perf_counter() - job.sent_at, waited_ms)
+            metrics.count_record(change.events, perf_counter() - sent_at, waited_ms)
             self._stored = change.stored_at(append.result(), self._stored.checkpoint_sequence)
             self._require_lease()
             self.carry_on(change.views)
@@ -216,19 +234,21 @@ class LiveTable:
             # Only progress starts the count again, or refused moves would buy time without end.
             if self._extensions and isinstance(command, c.Tick | c.Act):
                 self._extensions = 0
-            self._finish(change.views)
+            self._finish(refusals, change.views)
         except Exception as error:
             self._fail(error)
 
-    def _finish(self, views: Views | None) -> None:
-        job = self._jobs[0]
-        if job.answer and not job.answer.done():
-            if job.refusal:
-                job.answer.set_exception(error_for(job.refusal))
-            else:
-                seen = self._seen_in(views, job.player) if views else self.seen_by(job.player)
-                job.answer.set_result(seen)
-        del self._jobs[0]
+    def _finish(self, refusals: list[Refusal | None], views: Views | None) -> None:
+        """Answer as many jobs as were drafted, and go on to the next."""
+        for refusal in refusals:
+            job = self._jobs[0]
+            if job.answer and not job.answer.done():
+                if refusal:
+                    job.answer.set_exception(error_for(refusal))
+                else:
+                    seen = self._seen_in(views, job.player) if views else self.seen_by(job.player)
+                    job.answer.set_result(seen)
+            del self._jobs[0]
         self._awaited = None
         self._work()
 

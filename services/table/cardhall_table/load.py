@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+from cardhall_table.lockstep import Lockstep
+
 _SAMPLE_S = 0.1
 _MEMORY_S = 3.0
 OVERLOADED_LAG_S = 0.03
@@ -10,7 +12,7 @@ OVERLOADED_CPU_SHARE = 0.4
 
 
 class Load:
-    """Overloaded means that work waits for the loop, and that our own work is the reason.
+    """Overloaded means that moves wait to be decided, and that our own work is the reason.
 
     A process that is only starved or frozen would gain nothing by refusing tables.
     """
@@ -29,8 +31,9 @@ class Load:
         self._lag_s += weight * (lag_s - self._lag_s)
         self._cpu_share += weight * (cpu_s / elapsed_s - self._cpu_share)
 
-    async def run(self) -> None:
+    async def run(self, lockstep: Lockstep) -> None:
         while True:
             began, cpu_before = time.monotonic(), time.process_time()
             await asyncio.sleep(_SAMPLE_S)
+            await lockstep.wait_in_line()
             self.note(time.monotonic() - began, time.process_time() - cpu_before)

@@ -5,6 +5,7 @@ writing their records, and so on, takes a quarter less time than finishing each 
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Generator
 from typing import TypeAlias
 
@@ -12,21 +13,46 @@ Stages: TypeAlias = Generator[bool, None, None]
 """Yields True between its stages, and never raises. Closing it takes it out of the line."""
 
 _ABREAST = 32
+# Until its append is acknowledged a table is held twice over, so the loop must turn now and then.
+_RANKS_IN_A_TURN = 4
+_LONG_LINE = 512
 
 
 class Lockstep:
     def __init__(self) -> None:
-        self._line: list[Stages] = []
+        self._line: deque[Stages] = deque()
+        self._is_marching = False
 
     def add(self, work: Stages) -> None:
-        """It is begun and finished in the loop's next turn."""
-        if not self._line:
-            asyncio.get_running_loop().call_soon(self._march)
+        """Once begun, it is finished in the same turn of the loop."""
         self._line.append(work)
+        if not self._is_marching:
+            self._is_marching = True
+            asyncio.get_running_loop().call_soon(self._march)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether callers had better leave further calls unread, which takes far less memory."""
+        return len(self._line) > _LONG_LINE
+
+    async def wait_in_line(self) -> None:
+        """Takes as long as a move would now wait to be decided."""
+        reached = asyncio.Event()
+
+        def stand() -> Stages:
+            reached.set()
+            yield False
+
+        self.add(stand())
+        await reached.wait()
 
     def _march(self) -> None:
-        line, self._line = self._line, []
-        for start in range(0, len(line), _ABREAST):
-            rank = line[start : start + _ABREAST]
+        line = self._line
+        for _ in range(_RANKS_IN_A_TURN):
+            rank = [line.popleft() for _ in range(min(len(line), _ABREAST))]
             while rank:
                 rank = [work for work in rank if next(work, False)]
+            if not line:
+                self._is_marching = False
+                return
+        asyncio.get_running_loop().call_soon(self._march)

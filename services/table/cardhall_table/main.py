@@ -34,7 +34,7 @@ class TableServer(NamedTuple):
 
 def blocks_in_use() -> float:
     """For the collector."""
-    return 200 * metrics.TABLES.value + 70 * metrics.SEATS.value
+    return 150 * metrics.TABLES.value + 40 * metrics.SEATS.value
 
 
 async def run(settings: TableSettings, stop: asyncio.Event, rig: Rig | None = None) -> None:
@@ -73,7 +73,7 @@ async def table_server(
             host.leases = leases
             fleet.join(server.advertised, leases)
             async with running(
-                log.wait_ready(), host.run(), leases.run(), router.run(), load.run()
+                log.wait_ready(), host.run(), leases.run(), router.run(), load.run(house.lockstep)
             ):
                 try:
                     yield TableServer(server.address, host)

@@ -9,6 +9,7 @@ from cardhall.v1 import table_admin_pb2 as admin
 from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.table import Ending, Leaving, Table, Terms
 from cardhall_domain.table import commands as c
+from cardhall_domain.value import shared
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import PlayerRequest, Request
 from cardhall_runtime.invites import invite_digest
@@ -74,7 +75,7 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, house: House) ->
     timing = house.timing
     if request.HasField("turn_timeout"):
         seconds, nanos = request.turn_timeout.seconds, request.turn_timeout.nanos
-        timing = timing._replace(turn_ms=seconds * 1000 + nanos // 1_000_000)
+        timing = shared(timing._replace(turn_ms=seconds * 1000 + nanos // 1_000_000))
     if len(request.entrants) > MAX_ENTRANTS:
         raise _bad_request(f"A table opens with at most {MAX_ENTRANTS} entrants.")
     if len(request.invite_digest) not in (0, 32):

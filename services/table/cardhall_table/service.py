@@ -18,6 +18,7 @@ from cardhall_runtime.routing import Desk
 from cardhall_runtime.serving import Service
 from cardhall_runtime.tokens import Caller, Role, Tokens
 from cardhall_table.fleet import Fleet
+from cardhall_table.host import Host
 from cardhall_table.link_session import LinkSession
 from cardhall_table.requests import ADMINS
 
@@ -25,7 +26,7 @@ PLAYER_CALLS = 200, 2_000
 """A second, and in a burst. Calls that come on a link are not counted here."""
 
 
-def services(anywhere: Desk, here: Desk, fleet: Fleet, tokens: Tokens) -> list[Service]:
+def services(anywhere: Desk, here: Host, fleet: Fleet, tokens: Tokens) -> list[Service]:
     """`anywhere` reaches every table, and `here` only this server's own."""
     handlers = _Handlers(anywhere, here, fleet, tokens)
     playing = pb.DESCRIPTOR.services_by_name["TableService"]
@@ -41,7 +42,7 @@ def services(anywhere: Desk, here: Desk, fleet: Fleet, tokens: Tokens) -> list[S
 
 
 class _Handlers:
-    def __init__(self, anywhere: Desk, here: Desk, fleet: Fleet, tokens: Tokens) -> None:
+    def __init__(self, anywhere: Desk, here: Host, fleet: Fleet, tokens: Tokens) -> None:
         self._fleet = fleet
         self._anywhere = anywhere
         self._here = here
@@ -81,7 +82,8 @@ class _Handlers:
     ) -> AsyncIterator[pb.LinkResponse]:
         # A service routes for itself. Relaying for it could send a call round in circles.
         desk = self._here if caller.role is Role.SERVICE else self._anywhere
-        async with aclosing(LinkSession(desk, self._tokens, caller).serve(batches)) as responses:
+        session = LinkSession(desk, self._tokens, caller, self._here.lockstep)
+        async with aclosing(session.serve(batches)) as responses:
             async for response in responses:
                 yield response
 

@@ -9,7 +9,7 @@ this fold, and it checks as it goes: an event that the rules would not have give
 from typing import assert_never
 
 from cardhall_domain.deal import ENTROPY_BYTES
-from cardhall_domain.rules import Mover
+from cardhall_domain.rules import NO_CARRY, Mover
 from cardhall_domain.table import events as e
 from cardhall_domain.table import play, seating
 from cardhall_domain.table.clock import proxy_for, restarted
@@ -72,7 +72,7 @@ def _opened(event: e.Opened) -> Table:
         phase_until=event.at + terms.timing.wait_limit_ms,
         seats=(Seat(),) * terms.seats,
         dealer=(event.dealer - 1) % terms.seats,
-        carry=dict(event.carry),
+        carry=dict(event.carry) or NO_CARRY,
         commitment=event.commitment,
     )
 

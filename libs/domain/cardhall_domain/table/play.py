@@ -1,6 +1,5 @@
 """A round, from its deal to its result: the part of the fold that runs a game's code."""
 
-from functools import lru_cache
 from typing import Any
 
 from cardhall_domain import deal
@@ -8,9 +7,9 @@ from cardhall_domain.cards import round_robin
 from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import (
     EVERYONE,
+    NO_CARRY,
     NOBODY,
     Cards,
-    Happening,
     Move,
     Mover,
     Outcome,
@@ -42,6 +41,7 @@ from cardhall_domain.table.state import (
     Turn,
 )
 from cardhall_domain.table.views import sight_of
+from cardhall_domain.value import shared
 
 
 def next_setup(table: Table) -> Setup:
@@ -54,9 +54,9 @@ def next_setup(table: Table) -> Setup:
         seats=terms.seats,
         round=table.round_number + 1,
         dealer=dealer,
-        playing=(*others, dealer),
+        playing=shared((*others, dealer)),
         scores=tuple(seat.score for seat in table.seats),
-        stacks=tuple(seat.stack for seat in table.seats),
+        stacks=shared(tuple(seat.stack for seat in table.seats)),
         carry=table.carry,
     )
 
@@ -190,14 +190,8 @@ def _advance(
         seats=tuple(seats),
         round=round._replace(state=state, moves=round.moves + moves, paused_until=paused_until),
         turns=tuple(turns),
-        happenings=table.happenings + tuple(map(_shared, happenings)),
+        happenings=table.happenings + tuple(map(shared, happenings)),
     )
-
-
-@lru_cache(maxsize=8_192)
-def _shared(happening: Happening) -> Happening:
-    """One object for all the tables where it happened, each of which keeps a whole round's."""
-    return happening
 
 
 def is_played_out(table: Table) -> bool:
@@ -236,7 +230,7 @@ def round_scored(table: Table, event: RoundScored) -> Table:
             seat._replace(score=seat.score + points, stack=seat.stack + chips)
             for seat, points, chips in zip(table.seats, event.points, event.chips, strict=True)
         ),
-        carry=dict(outcome.carry),
+        carry=dict(outcome.carry) or NO_CARRY,
         last_result=result,
     )
 

@@ -1,6 +1,8 @@
 """Checking what a table is asked to open with."""
 
 from collections.abc import Mapping
+from functools import lru_cache
+from types import MappingProxyType
 
 from cardhall_domain.refusal import Reason, Refusal
 from cardhall_domain.rules import AnyGame
@@ -12,7 +14,7 @@ MAX_STAKE = 10**12
 
 def settle_game(
     game: AnyGame, seats: int, options: Mapping[str, str]
-) -> tuple[int, dict[str, str]]:
+) -> tuple[int, Mapping[str, str]]:
     """The number of seats (0 asks for the usual) and every option's value, or a refusal."""
     seats = seats or game.usual_seats
     if seats not in game.seats:
@@ -22,7 +24,17 @@ def settle_game(
     settled = settle_options(game.options, options)
     if objection := game.check(settled, seats):
         raise Refusal(Reason.BAD_OPTION, objection)
-    return seats, settled
+    return seats, shared_options(settled)
+
+
+def shared_options(options: Mapping[str, str]) -> Mapping[str, str]:
+    """One copy for all the tables that have them."""
+    return _as_mapping(tuple(options.items()))
+
+
+@lru_cache(maxsize=256)
+def _as_mapping(pairs: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+    return MappingProxyType(dict(pairs))
 
 
 def check_turn_timeout(turn_ms: int) -> None:

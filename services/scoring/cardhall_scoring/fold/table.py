@@ -124,7 +124,7 @@ class TableFold:
             self._taken = sequence
 
         ends_round = False
-        for event in record.events:
+        for event in record.events[:]:
             kind = event.WhichOneof("kind")
             if kind in _ROUND_ENDS:
                 ends_round = True
