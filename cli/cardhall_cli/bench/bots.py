@@ -1,6 +1,7 @@
 """Random legal players of Oh Hell. They share the machine with the hall, so they do little."""
 
 import asyncio
+import math
 import os
 import random
 from array import array
@@ -49,14 +50,15 @@ class Pace:
 class Party:
     """The bots at one table."""
 
-    __slots__ = ("actions", "bots", "dealt", "is_halted", "over", "table_id", "trouble")
+    __slots__ = ("actions", "bots", "dealt", "last_action", "over", "table_id", "trouble")
 
     def __init__(self, table_id: str) -> None:
         loop = asyncio.get_running_loop()
         self.table_id = table_id
         self.bots: list[Bot] = []
         self.actions = 0
-        self.is_halted = False
+        self.last_action = math.inf
+        """Its bots make no move beyond this many."""
         self.dealt: asyncio.Future[None] = loop.create_future()
         self.over: asyncio.Future[None] = loop.create_future()
         self.trouble = ""
@@ -64,9 +66,12 @@ class Party:
 
     def halt(self) -> None:
         """Make no more moves."""
-        self.is_halted = True
+        self.last_action = 0
         for bot in self.bots:
             bot.rest()
+
+    def has_paused(self) -> bool:
+        return self.actions >= self.last_action or self.over.done()
 
     def is_still(self) -> bool:
         return not any(bot.is_moving for bot in self.bots)
@@ -132,7 +137,12 @@ class Bot:
         """Think about an open turn. To `stagger` is to be found part of the way through that."""
         think_ms = self._pace.think_ms
         is_busy = self._sent_at or self._timer
-        if think_ms is None or not self._turn or is_busy or self.party.is_halted:
+        if (
+            think_ms is None
+            or not self._turn
+            or is_busy
+            or self.party.actions >= self.party.last_action
+        ):
             return
         if think_ms:
             delay_s = think_ms * (random.random() + (0 if stagger else 0.5)) / 1000

@@ -1,6 +1,7 @@
 """Opening tables, seating bots at them, and setting their pace."""
 
 import asyncio
+import math
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -105,6 +106,20 @@ class Crowd:
                 if stagger:
                     bot.rest()
                 bot.wake(stagger=stagger)
+
+    async def spread(self) -> None:
+        """Play each table a different way into its round, as a real hall's tables would be.
+
+        In step, a short window would hold all the tables' deals and scoring, or none.
+        """
+        parties = list(self.parties.values())
+        for number, party in enumerate(parties):
+            party.last_action = party.actions + number * MOVES_IN_A_ROUND // len(parties)
+        self.play(0)
+        for party in parties:
+            await until(party.has_paused, "the tables to spread out")
+        for party in parties:
+            party.last_action = math.inf
 
     async def end(self, parties: Sequence[Party]) -> None:
         """See each move in flight through first, or it would be unknown whether it was made."""

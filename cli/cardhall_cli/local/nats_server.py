@@ -1,11 +1,15 @@
 """One nats-server with JetStream, on loopback."""
 
+import os
 import socket
 from pathlib import Path
 
 from cardhall_cli.local.nats_binary import find_nats_server
 from cardhall_cli.local.ports import HOST
 from cardhall_cli.local.processes import Process, ProcessGroup
+
+# Go would let the heap double between collections, and most of this one is the log's cache.
+_GO_SETTINGS = {"GOGC": "30"}
 
 
 def nats_process(
@@ -17,7 +21,7 @@ def nats_process(
     config_file.touch(mode=0o600)
     config_file.write_text(f"listen: {HOST}:{port}\n{config}\n")
     command = [find_nats_server(), "--config", config_file, "--jetstream", "--store_dir", store]
-    return Process("nats", list(map(str, command)), log, group)
+    return Process("nats", list(map(str, command)), log, group, {**_GO_SETTINGS, **os.environ})
 
 
 def nats_answers(port: int) -> bool:

@@ -6,7 +6,7 @@ docs/deal.md specifies every byte of this.
 import hmac
 import struct
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from operator import attrgetter
 
@@ -89,7 +89,12 @@ def salts(secret: bytes, positions: Iterable[int]) -> list[bytes]:
 
 
 def card_commitment(salt: bytes, card: Card) -> bytes:
-    return sha256(fields(salt, card.code.encode())).digest()
+    return sha256(len(salt).to_bytes(4) + salt + _code_field(card)).digest()  # as `fields` would
+
+
+@cache
+def _code_field(card: Card) -> bytes:
+    return fields(card.code.encode())
 
 
 def card_commitments(secret: bytes, order: Sequence[Card]) -> list[bytes]:

@@ -29,11 +29,13 @@ def value(cls: _Class) -> _Class:
     if issubclass(made, Value):
         names = [field.name for field in fields(made)]
         parameters = ", ".join(f"{name}=_same" for name in names)
-        values = ", ".join(f"_old.{name} if {name} is _same else {name}" for name in names)
-        # `dataclasses.replace` takes five times as long. Field names are identifiers, so this is
+        # `dataclasses.replace` takes eight times as long. Field names are identifiers, so this is
         # as safe as the `exec` that made `__init__`.
-        source = f"lambda _old, {parameters}: _cls({values})"
-        made._replace = eval(source, {"_same": object(), "_cls": made})
+        lines = [f"def _replace(_old, {parameters}):", "_new = _make(_cls)"]
+        lines += [f"_new.{name} = _old.{name} if {name} is _same else {name}" for name in names]
+        known: dict[str, Any] = {"_same": object(), "_make": object.__new__, "_cls": made}
+        exec("\n    ".join([*lines, "return _new"]), known)
+        made._replace = known["_replace"]
     return made  # type: ignore[no-any-return]
 
 

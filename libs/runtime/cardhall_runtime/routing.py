@@ -1,7 +1,7 @@
 """Reaching a table wherever it is, and following it when it moves."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from sys import intern
 from typing import Protocol
@@ -23,7 +23,7 @@ _RETRY_S = 0.1
 class Desk(Protocol):
     """Somewhere that tables can be called and watched. Either method may raise HallError."""
 
-    def call(self, caller: Caller, request: Request) -> Awaitable[Seen]: ...
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]: ...
 
     def watch(
         self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
@@ -65,7 +65,7 @@ class _Remote:
     def is_connected(self) -> bool:
         return self._channel.get_state(try_to_connect=True) is grpc.ChannelConnectivity.READY
 
-    def call(self, caller: Caller, request: Request) -> Awaitable[Seen]:
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
         return self._link.call(request, caller.token)
 
     def watch(
@@ -98,7 +98,7 @@ class Router:
         self._remotes: dict[str, _Remote] = {}
         self._partitions = [_Followers() for _ in range(PARTITIONS)]
 
-    def call(self, caller: Caller, request: Request) -> Awaitable[Seen]:
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
         desk = self._desk_of(partition_for(request.table_id))
         if desk is None:
             raise table_unavailable()

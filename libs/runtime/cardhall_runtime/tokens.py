@@ -135,12 +135,18 @@ class Tokens:
             raise _invalid("it is malformed") from None
 
     def _own(self, token: str) -> Caller:
-        key = self._keys[jwt.get_unverified_header(token)["kid"]]
+        key = self._keys[_key_id_in(token.partition(".")[0])]
         claims = _claims(token, key, [_ALGORITHM], ISSUER, AUDIENCE)
         player_id, role = claims["sub"], Role(claims.get("role", Role.PLAYER))
         if not _PLAYER_ID.fullmatch(player_id):
             raise _invalid("its subject is not 1 to 64 printable ASCII characters without spaces")
         return Caller(intern(player_id), role, _expiry_ms(claims), token)
+
+
+@lru_cache(maxsize=64)
+def _key_id_in(header: str) -> Any:
+    """All of one key's tokens begin alike, and reading that is a quarter of checking one."""
+    return jwt.get_unverified_header(f"{header}..")["kid"]
 
 
 def _claimed_issuer(token: str) -> object:

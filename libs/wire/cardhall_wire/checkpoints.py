@@ -1,6 +1,7 @@
 """A table between rounds, to and from the checkpoint in a round's first record."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from sys import intern
 from typing import Any
 
@@ -17,6 +18,9 @@ from cardhall_wire import values
 from cardhall_wire.errors import CannotRead
 from cardhall_wire.proofs import whole_proof
 from cardhall_wire.tip import Head, Tip
+
+# A round's result states a few dozen facts, nearly all of which other rounds have stated.
+_fact_to_proto = lru_cache(maxsize=1_024)(values.fact_to_proto)
 
 
 def terms_to_proto(terms: Terms) -> Checkpoint.Terms:
@@ -188,7 +192,7 @@ def _result_to_proto(result: RoundResult, head: Head) -> Checkpoint.Result:
         void=result.void,
         points=result.points,
         chips=result.chips,
-        facts=map(values.fact_to_proto, result.facts),
+        facts=map(_fact_to_proto, result.facts),
         moves=result.moves,
         started_at_ms=result.started_at,
         ended_at_ms=result.ended_at,

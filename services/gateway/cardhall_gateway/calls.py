@@ -63,13 +63,12 @@ class Calls:
             raise HallError(code, "TOO_MANY_CALLS", sentence, retry_after_ms=_RETRY_AFTER_MS)
         if kind == "sign_in_as_guest":
             self._hall.guest_sign_ins.charge(self._address)
-            self._begin(call_id, self._forward(call_id, kind, request.SerializeToString(), ""))
+            self._forward(call_id, kind, request.SerializeToString(), "")
         elif self.caller is None:
             sentence = "Send your token in an `authenticate` frame first."
             raise HallError(StatusCode.UNAUTHENTICATED, "TOKEN_MISSING", sentence)
         elif kind in ROUTES:
-            serialized = request.SerializeToString()
-            self._begin(call_id, self._forward(call_id, kind, serialized, self.caller.token))
+            self._forward(call_id, kind, request.SerializeToString(), self.caller.token)
         elif request.ByteSize() > MAX_TABLE_REQUEST_BYTES:
             raise bad_request(f"A request to a table has at most {MAX_TABLE_REQUEST_BYTES} bytes.")
         elif kind in _WATCHES:
@@ -135,7 +134,10 @@ class Calls:
         watch.attach(self._hall.tables, caller)
         self.watches[call_id] = watch
 
-    async def _forward(self, call_id: int, kind: str, request: bytes, token: str) -> bool:
+    def _forward(self, call_id: int, kind: str, request: bytes, token: str) -> None:
+        self._begin(call_id, asyncio.create_task(self._relay(call_id, kind, request, token)))
+
+    async def _relay(self, call_id: int, kind: str, request: bytes, token: str) -> bool:
         """True after a stream, which still needs its `done`."""
         route = ROUTES[kind]
         async with aclosing(self._hall.forwarder.answers(route, request, token)) as answers:
@@ -145,8 +147,8 @@ class Calls:
                 await self.outbox.sent()
         return bool(route.method.server_streaming)
 
-    def _begin(self, call_id: int, work: Any, may_omit_view: bool = False) -> None:
-        call = self._open[call_id] = asyncio.ensure_future(work)
+    def _begin(self, call_id: int, call: asyncio.Future[Any], may_omit_view: bool = False) -> None:
+        self._open[call_id] = call
         call.add_done_callback(partial(self._finish, call_id, may_omit_view))
 
     def _finish(self, call_id: int, may_omit_view: bool, call: asyncio.Future[Any]) -> None:

@@ -18,10 +18,8 @@ _LENGTH = struct.Struct(">I")
 
 def pack(records: Iterable[bytes]) -> bytes:
     """A chunk is zlib over the records, each after its length in four bytes, big-endian."""
-    # Much of a record is hashes, so trying harder or looking further back gains next to nothing.
-    deflate = zlib.compressobj(level=1, wbits=12, memLevel=5)
-    plain = b"".join([_LENGTH.pack(len(data)) + data for data in records])
-    return deflate.compress(plain) + deflate.flush()
+    # Much of a record is hashes, so trying harder gains next to nothing.
+    return zlib.compress(b"".join(_LENGTH.pack(len(data)) + data for data in records), 1)
 
 
 def unpack(chunk: bytes) -> Iterator[bytes]:

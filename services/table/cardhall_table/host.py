@@ -1,7 +1,7 @@
 """The desk for this server's own tables."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Protocol, TypeAlias, get_args
@@ -97,7 +97,7 @@ class Host:
             for partition in self._partitions.values():
                 partition.release()
 
-    def call(self, caller: Caller, request: Request) -> Awaitable[Seen]:
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
         at = self._house.now()
         requests.check_role(caller, request)
         checked_size(request)
@@ -108,10 +108,10 @@ class Host:
             return self._ask(live, caller, request, at)
         table_id = table_id_of(text)
         if is_intervention and isinstance(request, _Intervention):
-            return self._intervene(partition, table_id, caller, request)
+            return asyncio.create_task(self._intervene(partition, table_id, caller, request))
         if live := partition.tables.get(table_id.text):
             return self._ask(live, caller, request, at)
-        return self._find_and_ask(partition, table_id, caller, request)
+        return asyncio.create_task(self._find_and_ask(partition, table_id, caller, request))
 
     def watch(
         self, caller: Caller, request: pb.WatchRequest, watcher: Watcher, since_ms: int
@@ -149,7 +149,9 @@ class Host:
             raise table_unavailable()
         return partition
 
-    def _ask(self, live: LiveTable, caller: Caller, request: Request, at: int) -> Awaitable[Seen]:
+    def _ask(
+        self, live: LiveTable, caller: Caller, request: Request, at: int
+    ) -> asyncio.Future[Seen]:
         player = requests.player_of(caller)
         if type(request) in _LOOKS:
             seen = live.seen_by(player)

@@ -109,7 +109,7 @@ class LinkSession:
         if kind == "watch":
             self._watch(call, caller, now)
         else:
-            answer = asyncio.ensure_future(self._desk.call(caller, getattr(call, kind)))
+            answer = self._desk.call(caller, getattr(call, kind))
             self._open_calls.add(answer)
             answer.add_done_callback(partial(self._answer, call_id, watch))
 

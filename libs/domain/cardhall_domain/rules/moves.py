@@ -55,12 +55,13 @@ class Choice(NamedTuple):
     """Wording for a button or prompt, where the verb alone says too little."""
 
     def allows(self, move: Move) -> bool:
+        verb, cards, positions, count, amounts, suits, _ = self
         return (
-            move.verb == self.verb
-            and _is_pick(move.cards, self.cards, self.count)
-            and _is_pick(move.positions, self.positions, self.count)
-            and (move.amount == 0 if self.amounts is None else move.amount in self.amounts)
-            and (move.suit in self.suits if self.suits else move.suit is None)
+            move.verb == verb
+            and (_is_pick(move.cards, cards, count) if cards else not move.cards)
+            and (_is_pick(move.positions, positions, count) if positions else not move.positions)
+            and (move.amount == 0 if amounts is None else move.amount in amounts)
+            and (move.suit in suits if suits else move.suit is None)
         )
 
     def first(self) -> Move:
@@ -84,8 +85,6 @@ class Choice(NamedTuple):
 
 
 def _is_pick(picked: tuple[object, ...], offered: tuple[object, ...], count: int) -> bool:
-    if not offered:
-        return not picked
     if count == 1:
         return len(picked) == 1 and picked[0] in offered
     # Counted, because a shoe holds the same card twice.

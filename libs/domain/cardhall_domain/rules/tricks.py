@@ -11,7 +11,7 @@ __all__ = ["Trick", "following", "hand_zones", "winning_card", "with_entry", "wi
 
 T = TypeVar("T")
 
-# Every view asks for a trick's and the hands' zones, and Zone's own constructor is twice as slow.
+# Every move makes a trick and some zones, and their own constructors are twice as slow.
 _make, _HAND, _TRICK = tuple.__new__, ZoneKind.HAND, ZoneKind.TRICK
 
 
@@ -35,7 +35,8 @@ class Trick(NamedTuple):
         return len(self.cards) == self.seats
 
     def plus(self, card: Card) -> "Trick":
-        return Trick(self.leader, self.seats, (*self.cards, card))
+        leader, seats, cards = self
+        return _make(Trick, (leader, seats, (*cards, card)))
 
     def winner(self, trump: Suit | None = None) -> int:
         return (self.leader + self.cards.index(winning_card(self.cards, trump))) % self.seats
@@ -83,4 +84,6 @@ def without(cards: Cards, card: Card) -> Cards:
 
 def with_entry(values: tuple[T, ...], seat: int, value: T) -> tuple[T, ...]:
     """A per-seat tuple with one seat's entry replaced."""
-    return (*values[:seat], value, *values[seat + 1 :])
+    entries = list(values)
+    entries[seat] = value
+    return tuple(entries)

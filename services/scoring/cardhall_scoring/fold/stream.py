@@ -25,8 +25,10 @@ _log = logging.getLogger(__name__)
 _Answer = TypeVar("_Answer")
 
 _BATCH_RECORDS = 4_000
-# A transaction costs as much as replaying a round, so in a busy hall rounds wait for company.
-_GATHER_S = 0.08
+# A transaction costs as much as replaying a round, so the busier the hall, the longer rounds wait
+# for company.
+_GATHER_S_A_TABLE = 0.08
+_MOST_GATHER_S = 0.4
 _REPLACED_POLL_S = 1
 
 
@@ -142,13 +144,13 @@ class StreamFold:
                 await self._trim()
                 trim_at = loop.time() + self._settings.trim_interval_s
             if saved and len(self._inbox) < _BATCH_RECORDS:
-                await asyncio.sleep(_GATHER_S)
+                await asyncio.sleep(min(saved * _GATHER_S_A_TABLE, _MOST_GATHER_S))
 
-    async def _digest(self, entries: list[Entry]) -> bool:
-        """Whether there was anything to save."""
+    async def _digest(self, entries: list[Entry]) -> int:
+        """How many tables had anything to save."""
         loaded = await self._load({entry.table_id for entry in entries})
         changed = await self._fold(entries)
-        touched, saved = loaded | changed, bool(changed)
+        touched, saved = loaded | changed, len(changed)
         while batch := self._collect(changed):
             doubted = await self._save(batch)
             for table_id, reason in doubted.items():
