@@ -9,7 +9,7 @@ from cardhall_cli.local.ports import HOST
 from cardhall_cli.local.processes import Process, ProcessGroup
 
 # Go would let the heap double between collections, and most of this one is the log's cache.
-_GO_SETTINGS = {"GOGC": "30"}
+_GO_SETTINGS = {"GOGC": "40"}
 
 
 def nats_process(

@@ -6,7 +6,7 @@ members, so pyproject.toml pins nats-py's minor version.
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from nats import errors
 from nats.aio.client import Client
@@ -20,6 +20,7 @@ class DirectClient(Client):
     def __init__(self) -> None:
         super().__init__()
         self._listeners: dict[int, Listener] = {}
+        self._gathered: Any = None
 
     def send(self, subject: bytes, reply_to: bytes, headers: bytes, data: bytes) -> None:
         """Publish, and never wait. Subjects are not checked, so they may not hold users' text."""
@@ -33,9 +34,13 @@ class DirectClient(Client):
             command = b"HPUB %b %b %d %d\r\n%b%b\r\n" % parts
         else:
             command = b"PUB %b %b %d\r\n%b\r\n" % (subject, reply_to, size, data)
-        if self._flush_queue.empty():
-            self._flush_queue.put_nowait(asyncio.Future())
-        self._pending.append(command)
+        if self._pending and self._pending[-1] is self._gathered:
+            self._gathered += command
+        else:
+            self._gathered = bytearray(command)
+            self._pending.append(self._gathered)
+            if self._flush_queue.empty():
+                self._flush_queue.put_nowait(asyncio.Future())
         self._pending_data_size += len(command)
 
     async def listen(self, subject: str, listener: Listener) -> Subscription:

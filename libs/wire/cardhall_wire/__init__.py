@@ -6,7 +6,7 @@ from cardhall_wire.reading import ends_the_table, parse_record, starts_a_segment
 from cardhall_wire.replay import Replayer, Step, replay
 from cardhall_wire.sealing import Keyring
 from cardhall_wire.tip import Head, Tip
-from cardhall_wire.views import Kept, Views, encode_views
+from cardhall_wire.views import Kept, Views, encode_views, views_in_stages
 from cardhall_wire.writing import is_checkpoint, write_record
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "proof_for",
     "replay",
     "starts_a_segment",
+    "views_in_stages",
     "whole_proof",
     "write_record",
 ]

@@ -4,7 +4,7 @@ A view is its parts joined, and a move changes few of them. So the parts are kep
 and those that it makes anew are also its change from the one before.
 """
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from functools import lru_cache
 from itertools import compress, count
 from operator import is_not, ne, or_
@@ -26,6 +26,7 @@ from cardhall_domain.rules.sight import insiders
 from cardhall_domain.table import Table
 from cardhall_domain.table.state import HAPPENINGS_SHOWN, PLAYING
 from cardhall_domain.table.views import (
+    NO_LAYOUT,
     layout_of,
     playing_seats,
     recent_happenings,
@@ -66,6 +67,9 @@ class _Told:
     """A happening's number, a seat that sees more of it than a spectator, and what it sees."""
 
 
+_NOTHING_TOLD = _Told(0, b"", ())
+
+
 @value
 class Kept:
     """A view's parts and their source, for the next view to use again."""
@@ -103,34 +107,60 @@ class Views:
 
 def encode_views(tip: Tip, kept: Kept | None = None) -> Views:
     """What was kept of the same table's views makes this quicker, and alters only `change`."""
+    stages = views_in_stages(tip, kept)
+    try:
+        while True:
+            next(stages)
+    except StopIteration as done:
+        views: Views = done.value
+        return views
+
+
+def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]:
+    """`encode_views`, for a server that takes many tables through each stage together."""
     table = tip.table
     before = kept.tip.table if kept else table
     resting, stale = _seats(table, before, kept.resting if kept else None)
     shown = resting.copy()
     for turn in table.turns:
         shown[turn.seat] = parts.awaited(shown[turn.seat], turn.deadline)
-    moves, change, layout = parts.moves(table.round.moves if table.round else 0), None, None
-    if kept and before.phase is table.phase and before.round_number == table.round_number:
-        setting, cards, told, own = kept.setting, kept.cards, kept.told, kept.own
-        laid: _Change = b""
-        if table.round is not before.round:
-            layout = layout_of(table)
-            cards, laid, looked_at = _cards(layout, cards)
-            stale |= looked_at
-            if cards.covered or kept.cards.covered:
-                told, laid = _retold(table, cards), None
-            else:
-                told, news = _told(table, table.happenings, told)
-                laid = None if laid is None else moves + laid + news
-        if laid is not None and tip.head.number == kept.tip.head.number + 1:
-            change = laid + b"".join(compress(shown, map(ne, shown, kept.shown)))
-    else:
-        setting, (cards, _, stale) = parts.setting(table), _cards(layout := layout_of(table), None)
-        told, own = _retold(table, cards), [b""] * len(shown)
-    if stale:
-        own = _own(table, (layout or layout_of(table)).zones, cards, own, stale)
     proofs = _proofs(tip, kept)
-    version = parts.version(tip.head.number)
+    if before.phase is not table.phase or before.round_number != table.round_number:
+        kept = None
+    has_moved = kept is None or table.round is not before.round
+    yield True
+
+    layout = layout_of(table) if has_moved or stale else NO_LAYOUT
+    yield True
+
+    laid: _Change
+    if kept and not has_moved:
+        cards, laid = kept.cards, b""
+    else:
+        cards, laid, looked_at = _cards(layout, kept.cards if kept else None)
+        stale |= looked_at
+    yield True
+
+    if kept and not cards.covered and not kept.cards.covered:
+        told, news = _told(table, table.happenings, kept.told)
+    else:
+        told, news = _told(table, recent_happenings(table, cards.covered), _NOTHING_TOLD)
+        laid = None
+    yield True
+
+    own = kept.own if kept else [b""] * len(shown)
+    if stale:
+        own = _own(table, layout.zones, cards, own, stale)
+    yield True
+
+    moves, change = parts.moves(table.round.moves if table.round else 0), None
+    if kept and laid is not None and tip.head.number == kept.tip.head.number + 1:
+        reseated = compress(shown, map(ne, shown, kept.shown))
+        change = b"".join([moves if has_moved else b"", *reseated, laid, news])
+    setting, version = (
+        kept.setting if kept else parts.setting(table),
+        parts.version(tip.head.number),
+    )
     public = b"".join([setting, version, moves, cards.stated, *shown, *cards.public, told.public])
     kept = Kept(tip, setting, resting, shown, cards, told, own, proofs)
     return Views(public, _whole(table, kept), change, kept)
@@ -247,10 +277,6 @@ def _told(table: Table, happenings: Sequence[Happening], kept: _Told) -> tuple[_
     if own:
         own = tuple([each for each in own if each[0] > last - HAPPENINGS_SHOWN])
     return _Told(last, public + news, own), news
-
-
-def _retold(table: Table, cards: _Cards) -> _Told:
-    return _told(table, recent_happenings(table, cards.covered), _Told(0, b"", ()))[0]
 
 
 @lru_cache(maxsize=parts.SHARED_PARTS)

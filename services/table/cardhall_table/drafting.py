@@ -11,7 +11,15 @@ from cardhall_domain.value import value
 from cardhall_log import MAX_RECORD_BYTES
 from cardhall_table.house import House
 from cardhall_table.loading import Stored
-from cardhall_wire import Kept, Tip, Views, encode_views, is_checkpoint, write_record
+from cardhall_wire import (
+    Kept,
+    Tip,
+    Views,
+    encode_views,
+    is_checkpoint,
+    views_in_stages,
+    write_record,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +71,7 @@ def draft(
         yield True
         data, tip = _record(decision, stored, house)
         yield True
-        views = encode_views(tip, kept)
+        views = yield from views_in_stages(tip, kept)
         yield True
         return Change(data, is_checkpoint(decision), tip, views, decision.events), refusals
     except Exception as error:

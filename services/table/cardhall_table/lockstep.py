@@ -12,7 +12,7 @@ from typing import TypeAlias
 Stages: TypeAlias = Generator[bool, None, None]
 """Yields True between its stages, and never raises. Closing it takes it out of the line."""
 
-_ABREAST = 32
+_ABREAST = 64
 # Until its append is acknowledged a table is held twice over, so the loop must turn now and then.
 _RANKS_IN_A_TURN = 4
 _LONG_LINE = 512

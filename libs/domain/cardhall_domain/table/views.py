@@ -7,7 +7,7 @@ from cardhall_domain.rules import NOBODY, Audience, Happening, Layout, Sight
 from cardhall_domain.rules.sight import SeenHappening, insiders, see_happening, see_zone
 from cardhall_domain.table.state import HAPPENINGS_SHOWN, OUT, Table
 
-_NO_LAYOUT = Layout(())
+NO_LAYOUT = Layout(())
 
 
 def viewing_seat(table: Table, player: str) -> int | None:
@@ -17,7 +17,7 @@ def viewing_seat(table: Table, player: str) -> int | None:
 
 
 def layout_of(table: Table) -> Layout:
-    return table.terms.game.layout(table.round.state) if table.round else _NO_LAYOUT
+    return table.terms.game.layout(table.round.state) if table.round else NO_LAYOUT
 
 
 def recent_happenings(table: Table, covered: frozenset[int]) -> Sequence[Happening]:
