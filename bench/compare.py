@@ -37,6 +37,7 @@ CASES = {
     "websocket": Case(_WEBSOCKET),
     "boardgameio": Case(("node", "run.mjs", "boardgameio")),
     "compressed": Case((*_WEBSOCKET, "--compression")),
+    "whole-views": Case((*_WEBSOCKET, "--whole-views")),
     "websocket-paced": Case(_WEBSOCKET, THINK_MS),
     "colyseus-paced": Case(_COLYSEUS, THINK_MS),
     "grpc-large-paced": Case(_CARDHALL, THINK_MS, LARGE),

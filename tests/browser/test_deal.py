@@ -112,7 +112,7 @@ async def test_a_doctored_proof_raises_an_alarm_that_outlasts_a_reload(visit):
     def tamper(socket):
         def pass_on(text):
             frame = json.loads(text)
-            if proof := frame.get("view", {}).get("you", {}).get("proof"):
+            if proof := frame.get("view", frame.get("change", {})).get("you", {}).get("proof"):
                 proof["order"].reverse()
             socket.send(json.dumps(frame))
 

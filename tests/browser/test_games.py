@@ -74,7 +74,7 @@ async def test_no_rivals_card_is_in_a_frame_or_the_page_until_it_is_played(visit
     known, known_after = own | {order[16]}, [set()]
     assert bobs < set(order[:16]) - known
     for frame in ann.received:
-        table = frame.get("view", {}).get("table", {})
+        table = frame.get("view", frame.get("change", {})).get("table", {})
         if "lastResult" in table:
             break
         known |= {

@@ -63,7 +63,7 @@ async def test_two_tabs_do_not_fight_over_a_seat(visit):
     await expect(first.turn).to_be_hidden()
     await second.move()
     await expect(second.hand).to_have_count(1)
-    assert sum("watch" in frame for frame in first.sent) == 1
+    assert sum("watchChanges" in frame for frame in first.sent) == 1
     await first.button("Play here").click()
     await expect(second.button("Play here")).to_be_visible()
     await finish(first)

@@ -3,7 +3,11 @@
 import asyncio
 import json
 
+from google.protobuf import json_format
 from playwright.async_api import expect
+
+from cardhall.v1.view_pb2 import View
+from tests.support.sockets import changed
 
 PATIENCE_MS = 60_000
 PHONE = {"width": 360, "height": 640}
@@ -12,7 +16,8 @@ PHONE = {"width": 360, "height": 640}
 class Visitor:
     def __init__(self, page):
         self.page = page
-        self.received, self.sent, self.faults = [], [], []
+        self.received, self.sent, self.faults, self.views = [], [], [], []
+        self._watched = {}
         self.hand = page.get_by_role("group", name="Your hand").get_by_role("button")
         self.places = page.locator(".grid .card")
         self.turn = page.locator(".prompt.yours")
@@ -23,16 +28,27 @@ class Visitor:
         page.on("console", self._note_refusal)
 
     def _record(self, socket):
-        socket.on("framereceived", lambda text: self.received.append(json.loads(text)))
+        socket.on("framereceived", lambda text: self._receive(json.loads(text)))
         socket.on("framesent", lambda text: self.sent.append(json.loads(text)))
 
     def _note_refusal(self, message):
         if "Content Security Policy" in message.text:
             self.faults.append(message.text)
 
-    @property
-    def views(self):
-        return [frame["view"] for frame in self.received if "view" in frame]
+    def _receive(self, frame):
+        self.received.append(frame)
+        if "change" in frame:
+            view = changed(
+                self._watched[frame["id"]], json_format.ParseDict(frame["change"], View())
+            )
+        elif "view" in frame:
+            view = json_format.ParseDict(frame["view"], View())
+        else:
+            return
+        self._watched[frame["id"]] = view
+        self.views.append(
+            json_format.MessageToDict(view, always_print_fields_with_no_presence=True)
+        )
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

@@ -1,6 +1,11 @@
 """A real kube-apiserver admits both overlays, and refuses them with a mistake planted."""
 
+import base64
+import json
+import os
+import re
 import secrets
+import shlex
 import subprocess
 import time
 
@@ -8,7 +13,8 @@ import pytest
 
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import Process, ProcessGroup
-from tests.deploy.manifests import OVERLAYS, Manifests
+from cardhall_runtime.keys import KeyList
+from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
 from tests.support.certificates import Authority
 from tests.support.tools import require_tool
 
@@ -44,6 +50,14 @@ def kubectl(tmp_path_factory):
     def run(*arguments, text=""):
         command = [*commands["kubectl"], *arguments]
         return subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+
+    # For the manual's commands.
+    (folder / "bin").mkdir()
+    (folder / "bin/kubectl").write_text(
+        f'#!/bin/sh\nexec {shlex.join(map(str, commands["kubectl"]))} "$@"\n'
+    )
+    (folder / "bin/kubectl").chmod(0o700)
+    run.folder = folder / "bin"
 
     group = ProcessGroup()
     try:
@@ -104,6 +118,22 @@ def test_the_namespace_refuses_a_pod_that_is_not_restricted(kubectl, applied, ov
     done = kubectl("run", "plain", "--image=cardhall", namespace)
 
     assert 'is forbidden: violates PodSecurity "restricted' in done.stderr
+
+
+def test_the_manuals_commands_apply_the_overlays_and_make_usable_secrets(kubectl, applied):
+    page = (ROOT / "docs/kubernetes.md").read_text()
+    applying = re.findall(r"kubectl apply -k [\w/]+", page)
+    (making,) = re.findall(r"```sh\n(for name in .*?)```", page, re.DOTALL)
+    env = os.environ | {"PATH": f"{kubectl.folder}:{os.environ['PATH']}"}
+
+    assert len(applying) == len(OVERLAYS)
+    subprocess.run(["sh", "-ec", "\n".join([making, *applying])], cwd=ROOT, env=env, check=True)
+
+    made = json.loads(kubectl("get", "secrets", "-n", "cardhall", "-o", "json").stdout)["items"]
+    values = {each["metadata"]["name"]: each["data"] for each in made}
+    for name in ("cardhall-token-keys", "cardhall-seal-keys"):
+        assert list(KeyList.parse(base64.b64decode(values[name]["keys"]).decode())) == ["first"]
+    assert base64.b64decode(values["cardhall-nats-token"]["token"]).isalnum()
 
 
 MISTAKES = {

@@ -6,7 +6,6 @@ import grpc
 import pytest
 
 from cardhall.v1 import table_admin_pb2 as admin
-from cardhall.v1 import table_pb2 as pb
 from cardhall_gateway import connections
 from cardhall_gateway.main import gateway
 from cardhall_gateway.settings import GatewaySettings
@@ -16,7 +15,7 @@ from cardhall_runtime.keys import KeyList
 from cardhall_runtime.serving import calls
 from cardhall_runtime.tokens import Role
 from cardhall_scoring import api as scoring
-from cardhall_table import host, service, spectators
+from cardhall_table import host, link_session, service, spectators
 from tests.support.scoring import scoring_hall
 from tests.support.sockets import connect
 from tests.support.tables import Tables, until
@@ -35,18 +34,14 @@ async def opens(stream):
 async def test_a_players_links_and_watches_are_counted_until_they_end(nats_url, monkeypatch):
     monkeypatch.setattr(calls, "MAX_STREAMS_PER_PLAYER", 3)
     monkeypatch.setattr(spectators, "MAX_SPECTATED", 2)
+    monkeypatch.setattr(link_session, "HEARTBEAT_S", 1)
+    monkeypatch.setattr(link_session, "SILENCE_S", 600)
     async with Tables(nats_url) as tables:
         kept = []
 
         async def link(who, role=Role.PLAYER):
-            async def batches():
-                # A write that races the refusal makes gRPC report INTERNAL in its place.
-                await asyncio.sleep(0.3)
-                yield pb.LinkRequest(calls=[pb.LinkCall(id=1, get_view={})])
-                await asyncio.Event().wait()
-
-            metadata = bearer(tables.token(who, role))
-            kept.append(tables.servers[0].play.Link(batches(), metadata=metadata))
+            # It writes nothing: gRPC reports a write that races the refusal as INTERNAL.
+            kept.append(tables.servers[0].play.Link(metadata=bearer(tables.token(who, role))))
             return await opens(kept[-1])
 
         async def watch(table_id, who):

@@ -10,9 +10,12 @@ from cardhall.v1.view_pb2 import SeatView, TableView
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
+from cardhall_rpc.tables import Public
 from cardhall_runtime.mailbox import Mailbox
 from cardhall_runtime.tokens import Role
+from cardhall_table import link_session
 from cardhall_table.gallery import MAX_SPECTATORS_PER_CALLER
+from cardhall_table.link_outbox import LinkWatch, Outbox
 from cardhall_table.link_session import MAX_UNANSWERED_CALLS, LinkSession
 from cardhall_table.lockstep import Lockstep
 from tests.support.tables import first_move
@@ -175,3 +178,65 @@ async def test_one_caller_cannot_fill_a_tables_gallery(tables):
 
     assert refused.value.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
     assert (await tables.watch(table, "yan", spectate=True).read()).HasField("view")
+
+
+async def test_entropy_that_comes_together_shares_a_record_and_each_call_has_its_own_answer(tables):
+    table = await tables.open()
+    _, view = await tables.on_turn(table)
+    link = raw_link(tables)
+    sent = [("ann", b"a" * 32), ("zed", b"z" * 32), ("bob", b"b" * 32), ("ann", b"x" * 32)]
+    request = {"table_id": table, "secret_hash": view.table.next_secret_hash}
+    calls = [
+        pb.LinkCall(id=n, token=tables.token(player), add_entropy=request | {"entropy": entropy})
+        for n, (player, entropy) in enumerate(sent, 1)
+    ]
+
+    await link.write(pb.LinkRequest(calls=calls))
+
+    answers = [
+        reply.failure.reason or SeatView.FromString(reply.you).entropy
+        for reply in (await link.read()).replies
+    ]
+    assert answers == [b"a" * 32, "NOT_SEATED", b"b" * 32, "ENTROPY_ALREADY_ADDED"]
+    assert [event.seat for event in (await tables.steps(table))[-1].events] == [0, 1]
+
+
+async def test_a_relays_watch_keeps_no_token_and_its_calls_end_with_the_tokens_life(
+    tables, monkeypatch
+):
+    table = await tables.open()
+    await tables.on_turn(table)
+    batches = asyncio.Queue()
+
+    async def sent():
+        while True:
+            yield pb.LinkRequest(calls=[await batches.get()])
+
+    relay = tables.tokens.verify(tables.token("gateway", Role.SERVICE))
+    session = LinkSession(tables.servers[0].host, tables.tokens, relay, Lockstep())
+    async with aclosing(session.serve(sent())) as responses:
+        batches.put_nowait(watch_call(tables, 1, table, "bob"))
+        assert (await anext(responses)).updates
+        caller = session.watches[1].caller
+        assert (caller.player_id, caller.token) == ("bob", "")
+
+        monkeypatch.setattr(link_session, "now_ms", lambda: caller.expires_at_ms)
+        batches.put_nowait(pb.LinkCall(id=2, watch_id=1, get_view={"table_id": table}))
+        while not (replies := (await anext(responses)).replies):
+            pass
+        assert replies[0].failure.reason == "TOKEN_EXPIRED"
+
+
+def test_a_view_that_ends_a_pause_is_never_sent_before_it():
+    outbox = Outbox()
+    watches = [LinkWatch(outbox, number, None) for number in range(1, 2_001)]
+    for watch in watches:
+        watch.show(Public(b"old", 1), b"")
+    watches[-1].pause()
+
+    sending = outbox.empty()
+    sent = [next(sending)]
+    watches[-1].show(Public(b"new", 2), b"")
+    sent += [*sending, *outbox.empty()]
+
+    assert sent[-2].notices and [update.table for update in sent[-1].updates] == [b"new"]

@@ -25,10 +25,11 @@ def dealt(game, seats, seed, order):
 
 
 def sent_to(seat, journal):
-    """The seat's view, and its error for every card that it might try, on turn or not."""
+    """The seat's view and its change, and its error for every card that it might try."""
     view = encode_views(journal.tip).of(seat)
     view.table.deal.ClearField("deck_hash")
-    sent = [view.SerializeToString(deterministic=True)]
+    change = encode_views(journal.tip, encode_views(journal.tips[-2]).kept).change
+    sent = [view.SerializeToString(deterministic=True), change]
     for card in STANDARD.cards:
         attempt = c.Act(journal.now, f"p{seat}", view.you.turn, Move("play", (card,)))
         if refusal := decide(journal.table, attempt).refusal:

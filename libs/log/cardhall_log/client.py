@@ -5,6 +5,7 @@ members, so pyproject.toml pins nats-py's minor version.
 """
 
 import asyncio
+import logging
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -12,8 +13,10 @@ from nats import errors
 from nats.aio.client import Client
 from nats.aio.subscription import Subscription
 
+logger = logging.getLogger(__name__)
+
 Listener: TypeAlias = Callable[[bytes, bytes, bytes, bytes | None], None]
-"""Takes a subject, a reply subject, the data and any headers. It may not block or raise."""
+"""Takes a subject, a reply subject, the data and any headers. It may not block."""
 
 
 class DirectClient(Client):
@@ -62,4 +65,7 @@ class DirectClient(Client):
         self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
     ) -> None:
         if listener := self._listeners.get(sid):
-            listener(subject, reply, data, headers)
+            try:
+                listener(subject, reply, data, headers)
+            except Exception:  # It would end the reading of every message.
+                logger.exception("A message from NATS could not be handled")

@@ -123,7 +123,7 @@ class Cursor:
         await asyncio.sleep(0.01 * self._unheard_pulls)
         if self.gathers:
             brought = self.delivered - self._delivered_before_pull
-            self._pulled = _PULL_WHAT_IS_THERE if brought else _PULL_THE_NEXT
+            self._pulled = _PULL_WHAT_IS_THERE if brought or not self._pulls else _PULL_THE_NEXT
             if 0 < brought < _BATCH_RECORDS:
                 await asyncio.sleep(_GATHER_S)
         self._pulls += 1

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from sys import intern
 from typing import Protocol
 
 import grpc
@@ -188,7 +187,7 @@ class _Follower:
         self._among = among
         self._caller = caller
         # Not the message, which would keep alive the whole batch that it came in.
-        self._table_id = intern(request.table_id)
+        self._table_id = request.table_id
         self._invite_code, self._spectate = request.invite_code, request.spectate
         self._watcher = watcher
         self._since_ms = since_ms

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
-from sys import intern
 from typing import Any, Self
 
 import grpc
@@ -140,7 +139,7 @@ class Tokens:
         player_id, role = claims["sub"], Role(claims.get("role", Role.PLAYER))
         if not _PLAYER_ID.fullmatch(player_id):
             raise _invalid("its subject is not 1 to 64 printable ASCII characters without spaces")
-        return Caller(intern(player_id), role, _expiry_ms(claims), token)
+        return Caller(player_id, role, _expiry_ms(claims), token)
 
 
 @lru_cache(maxsize=64)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from sys import intern
 from typing import Any
 
 from cardhall.v1 import game_pb2
@@ -137,7 +136,7 @@ def _seat_to_proto(seat: Seat) -> Checkpoint.Seat:
 
 def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
     return Seat(
-        player=intern(seat.player),
+        player=seat.player,
         bot=seat.bot,
         hold=seat.hold,
         stack=seat.stack,

@@ -1,7 +1,9 @@
 """Rebuilding a table from its records, and checking them on the way."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
+from itertools import zip_longest
 
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
@@ -90,16 +92,20 @@ class Replayer:
         return keyring.secret_of(commitment, dealing.terms.table_id, dealing.rounds + 1)
 
     def _fold(self, ready: list[tuple[Record, bytes, Head]]) -> list[Step]:
-        """Reading every record before folding any is a fifth quicker than taking them by turns."""
+        """Reading every record before folding any is quicker than taking them by turns."""
         seal, games, steps, number = self._seal, self._games, [], 0
+        read: list[tuple[Event, ...]] = []
+
+        def events_in(record: Record) -> tuple[Event, ...]:
+            at = record.at_ms
+            return tuple([event_from_proto(each, at, seal, games) for each in record.events[:]])
+
+        with suppress(Exception):  # It is raised again below, if no earlier record is at fault.
+            read.extend(events_in(record) for record, _, _ in ready)
         try:
-            read = []
-            for record, _, head in ready:
-                number, at = head.number, record.at_ms
-                read.append(tuple([event_from_proto(x, at, seal, games) for x in record.events[:]]))
-            for (record, data, head), events in zip(ready, read, strict=True):
+            for (record, data, head), events in zip_longest(ready, read):
                 number = head.number
-                steps.append(self._folded(record, data, head, events))
+                steps.append(self._folded(record, data, head, events or events_in(record)))
         except CannotRead:
             raise
         except Impossible as error:

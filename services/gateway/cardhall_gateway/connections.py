@@ -58,7 +58,7 @@ class PlainConnections:
 
 
 class Connection(web.RequestHandler):
-    __slots__ = ("_among",)
+    __slots__ = ("_among", "_tcp")
 
     def __init__(self, server: web.Server, among: PlainConnections) -> None:
         super().__init__(
@@ -71,23 +71,29 @@ class Connection(web.RequestHandler):
             auto_decompress=False,
         )
         self._among = among
+        self._tcp: asyncio.Transport | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
+        self._tcp = self.transport
         host, *_ = transport.get_extra_info("peername") or [""]
         self._among.enter(self, counted_as(host) or "")
 
     def connection_lost(self, exc: BaseException | None) -> None:
-        self._among.leave(self)
+        self.leave()
         super().connection_lost(exc)
 
     def hand_over(self) -> asyncio.Transport | None:
-        """Give the transport up, unless it is closing. From now on the limits on sockets apply."""
+        """Give the transport up, unless it is closing. It is counted here until it `leave`s."""
         transport, self.transport = self.transport, None
-        self.connection_lost(None)
+        super().connection_lost(None)
         return None if transport is None or transport.is_closing() else transport
 
-    def drop(self) -> None:
+    def leave(self) -> None:
         self._among.leave(self)
-        if self.transport:
-            self.transport.abort()
+        self._tcp = None
+
+    def drop(self) -> None:
+        if self._tcp:
+            self._tcp.abort()
+        self.leave()

@@ -4,9 +4,9 @@ import asyncio
 import logging
 from itertools import count
 
-from aiohttp import WSMsgType
+from aiohttp import WSCloseCode, WSMsgType
 
-from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, CloseCode
+from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, SEND_BUFFER_BYTES, CloseCode
 from cardhall_gateway.websocket import WebSocket
 from cardhall_runtime.clock import now_ms
 
@@ -77,27 +77,33 @@ class Outbox:
         self.socket.write(self.take(now_ms()))
 
     def take(self, now: int) -> bytes:
-        """All the frames, or none if the client has no room. They must be written next."""
-        socket, letters = self.socket, self._letters
+        """As many frames as the client has room for. They must be written next."""
+        socket, letters, frames = self.socket, self._letters, b""
         if socket.is_blocked:
             if len(letters) > MAX_UNREAD_ANSWERS:
                 socket.close(
                     CloseCode.SILENT, f"Over {MAX_UNREAD_ANSWERS} answers were left unread."
                 )
-            return b""
-        frames = b""
-        for letter in letters.values():
-            if isinstance(letter, Viewer):
-                letter = letter.next_frame(now)  # noqa: PLW2901
-            if isinstance(letter, bytes):
-                if letter:
-                    self.quiet_s = 0
-                    frames += socket.frame(self._opcode, letter)
-            elif isinstance(letter, tuple):
-                frames += socket.frame(*letter)
-            elif not letter.done():
-                letter.set_result(None)
-        letters.clear()
+            return frames
+        try:
+            while letters:
+                if len(frames) > SEND_BUFFER_BYTES:
+                    self._courier.collect(self)
+                    break
+                letter = letters.pop(next(iter(letters)))
+                if isinstance(letter, Viewer):
+                    letter = letter.next_frame(now)
+                if isinstance(letter, bytes):
+                    if letter:
+                        self.quiet_s = 0
+                        frames += socket.frame(self._opcode, letter)
+                elif isinstance(letter, tuple):
+                    frames += socket.frame(*letter)
+                elif not letter.done():
+                    letter.set_result(None)
+        except Exception:  # The client would be out of step from here on.
+            _log.exception("A frame could not be made")
+            socket.close(WSCloseCode.INTERNAL_ERROR)
         return frames
 
 
@@ -116,11 +122,7 @@ class Courier:
     def _deliver(self) -> None:
         outboxes, self._waiting = list(self._waiting), {}
         for start in range(0, len(outboxes), _AT_A_TIME):
-            parcels, now = [], now_ms()
-            for outbox in outboxes[start : start + _AT_A_TIME]:
-                try:
-                    parcels.append((outbox.socket, outbox.take(now)))
-                except Exception:
-                    _log.exception("A frame could not be made")
+            now = now_ms()
+            parcels = [(x.socket, x.take(now)) for x in outboxes[start : start + _AT_A_TIME]]
             for socket, frames in parcels:
                 socket.write(frames)

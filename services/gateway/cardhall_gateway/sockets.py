@@ -46,9 +46,12 @@ class Sockets:
         handshake = self._handshake_for(request)
         await handshake.prepare(request)
         address = address_of(request, self._settings.websocket_address_header)
-        if (transport := cast(Connection, request.protocol).hand_over()) is None:
+        connection = cast(Connection, request.protocol)
+        if (transport := connection.hand_over()) is None:
+            connection.leave()
             return handshake
         socket = WebSocket(transport, handshake, self._inbox)
+        socket.gone = connection.leave
         # Refused after the handshake, because a browser's script cannot see an HTTP status.
         if self._is_stopping:
             socket.close(*_STOPPING)
@@ -58,6 +61,7 @@ class Sockets:
         else:
             codec, number = SUBPROTOCOLS[handshake.ws_protocol or ""], next(self._numbers)
             session = Session(self._shared, number, socket, codec, address)
+            connection.leave()  # From now on the limits on sockets apply.
             socket.gone = partial(self._forget, session)
             self._headcount.enter(address)
             metrics.OPENED.value += 1

@@ -138,6 +138,12 @@ class WebSocket(asyncio.Protocol):
             # Not at once: this may have been called while a table is telling its watchers.
             loop.call_soon(self._hang_up)
 
+    def give_up(self, code: int) -> None:
+        """Close when nothing more can be read, not even the client's own close."""
+        self.close(code)
+        if not self._transport.is_closing():
+            self._transport.write_eof()  # Closing it outright could cut the code off with a reset.
+
     def data_received(self, data: bytes) -> None:
         if self._reader:
             self._reader.feed_data(data)
@@ -203,7 +209,7 @@ class _Heard(WebSocketDataQueue):
 
     def set_exception(self, exc: BaseException, exc_cause: Any = None) -> None:
         self._inbox.empty()
-        self._socket.close(
+        self._socket.give_up(
             exc.code if isinstance(exc, WebSocketError) else WSCloseCode.PROTOCOL_ERROR
         )
         exc.__traceback__ = None  # The reader keeps it, and its frames would make a cycle.

@@ -1,6 +1,7 @@
 """What a `Link` still has to send. It holds one view for each watch, however slow the reader."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from cardhall.v1 import table_pb2 as pb
@@ -82,10 +83,12 @@ class Outbox:
         showing, replies, notices = self.showing, self._replies, self.notices
         self.showing, self._replies, self.notices, self._orphans = [], [], {}, 0
         self.has_mail.clear()
-        batch = _batch_of(showing[:_ENTRIES_IN_A_RESPONSE])
-        for start in range(_ENTRIES_IN_A_RESPONSE, len(showing), _ENTRIES_IN_A_RESPONSE):
-            yield batch
-            batch = _batch_of(showing[start : start + _ENTRIES_IN_A_RESPONSE])
+        # All at once, or a view that came meanwhile could go before the pause that it ends.
+        starts = range(0, len(showing) or 1, _ENTRIES_IN_A_RESPONSE)
+        batches = deque(_batch_of(showing[n : n + _ENTRIES_IN_A_RESPONSE]) for n in starts)
+        while len(batches) > 1:
+            yield batches.popleft()
+        batch = batches.pop()
         add_reply, room = batch.replies.add, _ENTRIES_IN_A_RESPONSE
         for call_id, answer in replies:
             if answer is None:

@@ -119,9 +119,12 @@ class LinkSession:
         since_ms = call.watching_since_ms if self._bearer.role is Role.SERVICE else 0
         watch = self.watches[call.id] = LinkWatch(self.outbox, call.id, caller)
         try:
-            watch.stop = self._desk.watch(caller, call.watch, watch, since_ms or now)
+            stop = self._desk.watch(caller, call.watch, watch, since_ms or now)
         except HallError as error:
             watch.close(error)
+        else:
+            if call.id in self.watches:  # It may have been closed at once.
+                watch.stop = stop
 
     def _answer(self, call_id: int, watch: LinkWatch | None, answer: asyncio.Future[Seen]) -> None:
         self._open_calls.discard(answer)

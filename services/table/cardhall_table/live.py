@@ -8,7 +8,6 @@ again and appended "resumed", whose fence shuts out any append still on its way.
 import asyncio
 import logging
 from collections.abc import Callable, Generator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
@@ -19,7 +18,6 @@ from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import Ending, Phase, Table, due_at, viewing_seat, wording
 from cardhall_domain.table import commands as c
 from cardhall_log import LogConflict, LogFull, LogUnavailable
-from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import Public, Seen, StopWatching, table_unavailable
 from cardhall_runtime.limits import too_many_requests
 from cardhall_table import metrics
@@ -286,11 +284,11 @@ class LiveTable:
         if self._stored.is_damaged:
             command = c.End(house.now(), Ending.RULES_FAILED)
         resumed: asyncio.Future[Seen] = asyncio.Future()
+        resumed.add_done_callback(asyncio.Future.exception)  # If it has one, the table has stalled.
         self._jobs.insert(0, _Job(command, answer=resumed, may_extend=False))
         self._awaited = None
         self._work()
-        with suppress(HallError):  # It has stalled again.
-            await resumed
+        await asyncio.wait([resumed])
 
     def _require_lease(self) -> None:
         if not self._tenancy.is_held():

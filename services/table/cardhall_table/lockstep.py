@@ -5,17 +5,20 @@ writing their records, and so on, takes a quarter less time than finishing each 
 """
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import Generator
 from typing import TypeAlias
 
 Stages: TypeAlias = Generator[bool, None, None]
-"""Yields True between its stages, and never raises. Closing it takes it out of the line."""
+"""Yields True between its stages. Closing it takes it out of the line."""
 
 _ABREAST = 64
 # Until its append is acknowledged a table is held twice over, so the loop must turn now and then.
 _RANKS_IN_A_TURN = 4
 _LONG_LINE = 512
+
+_log = logging.getLogger(__name__)
 
 
 class Lockstep:
@@ -24,7 +27,7 @@ class Lockstep:
         self._is_marching = False
 
     def add(self, work: Stages) -> None:
-        """Once begun, it is finished in the same turn of the loop."""
+        """It may wait in line, but all its stages run in one turn of the loop."""
         self._line.append(work)
         if not self._is_marching:
             self._is_marching = True
@@ -51,7 +54,10 @@ class Lockstep:
         for _ in range(_RANKS_IN_A_TURN):
             rank = [line.popleft() for _ in range(min(len(line), _ABREAST))]
             while rank:
-                rank = [work for work in rank if next(work, False)]
+                try:
+                    rank = [work for work in rank if next(work, False)]
+                except Exception:  # That work is over, and the rest must go on.
+                    _log.exception("A table's work failed")
             if not line:
                 self._is_marching = False
                 return

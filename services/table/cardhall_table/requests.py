@@ -1,7 +1,6 @@
 """From a request to a command: who may ask, and what they mean."""
 
 import hmac
-from sys import intern
 
 from grpc import StatusCode
 
@@ -100,7 +99,7 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, house: House) ->
 
 def _entrant(entrant: admin.Entrant) -> c.Entrant:
     return c.Entrant(
-        player=entrant.player_id and intern(require_player_id(entrant.player_id)),
+        player=entrant.player_id and require_player_id(entrant.player_id),
         seat=entrant.seat if entrant.HasField("seat") else None,
         hold=_name(entrant.hold_id, "A hold's id"),
     )

@@ -12,7 +12,7 @@ from cardhall_domain.table.clock import due_at
 from cardhall_domain.table.draft import Decision, Draft
 from cardhall_domain.table.evolve import evolve
 from cardhall_domain.table.state import ENDED, OUT, Absence, Ending, Leaving, Phase, Table
-from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game
+from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game, shared_options
 from cardhall_domain.table.tick import answer_if_due, close_windows, tick
 
 
@@ -23,7 +23,7 @@ def open_table(command: c.Open) -> Decision:
     practice = terms.practice or any(not entrant.player for entrant in command.entrants)
     check_turn_timeout(terms.timing.turn_ms)
     check_stake(terms.stake, practice=practice)
-    terms = terms._replace(seats=seats, options=options, practice=practice)
+    terms = terms._replace(seats=seats, options=shared_options(options), practice=practice)
     opened = e.Opened(command.at, terms, command.dealer % seats, command.carry, command.commitment)
     draft = Draft(evolve(None, opened), command.at)
     draft.events.append(opened)
@@ -61,7 +61,7 @@ def decide(table: Table, command: c.Command) -> Decision:
             case _:
                 assert_never(command)
     except Refusal as refusal:
-        return draft.decision(refusal)
+        return draft.decision(refusal.with_traceback(None))  # Its frames would make a cycle.
     return draft.decision()
 
 

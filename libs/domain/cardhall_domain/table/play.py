@@ -1,5 +1,6 @@
 """A round, from its deal to its result: the part of the fold that runs a game's code."""
 
+from functools import lru_cache
 from typing import Any
 
 from cardhall_domain import deal
@@ -10,6 +11,7 @@ from cardhall_domain.rules import (
     NO_CARRY,
     NOBODY,
     Cards,
+    Happening,
     Move,
     Mover,
     Outcome,
@@ -190,8 +192,14 @@ def _advance(
         seats=tuple(seats),
         round=round._replace(state=state, moves=round.moves + moves, paused_until=paused_until),
         turns=tuple(turns),
-        happenings=table.happenings + tuple(map(shared, happenings)),
+        happenings=table.happenings + tuple([_shared(type(game), each) for each in happenings]),
     )
+
+
+@lru_cache(maxsize=8_192)
+def _shared(game: type, happening: Happening) -> Happening:
+    """One object for all of a game's tables where it happened. No game gets another's mistake."""
+    return happening
 
 
 def is_played_out(table: Table) -> bool:

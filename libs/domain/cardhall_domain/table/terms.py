@@ -14,7 +14,7 @@ MAX_STAKE = 10**12
 
 def settle_game(
     game: AnyGame, seats: int, options: Mapping[str, str]
-) -> tuple[int, Mapping[str, str]]:
+) -> tuple[int, dict[str, str]]:
     """The number of seats (0 asks for the usual) and every option's value, or a refusal."""
     seats = seats or game.usual_seats
     if seats not in game.seats:
@@ -24,7 +24,7 @@ def settle_game(
     settled = settle_options(game.options, options)
     if objection := game.check(settled, seats):
         raise Refusal(Reason.BAD_OPTION, objection)
-    return seats, shared_options(settled)
+    return seats, settled
 
 
 def shared_options(options: Mapping[str, str]) -> Mapping[str, str]:

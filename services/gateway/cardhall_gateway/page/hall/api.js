@@ -83,6 +83,7 @@
  * @typedef {object} Frame
  * @property {number} id
  * @property {WireView} [view]
+ * @property {WireView} [change]
  * @property {object} [done]
  * @property {Failure} [failure]
  * @property {{serverTime: string}} [heartbeat]

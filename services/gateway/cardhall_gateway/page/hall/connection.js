@@ -65,7 +65,7 @@ export class Connection extends EventTarget {
 
   /**
    * Follows a stream to its end, through any outage. `receive` gets every frame, failures too.
-   * @param {"watch" | "watchTicket"} name
+   * @param {"watchChanges" | "watchTicket"} name
    * @param {object} request
    * @param {(frame: Frame) => void} receive
    * @param {AbortSignal} signal
@@ -128,7 +128,7 @@ export class Connection extends EventTarget {
   /** @param {Frame} frame */
   #receive(frame) {
     this.#expectFrame();
-    const serverTime = (frame.view ?? frame.heartbeat ?? frame.authenticated)?.serverTime;
+    const serverTime = (frame.view ?? frame.change ?? frame.heartbeat ?? frame.authenticated)?.serverTime;
     if (serverTime) setClock(serverTime);
     if (frame.id !== AUTHENTICATE_ID) {
       this.#open.get(frame.id)?.receive(frame);

@@ -2,7 +2,7 @@
 
 import { Audit } from "../deal/audit.js";
 import { isPassing } from "./connection.js";
-import { readView } from "./view.js";
+import { changed, readView } from "./view.js";
 
 /** @import { Connection } from "./connection.js" */
 /** @import { Move, View, WireView } from "./view.js" */
@@ -38,13 +38,17 @@ export class LiveTable {
 
   /** Returns when the table ends or the watch is replaced. */
   watch() {
+    /** @type {WireView | undefined} Changes follow from the watch's views, not from a call's. */
+    let followed;
     return this.#hall.follow(
-      "watch",
+      "watchChanges",
       this.#request,
-      ({ view, paused, closed, failure }) => {
+      ({ view, change, paused, closed, failure }) => {
         this.pause = (failure && isPassing(failure) ? failure : paused)?.message ?? "";
         this.isReplaced = closed?.reason === "CLOSE_REASON_REPLACED";
-        this.#take(view);
+        const next = change && followed ? changed(followed, change) : view;
+        followed = next ?? followed;
+        this.#take(next);
       },
       this.#signal,
     );

@@ -18,8 +18,8 @@
  *   amount?: string, suit: string, positions: number[], by: string, private?: boolean}} Happening
  */
 /**
- * @typedef {{playerId: string, bot: boolean, score: string, stack: string, toAct: boolean,
- *   deadline?: string, dropped: boolean, absence: string, returnBy?: string}} Seat
+ * @typedef {{number: number, playerId: string, bot: boolean, score: string, stack: string,
+ *   toAct: boolean, deadline?: string, dropped: boolean, absence: string, returnBy?: string}} Seat
  */
 /**
  * @typedef {{game: string, rulesVersion: number, options: Record<string, string>,
@@ -88,6 +88,30 @@ export function readView({ table, you = SPECTATOR }) {
       const own = you.happenings.find((each) => each.number === told.number);
       return own ? { ...own, private: true } : told;
     }),
+  };
+}
+
+const HAPPENINGS_SHOWN = 8;
+
+/**
+ * The view that a change leads to, as gateway.proto has it.
+ * @param {WireView} before
+ * @param {WireView} change
+ * @returns {WireView}
+ */
+export function changed({ table, you }, change) {
+  const news = change.table;
+  return {
+    table: {
+      ...table,
+      version: news.version,
+      moves: news.moves || table.moves,
+      seats: table.seats.map((old) => news.seats.find((seat) => seat.number === old.number) ?? old),
+      zones: table.zones.map((old) => news.zones.find((each) => zoneId(each) === zoneId(old)) ?? old),
+      facts: news.facts.length ? news.facts : table.facts,
+      happenings: [...table.happenings, ...news.happenings].slice(-HAPPENINGS_SHOWN),
+    },
+    you: change.you ?? you,
   };
 }
 

@@ -1,0 +1,116 @@
+"""The WebSocket protocol itself, spoken byte by byte."""
+
+import asyncio
+import zlib
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import pytest
+
+from cardhall.v1.gateway_pb2 import ClientFrame, ServerFrame
+from cardhall_gateway.connections import CONNECTIONS_PER_SOCKET
+from tests.support.sockets import BINARY, PATIENCE_S
+
+FINAL, COMPRESSED = 0x80, 0x40
+MORE, DATA, CLOSE, PING, PONG = 0, 2, 8, 9, 10
+CALL = ClientFrame(id=9, list_games={}).SerializeToString()
+
+
+class Wire:
+    def __init__(self, reader, writer, headers):
+        self.reader, self.writer, self.headers = reader, writer, headers
+
+    def send(self, first, payload=b""):
+        self.writer.write(bytes([first, 0x80 | len(payload)]) + bytes(4) + payload)
+
+    async def read(self):
+        first, size = await self.reader.readexactly(2)
+        if size >= 126:
+            size = int.from_bytes(await self.reader.readexactly(2 if size == 126 else 8))
+        return first, await self.reader.readexactly(size)
+
+
+@asynccontextmanager
+async def dial(address, extensions=""):
+    reader, writer = await asyncio.open_connection(*address.split(":"))
+    lines = [
+        "GET /ws HTTP/1.1",
+        f"Host: {address}",
+        "Upgrade: websocket",
+        "Connection: upgrade",
+        "Sec-WebSocket-Version: 13",
+        "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
+        f"Sec-WebSocket-Protocol: {BINARY}",
+        *([f"Sec-WebSocket-Extensions: {extensions}"] if extensions else []),
+    ]
+    writer.write("\r\n".join([*lines, "", ""]).encode())
+    try:
+        async with asyncio.timeout(PATIENCE_S):
+            yield Wire(reader, writer, (await reader.readuntil(b"\r\n\r\n")).decode())
+    finally:
+        writer.close()
+
+
+async def test_a_call_in_fragments_is_answered_and_so_is_a_ping_between_them(room):
+    async with dial(room.gateway) as wire:
+        wire.send(DATA, CALL[:1])
+        wire.send(FINAL | PING, b"there?")
+        wire.send(FINAL | MORE, CALL[1:])
+
+        assert await wire.read() == (FINAL | PONG, b"there?")
+        first, answer = await wire.read()
+        assert (first, ServerFrame.FromString(answer).id) == (FINAL | DATA, 9)
+
+
+async def test_a_clients_close_is_answered_and_the_connection_ends(room):
+    async with dial(room.gateway) as wire:
+        wire.send(FINAL | CLOSE, (1000).to_bytes(2))
+
+        assert await wire.read() == (FINAL | CLOSE, (1000).to_bytes(2))
+        assert await wire.reader.read() == b""
+
+
+@pytest.mark.parametrize(
+    ("extensions", "first"),
+    [
+        ("", FINAL | 3),
+        ("", FINAL | COMPRESSED | DATA),
+        ("permessage-deflate", FINAL | COMPRESSED | DATA),
+    ],
+    ids=["unknown opcode", "compression not agreed", "does not inflate"],
+)
+async def test_a_broken_frame_closes_the_socket(room, extensions, first):
+    async with dial(room.gateway, extensions) as wire:
+        wire.send(first, b"\xff\xff\xff")
+
+        assert await wire.read() == (FINAL | CLOSE, (1002).to_bytes(2))
+        assert await wire.reader.read() == b""
+
+
+async def test_a_client_that_ignores_the_close_is_dropped(room):
+    async with dial(room.gateway) as wire:
+        wire.send(FINAL | DATA, b"\xff")
+
+        first, payload = await wire.read()
+        assert (first, int.from_bytes(payload[:2])) == (FINAL | CLOSE, 4400)
+        assert await wire.reader.read() == b""
+
+
+async def test_refused_sockets_count_as_plain_connections_until_they_are_gone(own_gateway):
+    async with own_gateway(websocket_max_per_address=1) as address, AsyncExitStack() as stack:
+        await stack.enter_async_context(dial(address))
+        with pytest.raises((ConnectionError, asyncio.IncompleteReadError)):  # noqa: PT012
+            for _ in range(10 * CONNECTIONS_PER_SOCKET):
+                wire = await stack.enter_async_context(dial(address))
+                assert (await wire.read())[1].startswith((1013).to_bytes(2))
+
+
+async def test_each_frame_inflates_alone_in_a_small_window_if_the_client_asks(room):
+    asked = "permessage-deflate; server_no_context_takeover; server_max_window_bits=9"
+    async with dial(room.gateway, asked) as wire:
+        assert "server_no_context_takeover" in wire.headers
+        for _ in range(3):
+            wire.send(FINAL | DATA, CALL)
+            first, payload = await wire.read()
+            answer = zlib.decompressobj(-9).decompress(payload + b"\0\0\xff\xff")
+            assert first == FINAL | COMPRESSED | DATA
+            assert ServerFrame.FromString(answer).failure.reason == "TOKEN_MISSING"
