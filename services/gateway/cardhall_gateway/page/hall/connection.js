@@ -128,7 +128,8 @@ export class Connection extends EventTarget {
   /** @param {Frame} frame */
   #receive(frame) {
     this.#expectFrame();
-    const serverTime = (frame.view ?? frame.change ?? frame.heartbeat ?? frame.authenticated)?.serverTime;
+    const serverTime = (frame.view ?? frame.change ?? frame.heartbeat ?? frame.authenticated)
+      ?.serverTime;
     if (serverTime) setClock(serverTime);
     if (frame.id !== AUTHENTICATE_ID) {
       this.#open.get(frame.id)?.receive(frame);

@@ -107,7 +107,9 @@ export function changed({ table, you }, change) {
       version: news.version,
       moves: news.moves || table.moves,
       seats: table.seats.map((old) => news.seats.find((seat) => seat.number === old.number) ?? old),
-      zones: table.zones.map((old) => news.zones.find((each) => zoneId(each) === zoneId(old)) ?? old),
+      zones: table.zones.map(
+        (old) => news.zones.find((each) => zoneId(each) === zoneId(old)) ?? old,
+      ),
       facts: news.facts.length ? news.facts : table.facts,
       happenings: [...table.happenings, ...news.happenings].slice(-HAPPENINGS_SHOWN),
     },
