@@ -11,7 +11,6 @@ from contextlib import AsyncExitStack
 from cardhall.v1.table_admin_pb2 import Entrant, OpenTableRequest
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import Process, ProcessGroup
-from cardhall_cli.local.supervisor import is_serving
 from cardhall_client import Client
 from cardhall_log import PARTITIONS, RosterReader, connect, new_table_id, parse_table_id
 from cardhall_rpc.channels import open_channel
@@ -23,6 +22,7 @@ from cardhall_runtime.tasks import running
 from cardhall_runtime.tokens import Role, Tokens
 from cardhall_wire import Keyring
 from tests.support.cli import clean_env
+from tests.support.probes import is_serving
 
 PATIENCE_S = 120
 _TOKEN_TTL_S = 24 * 60 * 60

@@ -20,12 +20,12 @@ from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall_cli.local.hall import LocalHall
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import Process, ProcessGroup
-from cardhall_cli.local.supervisor import is_serving
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.tokens import Role
 from tests.support.cli import clean_env
+from tests.support.probes import is_serving
 from tests.support.tables import until
 
 pytestmark = [pytest.mark.chaos, pytest.mark.timeout(900)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.supervisor import is_serving
+from tests.support.probes import is_serving
 
 
 def environment_of(pid):

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from cardhall_cli.errors import CommandError
-from cardhall_cli.local.supervisor import is_serving
 from cardhall_cli.locate import locate_hall, reach_hall
+from tests.support.probes import is_serving
 
 
 @pytest.fixture(autouse=True)

@@ -13,9 +13,10 @@ import pytest
 
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.services import SERVICE_NAMES
-from cardhall_cli.local.supervisor import is_serving, is_serving_http
+from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_cli.locate import locate_hall
 from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
+from tests.support.probes import is_serving
 
 
 @contextmanager

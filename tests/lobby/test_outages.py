@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from cardhall.v1 import lobby_pb2 as pb
-from cardhall_cli.local.supervisor import is_serving
 from cardhall_lobby import peers, pooling
 from tests.lobby.venue import refusal
+from tests.support.probes import is_serving
 from tests.support.tables import until
 
 

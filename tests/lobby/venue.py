@@ -9,7 +9,6 @@ from cardhall.v1 import scoring_pb2, table_admin_pb2, table_pb2
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.supervisor import is_serving
 from cardhall_lobby import main as lobby_main
 from cardhall_lobby.settings import LobbySettings
 from cardhall_rpc.channels import bearer, open_channel
@@ -18,6 +17,7 @@ from cardhall_rpc.retry import retrying
 from cardhall_runtime.tokens import Role
 from cardhall_scoring import main as scoring_main
 from cardhall_scoring.settings import ScoringSettings
+from tests.support.probes import is_serving
 from tests.support.tables import until
 
 POOLS = """

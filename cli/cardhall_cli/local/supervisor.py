@@ -8,9 +8,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 
-import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
-
 from cardhall_cli.errors import CommandError
 from cardhall_cli.local.processes import Process
 
@@ -21,18 +18,6 @@ _ANSWER_LIMIT_SECONDS = 10
 _START_LIMIT_SECONDS = 120
 # A process that dies at once is started no more often than this.
 _RESTART_INTERVAL_SECONDS = 2
-
-
-def is_serving(address: str) -> bool:
-    # A new channel each time, since one that has failed to connect backs off for seconds.
-    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
-    with grpc.insecure_channel(address, options) as channel:
-        check = health_pb2_grpc.HealthStub(channel).Check  # type: ignore[attr-defined]
-        try:
-            reply = check(health_pb2.HealthCheckRequest(), timeout=_ANSWER_LIMIT_SECONDS)
-        except grpc.RpcError:
-            return False
-    return bool(reply.status == health_pb2.HealthCheckResponse.SERVING)
 
 
 def is_serving_http(address: str) -> bool:

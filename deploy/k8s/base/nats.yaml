@@ -37,6 +37,8 @@ spec:
                 secretKeyRef: {name: cardhall-nats-token, key: token}
             # NATS parses a variable as configuration, and would take 12e4... for a number.
             - {name: QUOTED_TOKEN, value: "'$(TOKEN)'"}
+            # Go would let the heap double between collections, and most of it is the log's cache.
+            - {name: GOGC, value: "40"}
           ports:
             - {name: client, containerPort: 4222}
             - {name: route, containerPort: 6222}

@@ -40,8 +40,8 @@ async def let_calls_gather(unanswered: int) -> None:
     """Pause after a batch, the longer the more calls the server has in hand.
 
     gRPC would take a batch for every call, and a server that had fallen behind would then spend
-    half its time on the messages themselves. Far behind, the batches grow until its event loop
-    lags, which is how it knows to refuse new tables: it cannot see what gRPC has queued for it.
+    half its time on the messages themselves. Far behind, the batches grow until moves wait in
+    line, which is how it knows to refuse new tables: it cannot see what gRPC has queued for it.
     """
     if wait_ms := max(min(unanswered // 4, 10), min((unanswered - 500) // 10, 100)):
         await asyncio.sleep(wait_ms / 1000)

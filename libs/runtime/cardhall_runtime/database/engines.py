@@ -20,7 +20,7 @@ _CONNECT_TIMEOUT_S = 5
 _WAIT_TIMEOUT_S = 10  # For a pooled connection, or for SQLite's write lock.
 _STATEMENT_TIMEOUT_S = 15
 _IDLE_TRANSACTION_TIMEOUT_S = 30
-_MIGRATION_WAIT_TIMEOUT_S = 600
+_PATIENT_WAIT_TIMEOUT_S = 600
 _READING = "cardhall_reading"
 _POSTGRES_PARAMETERS = {"ssl", "host", "port", "user", "password", "target_session_attrs"}
 
@@ -59,7 +59,7 @@ def patient_engine(address: URL) -> AsyncEngine:
     """An engine whose statements may take as long as reading or rewriting a whole table does."""
     if address.get_backend_name() == "sqlite":
         engine = create_async_engine(
-            address, poolclass=NullPool, connect_args={"timeout": _MIGRATION_WAIT_TIMEOUT_S}
+            address, poolclass=NullPool, connect_args={"timeout": _PATIENT_WAIT_TIMEOUT_S}
         )
         # SQLite alters a table by copying and dropping it, and the drop would cascade.
         return _configure_sqlite(engine, foreign_keys=False)
