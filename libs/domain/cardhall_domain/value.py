@@ -1,7 +1,7 @@
 """The values that every move makes anew.
 
-A named tuple takes twice as long to read, and a frozen dataclass four times as long to make. So it
-is mypy that refuses an assignment to one of these. A game's code is never given the engine's.
+A named tuple takes twice as long to read, and a frozen dataclass far longer to make. So it is
+mypy that refuses an assignment to one of these. A game's code is never given the engine's.
 """
 
 from collections.abc import Callable
@@ -29,8 +29,8 @@ def value(cls: _Class) -> _Class:
     if issubclass(made, Value):
         names = [field.name for field in fields(made)]
         parameters = ", ".join(f"{name}=_same" for name in names)
-        # `dataclasses.replace` takes eight times as long. Field names are identifiers, so this is
-        # as safe as the `exec` that made `__init__`.
+        # `dataclasses.replace` would be much of a move's cost. Field names are identifiers, so this
+        # is as safe as the `exec` that made `__init__`.
         lines = [f"def _replace(_old, {parameters}):", "_new = _make(_cls)"]
         lines += [f"_new.{name} = _old.{name} if {name} is _same else {name}" for name in names]
         known: dict[str, Any] = {"_same": object(), "_make": object.__new__, "_cls": made}

@@ -157,10 +157,8 @@ def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]
     if kept and laid is not None and tip.head.number == kept.tip.head.number + 1:
         reseated = compress(shown, map(ne, shown, kept.shown))
         change = b"".join([moves if has_moved else b"", *reseated, laid, news])
-    setting, version = (
-        kept.setting if kept else parts.setting(table),
-        parts.version(tip.head.number),
-    )
+    setting = kept.setting if kept else parts.setting(table)
+    version = parts.version(tip.head.number)
     public = b"".join([setting, version, moves, cards.stated, *shown, *cards.public, told.public])
     kept = Kept(tip, setting, resting, shown, cards, told, own, proofs)
     return Views(public, _whole(table, kept), change, kept)

@@ -1,7 +1,7 @@
 """An open WebSocket, without a task.
 
 aiohttp makes the handshake and reads the frames. Its own socket would keep the request, two tasks
-and their buffers, which is four times the memory, and take a system call for every frame.
+and their buffers, which is over twice the memory, and take a system call for every frame.
 """
 
 import asyncio

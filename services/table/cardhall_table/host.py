@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
-from typing import Protocol, TypeAlias, get_args
+from typing import Protocol, TypeAlias
 
 from grpc import StatusCode
 
@@ -43,7 +43,6 @@ PLAYER_LOOKS = 100, 1_000
 
 _Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest
 # A set of types is several times quicker to ask than `isinstance` is of a protobuf class.
-_INTERVENTIONS = frozenset(get_args(_Intervention))
 _LOOKS = frozenset({pb.GetViewRequest, OpenTableRequest})
 _ERRANDS = frozenset({pb.LeaveRequest, pb.ReturnRequest})
 
@@ -103,15 +102,13 @@ class Host:
         checked_size(request)
         text = request.table_id
         partition = self._partition_of(partition_for(text))
-        is_intervention = type(request) in _INTERVENTIONS and caller.role is Role.OPERATOR
-        if not is_intervention and (live := partition.tables.get(text)):
+        if caller.role is Role.OPERATOR and isinstance(request, _Intervention):
+            work = self._intervene(partition, table_id_of(text), caller, request)
+        elif live := partition.tables.get(text) or partition.tables.get(table_id_of(text).text):
             return self._ask(live, caller, request, at)
-        table_id = table_id_of(text)
-        if is_intervention and isinstance(request, _Intervention):
-            return asyncio.create_task(self._intervene(partition, table_id, caller, request))
-        if live := partition.tables.get(table_id.text):
-            return self._ask(live, caller, request, at)
-        return asyncio.create_task(self._find_and_ask(partition, table_id, caller, request))
+        else:
+            work = self._find_and_ask(partition, table_id_of(text), caller, request)
+        return asyncio.create_task(work)
 
     def watch(
         self, caller: Caller, request: pb.WatchRequest, watcher: Watcher, since_ms: int

@@ -130,9 +130,8 @@ class LiveTable:
         tip = self._stored.tip
         views = views or encode_views(tip)
         self._kept = views.kept
-        self._gallery.show(
-            tip.table, Public(views.table, tip.head.number, views.change), views.seats
-        )
+        public = Public(views.table, tip.head.number, views.change)
+        self._gallery.show(tip.table, public, views.seats)
         due = due_at(tip.table)
         self._due = due or 0
         if due is None:
