@@ -1,7 +1,7 @@
 # Every server's requests and limits. docs/kubernetes.md has the arithmetic.
 # A service is one event loop, so a limit of two cores never throttles it.
 ---
-# 5,000 tables on one core, at 32 kB each over 80 MB. The limit leaves room to adopt the tables of
+# 5,000 tables on one core, at 20 kB each over 80 MB. The limit leaves room to adopt the tables of
 # servers that fail, beyond CARDHALL_MAX_TABLES.
 apiVersion: apps/v1
 kind: Deployment
@@ -15,7 +15,7 @@ spec:
             requests: {cpu: 1, memory: 320Mi}
             limits: {cpu: 2, memory: 1Gi}
 ---
-# A socket costs 23 kB, or 81 kB when compressed, as a browser's is. The request is for 10,000 of
+# A socket costs 9 kB, or 68 kB when compressed, as a browser's is. The request is for 10,000 of
 # those, and the limit for CARDHALL_WEBSOCKET_MAX_SOCKETS.
 apiVersion: apps/v1
 kind: Deployment

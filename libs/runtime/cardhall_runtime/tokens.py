@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, Self
@@ -99,18 +99,18 @@ class Tokens:
         key_id = self._keys.current_id
         return jwt.encode(claims, self._keys[key_id], _ALGORITHM, headers={"kid": key_id})
 
-    def verify(self, token: str, *, keep: bool = True) -> Caller:
+    def verify(self, token: str, *, remember: bool = True) -> Caller:
         """Name the caller, or refuse with TOKEN_MISSING, TOKEN_INVALID or TOKEN_EXPIRED.
 
-        ISSUER_KEY_PENDING means that it cannot tell yet. Unless we `keep` the token, it is neither
-        cached nor in the caller, whose calls then cannot be relayed.
+        ISSUER_KEY_PENDING means that it cannot tell yet. A token that comes once for a whole
+        connection is not worth the memory to `remember`.
         """
         token = token.strip()
         if not token:
             raise _unauthenticated(
                 "TOKEN_MISSING", "Send a token, as the header 'authorization: Bearer TOKEN'."
             )
-        caller = self._read_once(token) if keep else replace(self._read(token), token="")
+        caller = self._read_once(token) if remember else self._read(token)
         if self.clock() >= caller.expires_at_ms:
             raise token_expired()
         return caller

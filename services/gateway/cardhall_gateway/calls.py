@@ -105,7 +105,7 @@ class Calls:
     def _authenticate(self, call_id: int, token: str) -> None:
         if not token.strip():
             raise HallError(StatusCode.UNAUTHENTICATED, "TOKEN_MISSING", "The token is empty.")
-        before, caller = self.caller, self._hall.tokens.verify(token)
+        before, caller = self.caller, self._hall.tokens.verify(token, remember=False)
         if before and (before.player_id, before.role) != (caller.player_id, caller.role):
             sentence = "This socket is another player's. Open a new one."
             raise HallError(StatusCode.PERMISSION_DENIED, "OTHER_PLAYER", sentence)

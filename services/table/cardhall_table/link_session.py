@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator
+from dataclasses import replace
 from functools import partial
 
 from grpc import StatusCode
@@ -101,9 +102,7 @@ class LinkSession:
         if watch is None and call.watch_id:
             raise table_unavailable()
         if watch is None:
-            # A service's calls are never relayed, and tokens would be a sixth of a table's memory.
-            keep = kind != "watch" or self._bearer.role is not Role.SERVICE
-            caller = self._tokens.verify(call.token or self._bearer.token, keep=keep)
+            caller = self._caller_for(call.token or self._bearer.token, kind)
         elif now >= (caller := watch.caller).expires_at_ms:
             raise token_expired()
         if kind == "watch":
@@ -112,6 +111,12 @@ class LinkSession:
             answer = self._desk.call(caller, getattr(call, kind))
             self._open_calls.add(answer)
             answer.add_done_callback(partial(self._answer, call_id, watch))
+
+    def _caller_for(self, token: str, kind: str) -> Caller:
+        if kind != "watch" or self._bearer.role is not Role.SERVICE:
+            return self._tokens.verify(token)
+        # A service's calls are never relayed, and tokens would be a sixth of a table's memory.
+        return replace(self._tokens.verify(token, remember=False), token="")
 
     def _watch(self, call: pb.LinkCall, caller: Caller, now: int) -> None:
         if len(self.watches) >= MAX_WATCHES:
