@@ -72,13 +72,21 @@ def echo_service(**handlers):
 
 
 def echo_stub(channel):
-    """Its calls take a message, or bytes to be sent as they are."""
-    return SimpleNamespace(
-        **{
-            name: getattr(channel, kind)(f"/test.Echo/{name}", _serialize, StringValue.FromString)
-            for name, kind in KINDS.items()
+    """Its calls take a message, or bytes to be sent as they are.
+
+    Those of `once` send a single request whatever their kind, which on the wire is a stream of one.
+    gRPC reports a stream's own write that races a refusal as INTERNAL, and theirs cannot race.
+    """
+
+    def calls(kind_of):
+        made = {name: getattr(channel, kind_of(kind)) for name, kind in KINDS.items()}
+        return {
+            name: make(f"/test.Echo/{name}", _serialize, StringValue.FromString)
+            for name, make in made.items()
         }
-    )
+
+    once = calls(lambda kind: kind.replace("stream_", "unary_"))
+    return SimpleNamespace(**calls(str), once=SimpleNamespace(**once))
 
 
 def _serialize(request):

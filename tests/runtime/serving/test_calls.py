@@ -17,8 +17,8 @@ GUARDED = ["Say", "Spell", "Join", "Chat"]
 
 async def answers(stub, rpc, request, metadata):
     """Make a call of any kind with one request, and list its responses."""
-    streams_requests, streams_responses = (end == "stream" for end in KINDS[rpc].split("_"))
-    call = getattr(stub, rpc)(iter([request]) if streams_requests else request, metadata=metadata)
+    call = getattr(stub.once, rpc)(request, metadata=metadata)
+    streams_responses = KINDS[rpc].endswith("stream")
     return [reply.value async for reply in call] if streams_responses else [(await call).value]
 
 
