@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import shutil
 import urllib.request
 
 from cardhall_cli.local.ports import HOST, free_port
@@ -43,6 +44,8 @@ class NatsCluster:
                 self.nodes.append(server)
         self.url = ",".join(server.url for server in self.nodes)
         self._down = set()
+        self._is_whole = False
+        self._folder = folder
 
     def __enter__(self):
         with contextlib.ExitStack() as started:
@@ -80,7 +83,9 @@ class NatsCluster:
                 with contextlib.suppress(OSError):
                     views = [await self._leaders_seen_by(node) for node in up]
                     if all(view == views[0] for view in views) and set(views[0].values()) <= names:
-                        return
+                        self._is_whole = self._is_whole or await self._take_all_in(views[0][None])
+                        if self._is_whole:
+                            return
                 await asyncio.sleep(0.1)
 
     async def leader(self, stream=None):
@@ -88,6 +93,27 @@ class NatsCluster:
         await self.settled()
         leaders = await self._leaders_seen_by(min(set(range(NODES)) - self._down))
         return int(leaders[stream].removeprefix("node-"))
+
+    async def _take_all_in(self, leader):
+        """Whether a new cluster's leader counts every node. If not, the cluster starts afresh.
+
+        On a busy machine nats-server 2.10.27 leaves a node out of about one new cluster in fifty,
+        for good, and can then place no stream of three replicas.
+        """
+        node = int(leader.removeprefix("node-"))
+        for _ in range(20):
+            if (await asyncio.to_thread(self._report, node))["meta_cluster"][
+                "cluster_size"
+            ] == NODES:
+                return True
+            await asyncio.sleep(0.1)
+        for server in self.nodes:
+            server.kill()
+        for store in list(self._folder.glob("node-*/**/jetstream")):
+            shutil.rmtree(store)
+        for server in self.nodes:
+            server.restart()
+        return False
 
     async def _leaders_seen_by(self, node):
         report = await asyncio.to_thread(self._report, node)
