@@ -54,7 +54,7 @@ def test_it_catches_a_log_without_a_fence(monkeypatch):
 
 def test_it_catches_a_timer_that_fires_twice(monkeypatch):
     """A second tick is harmless, so this one takes the next turn's deadline for its own."""
-    ring = LiveTable._ring
+    ring = LiveTable.wake
 
     def ring_for_whatever_is_due(live):
         if due := due_at(live.table):
@@ -64,7 +64,7 @@ def test_it_catches_a_timer_that_fires_twice(monkeypatch):
         ring(live, due)
         asyncio.get_running_loop().call_later(0.05, ring_for_whatever_is_due, live)
 
-    monkeypatch.setattr(LiveTable, "_ring", ring_twice)
+    monkeypatch.setattr(LiveTable, "wake", ring_twice)
 
     assert_caught("a turn was timed out before its deadline")
 

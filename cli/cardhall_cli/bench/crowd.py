@@ -69,7 +69,12 @@ class Crowd:
         return self._carrier.bytes_down()
 
     async def open(
-        self, *, rounds: int = _ENDLESS_ROUNDS, turn_s: int = _LONG_TURN_S, insist: bool = True
+        self,
+        *,
+        rounds: int = _ENDLESS_ROUNDS,
+        turn_s: int = _LONG_TURN_S,
+        insist: bool = True,
+        moves: float = math.inf,
     ) -> Party:
         """One more table, once it has dealt. Unless we `insist`, a refusal is raised at once."""
         players = [next(self._players) for _ in range(SEATS)]
@@ -84,6 +89,7 @@ class Crowd:
         call = partial(self._desk.call, request)
         await (retrying(call, give_up_after_s=PATIENCE_S) if insist else call())
         party = self.parties[request.table_id] = Party(request.table_id)
+        party.last_action = moves
         for player in players:
             bot = Bot(party, self._tokens.mint(player, Role.PLAYER, TOKEN_TTL_S), self.pace)
             party.bots.append(bot)
@@ -94,8 +100,21 @@ class Crowd:
             raise CommandError(f"A table could not start. {cause}")
         return party
 
-    async def seat(self, tables: int) -> None:
-        await for_each(range(tables), lambda _: self.open())
+    async def seat(self, tables: int, *, spread: bool = False) -> None:
+        """To `spread` is to play each a different way into its round, as real tables would be.
+
+        In step, a short window would hold all the tables' deals and scoring, or none.
+        """
+
+        async def seat(number: int) -> None:
+            party = await self.open(moves=number % MOVES_IN_A_ROUND if spread else math.inf)
+            await until(lambda: not spread or party.has_paused(), "a table's first moves")
+
+        if spread:
+            self.play(0)
+        await for_each(range(tables), seat)
+        for party in self.parties.values():
+            party.last_action = math.inf
         await until(lambda: self.pace.attached == SEATS * len(self.parties), "every seat's view")
 
     def play(self, think_ms: float, *, stagger: bool = False) -> None:
@@ -106,20 +125,6 @@ class Crowd:
                 if stagger:
                     bot.rest()
                 bot.wake(stagger=stagger)
-
-    async def spread(self) -> None:
-        """Play each table a different way into its round, as a real hall's tables would be.
-
-        In step, a short window would hold all the tables' deals and scoring, or none.
-        """
-        parties = list(self.parties.values())
-        for number, party in enumerate(parties):
-            party.last_action = party.actions + number * MOVES_IN_A_ROUND // len(parties)
-        self.play(0)
-        for party in parties:
-            await until(party.has_paused, "the tables to spread out")
-        for party in parties:
-            party.last_action = math.inf
 
     async def end(self, parties: Sequence[Party]) -> None:
         """See each move in flight through first, or it would be unknown whether it was made."""

@@ -35,10 +35,8 @@ async def run(hall: Hall, load: Load, say: Say) -> Figures:
         await accounts.begin()
         empty = usage(own) if own else None
         try:
-            say(f"Seating {load.tables:,} tables.")
-            await crowd.seat(load.tables)
-            say("Spreading them over a round.")
-            await crowd.spread()
+            say(f"Seating {load.tables:,} tables, spread over a round.")
+            await crowd.seat(load.tables, spread=True)
             say(f"Warming up flat out for {load.warm_up_s:g} s.")
             crowd.play(0)
             await asyncio.sleep(load.warm_up_s)

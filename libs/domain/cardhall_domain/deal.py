@@ -10,17 +10,37 @@ from functools import cache, lru_cache
 from hashlib import sha256
 from operator import attrgetter
 
-from cardhall_domain.cards import Card, shuffled
+from cardhall_domain.cards import WITH_JOKERS, Card, shuffled
 
 SECRET_BYTES = 32
 ENTROPY_BYTES = 32
 _WORDS_IN_A_BLOCK = 8
 _WORD_RANGE = 1 << 32
+_BYTE_OF = {card: number for number, card in enumerate(WITH_JOKERS.cards)}
 
 
 def fields(*values: bytes) -> bytes:
     """Each value behind its length, so that no two lists of values read alike."""
     return b"".join([len(value).to_bytes(4) + value for value in values])
+
+
+def values_in(joined: bytes) -> tuple[bytes, ...]:
+    """The reverse of `fields`."""
+    values, end = [], 0
+    while end < len(joined):
+        start = end + 4
+        end = start + int.from_bytes(joined[end:start])
+        values.append(joined[start:end])
+    return tuple(values)
+
+
+def packed(cards: Iterable[Card]) -> bytes:
+    """A byte for each card, for keeping in memory. It is never stored or sent."""
+    return bytes(map(_BYTE_OF.__getitem__, cards))
+
+
+def unpacked(cards: bytes) -> tuple[Card, ...]:
+    return tuple(map(WITH_JOKERS.cards.__getitem__, cards))
 
 
 def labelled_key(secret: bytes, label: str) -> bytes:

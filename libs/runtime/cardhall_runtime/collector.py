@@ -5,6 +5,7 @@ a tenth of a second. Here an object is looked at only soon after it is made, and
 """
 
 import asyncio
+import ctypes
 import gc
 import sys
 from collections.abc import Callable
@@ -15,6 +16,8 @@ _PASSES_BETWEEN_WEIGHINGS = 200
 _MOST_PASSES_BETWEEN_LOOKS = 16
 # A frozen cycle that dies stays until a full pass, which is made when the heap has grown this much.
 _GROWTH_BEFORE_A_FULL_PASS = 1.25
+# Unless it is asked, glibc keeps what a burst took. Other C libraries have no such call.
+_give_back_free_pages = sys.platform == "linux" and getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
 async def collect_in_short_pauses(blocks_in_use: Callable[[], float] = lambda: 0) -> None:
@@ -33,6 +36,8 @@ async def collect_in_short_pauses(blocks_in_use: Callable[[], float] = lambda: 0
                     spacing = 1 if gc.collect(0) else min(2 * spacing, _MOST_PASSES_BETWEEN_LOOKS)
                 gc.freeze()
                 await asyncio.sleep(_INTERVAL_S)
+            if _give_back_free_pages:
+                _give_back_free_pages(0)
             explained = max(0, blocks_in_use() - in_use)
             if sys.getallocatedblocks() > weight * _GROWTH_BEFORE_A_FULL_PASS + explained:
                 gc.unfreeze()

@@ -190,7 +190,13 @@ def _claims(
 
 
 def _expiry_ms(claims: dict[str, Any]) -> int:
-    return min(int(float(claims["exp"]) * 1000), _LATEST_EXPIRY_MS)
+    return _in_ms(float(claims["exp"]))
+
+
+@lru_cache(maxsize=64)
+def _in_ms(expiry_s: float) -> int:
+    """The watches whose tokens expire in the same second keep one number between them."""
+    return min(int(expiry_s * 1000), _LATEST_EXPIRY_MS)
 
 
 class ServiceToken:

@@ -6,6 +6,7 @@ from typing import Any
 
 from cardhall.v1 import game_pb2
 from cardhall.v1.log_pb2 import Checkpoint
+from cardhall_domain import deal
 from cardhall_domain.cards import Suit
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Happening, Mover
@@ -115,6 +116,7 @@ def checkpoint_from_proto(checkpoint: Checkpoint, head: Head, games: Catalog) ->
 
 
 def _seat_to_proto(seat: Seat) -> Checkpoint.Seat:
+    own = seat.own_move and MoveMade(seat.own_turn, seat.own_move, Mover.PLAYER, 0)
     return Checkpoint.Seat(
         player=seat.player,
         bot=seat.bot,
@@ -128,7 +130,7 @@ def _seat_to_proto(seat: Seat) -> Checkpoint.Seat:
         return_by_ms=seat.return_by,
         misses=seat.misses,
         turn=seat.turn,
-        own_move=_made_to_proto(seat.own_move) if seat.own_move else None,
+        own_move=_made_to_proto(own) if own else None,
         proxy_move=_made_to_proto(seat.proxy_move) if seat.proxy_move else None,
         too_late=seat.too_late,
     )
@@ -148,7 +150,8 @@ def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
         return_by=seat.return_by_ms,
         misses=seat.misses,
         turn=seat.turn,
-        own_move=_made_from_proto(seat.own_move) if seat.HasField("own_move") else None,
+        own_move=values.move_from_proto(seat.own_move.move) if seat.HasField("own_move") else None,
+        own_turn=seat.own_move.turn,
         proxy_move=_made_from_proto(seat.proxy_move) if seat.HasField("proxy_move") else None,
         too_late=seat.too_late,
     )
@@ -213,8 +216,8 @@ def _result_from_proto(result: Checkpoint.Result) -> RoundResult:
         ended_at=result.ended_at_ms,
         deal=Deal(
             secret=proof.secret,
-            entropies=tuple(proof.entropies),
-            order=values.cards_from(proof.order),
+            packed_entropies=deal.fields(*proof.entropies),
+            packed_order=deal.packed(values.cards_from(proof.order)),
             deck_hash=proof.deal.deck_hash,
             playing=tuple(proof.deal.playing),
             hand_size=proof.deal.hand_size,

@@ -254,6 +254,7 @@ def _cards(layout: Layout, kept: _Cards | None) -> tuple[_Cards, _Change, Audien
     else:
         stated = b"".join(map(parts.fact, facts))
         change = change + stated if stated and change is not None else None
+    played_by = shared(played_by)
     return _Cards(shape, audiences, cards, played_by, public, facts, stated, covered), change, stale
 
 

@@ -54,11 +54,13 @@ class Gallery:
 
     def admit(self, watch: Watch, table: Table) -> bool:
         """Let a watch in, in place of its seat's older one. False if it is itself the older."""
-        if table.seat_of(watch.player) is None:
+        seat = table.seat_of(watch.player)
+        if seat is None:
             own = sum(other.caller == watch.caller for other in self._watches)
             if len(self._watches) >= MAX_SPECTATORS or own >= MAX_SPECTATORS_PER_CALLER:
                 raise too_many_requests(retry_after_ms=5_000)
         else:
+            watch.player = watch.caller = table.seats[seat].player  # One copy of the id will do.
             rivals = [other for other in self._watches if other.player == watch.player]
             if any(rival.since_ms > watch.since_ms for rival in rivals):
                 watch.watcher.close(REPLACED)

@@ -10,6 +10,7 @@ from cardhall_domain.table import Table, Timing
 from cardhall_log import TableLog
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tokens import Caller
+from cardhall_table.alarms import Alarms
 from cardhall_table.lockstep import Lockstep
 from cardhall_wire import Keyring
 
@@ -69,7 +70,9 @@ class House:
     record_operation: Callable[[Caller, str, str, str], Awaitable[None]] | None = None
     """Takes an operator, an action, its subject and a detail. Raises HallError."""
     pulse: Pulse = field(init=False)
+    alarms: Alarms = field(init=False)
     lockstep: Lockstep = field(default_factory=Lockstep)
 
     def __post_init__(self) -> None:
         self.pulse = Pulse(self.now)
+        self.alarms = Alarms(self.now)

@@ -14,6 +14,7 @@ from cardhall_rpc.tables import HEARTBEAT_S, SILENCE_S, Seen, table_unavailable
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.routing import Desk
 from cardhall_runtime.tokens import Caller, Role, Tokens, token_expired
+from cardhall_table.gallery import Watch
 from cardhall_table.link_outbox import LinkWatch, Outbox
 from cardhall_table.lockstep import Lockstep
 
@@ -21,6 +22,7 @@ MAX_CALLS_IN_A_BATCH = 1_000
 MAX_UNANSWERED_CALLS = 4_096
 """Beyond this the link is not read until its client has read some answers."""
 MAX_WATCHES = 1_000_000
+_MANY_VIEWS = 2_000
 _EXPIRY_SWEEP_S = 10
 
 _log = logging.getLogger(__name__)
@@ -72,12 +74,18 @@ class LinkSession:
                     self.outbox.reply(call.id, error)
             if self._lockstep.is_long:
                 await self._lockstep.wait_in_line()
+            # Only once, since other links' moves could keep that many views waiting for ever.
+            if len(self.outbox.showing) > _MANY_VIEWS:
+                await self._let_the_writer_catch_up()
             while len(self._open_calls) + len(self.outbox) > MAX_UNANSWERED_CALLS:
-                self._has_room.clear()
-                await self._has_room.wait()
-                self._quiet_s = 0
+                await self._let_the_writer_catch_up()
         if self._open_calls:
             await asyncio.wait(self._open_calls)
+
+    async def _let_the_writer_catch_up(self) -> None:
+        self._has_room.clear()
+        await self._has_room.wait()
+        self._quiet_s = 0
 
     async def _beat(self) -> None:
         age_s = 0
@@ -130,6 +138,8 @@ class LinkSession:
         else:
             if call.id in self.watches:  # It may have been closed at once.
                 watch.stop = stop
+            if isinstance(stop, Watch):
+                watch.caller = replace(caller, player_id=stop.caller)  # The table's own copy.
 
     def _answer(self, call_id: int, watch: LinkWatch | None, answer: asyncio.Future[Seen]) -> None:
         self._open_calls.discard(answer)

@@ -64,11 +64,10 @@ class LiveTable:
         "_house",
         "_jobs",
         "_kept",
-        "_rings_at",
         "_slow_at",
         "_stored",
         "_tenancy",
-        "_timer",
+        "_wakes_at",
     )
 
     def __init__(self, stored: Stored, house: House, tenancy: Tenancy) -> None:
@@ -82,8 +81,7 @@ class LiveTable:
         self._jobs: list[_Job] = []
         self._awaited: Stages | asyncio.Future[Any] | None = None
         """The first job's drafting or its append, or a recovery's reading."""
-        self._timer: asyncio.TimerHandle | None = None
-        self._due = self._rings_at = self._slow_at = 0
+        self._due = self._wakes_at = self._slow_at = 0
         self._extensions = 0
 
     @property
@@ -135,11 +133,21 @@ class LiveTable:
         due = due_at(tip.table)
         self._due = due or 0
         if due is None:
-            self._cancel_timer()
+            self._cancel_alarm()
             self._close_gallery()
             self._tenancy.gone(self)
-        elif self._timer is None or due < self._rings_at:
-            self._set_timer(due)
+        elif not 0 < self._wakes_at <= due:
+            self._cancel_alarm()
+            self._wakes_at = self._house.alarms.set(self, due)
+
+    def wake(self, at: int) -> None:
+        self._wakes_at = 0
+        # Nearly every move puts the deadline off, and the alarm is only then set again.
+        if self._due > at:
+            self._wakes_at = self._house.alarms.set(self, self._due)
+        else:
+            # A loop's timer may ring a moment early, and a tick before its time would do nothing.
+            self._enqueue(_Job(c.Tick(max(at, self._house.now()))))
 
     def stall(self) -> None:
         """Serve nothing, and time nobody out, until `recover` has succeeded."""
@@ -303,28 +311,13 @@ class LiveTable:
             return False
         return self._slow_at >= min(began) or self._house.pulse.stalled_since(min(began))
 
-    def _set_timer(self, due: int) -> None:
-        self._cancel_timer()
-        delay_s = max(0, due - self._house.now()) / 1000
-        self._timer = asyncio.get_running_loop().call_later(delay_s, self._ring, due)
-        self._rings_at = due
-
-    def _ring(self, due: int) -> None:
-        self._timer = None
-        # Nearly every move puts the deadline off, and the timer is only then set again.
-        if self._due > due:
-            self._set_timer(self._due)
-        else:
-            # A loop's timer may ring a moment early, and a tick before its time would do nothing.
-            self._enqueue(_Job(c.Tick(max(due, self._house.now()))))
-
     def _note_connection(self, command: c.Connect | c.Disconnect) -> None:
         if self.table.seat_of(command.player) is not None:
             self._enqueue(_Job(command))
 
     def _stop_serving(self) -> None:
         self._kept = None
-        self._cancel_timer()
+        self._cancel_alarm()
         awaited, self._awaited = self._awaited, None
         if isinstance(awaited, Generator):
             awaited.close()
@@ -338,10 +331,9 @@ class LiveTable:
             job for job in self._jobs if isinstance(job.command, c.Connect | c.Disconnect)
         ]
 
-    def _cancel_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
+    def _cancel_alarm(self) -> None:
+        self._house.alarms.cancel(self, self._wakes_at)
+        self._wakes_at = 0
 
     def _close_gallery(self) -> None:
         message = wording.ending(self.table)

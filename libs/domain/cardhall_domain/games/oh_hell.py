@@ -46,12 +46,11 @@ class Round(Value):
     tricks: int
     hands: tuple[Cards, ...]
     turned: Card
-    stock: Cards
+    out_of_play: Cards
     bids: tuple[int | None, ...]
     won: tuple[int, ...]
     trick: Trick
     last_trick: Trick
-    gathered: Cards = ()
 
     @property
     def bids_made(self) -> int:
@@ -136,7 +135,7 @@ class OhHell(Game[Round]):
             tricks=len(hands[0]),
             hands=tuple(ACE_HIGH.sort(hand) for hand in hands),
             turned=stock[0],
-            stock=stock[1:],
+            out_of_play=stock[1:],
             bids=(None,) * setup.seats,
             won=(0,) * setup.seats,
             trick=opening,
@@ -187,7 +186,7 @@ class OhHell(Game[Round]):
             won=with_entry(state.won, winner, state.won[winner] + 1),
             trick=Trick(winner, trick.seats),
             last_trick=trick,
-            gathered=state.gathered + state.last_trick.cards,
+            out_of_play=state.out_of_play + state.last_trick.cards,
         )
         return state, (played, Happening("took the trick", winner))
 
@@ -207,7 +206,7 @@ class OhHell(Game[Round]):
             state.trick.zone(),
             state.last_trick.zone("last trick"),
             trump_zone(state.turned),
-            Zone("out of play", ZoneKind.PILE, state.stock + state.gathered),
+            Zone("out of play", ZoneKind.PILE, state.out_of_play),
         )
         facts = round_facts(state.tricks, state.turned)
         return Layout(zones, sum(map(seat_facts, count(), state.bids, state.won), facts))

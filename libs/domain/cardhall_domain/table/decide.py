@@ -68,9 +68,9 @@ def decide(table: Table, command: c.Command) -> Decision:
 def _act(draft: Draft, command: c.Act) -> None:
     number, move = _seat_of(draft.table, command.player), command.move.normalised()
     seat = draft.table.seats[number]
-    own, proxy = seat.own_move, seat.proxy_move
-    if own and own.turn == command.turn and own.move == move:
+    if seat.own_turn == command.turn and seat.own_move == move:
         return
+    proxy = seat.proxy_move
     timed_out = proxy and proxy.turn == command.turn and proxy.by is Mover.TIMEOUT
     if timed_out and draft.table.ending is Ending.COMPLETED:
         raise _out_of_turn(draft, number, command.turn)  # the timeout may have ended the match

@@ -93,8 +93,8 @@ def dealt(table: Table, event: Dealt) -> Table:
     in_turn, stock = round_robin(event.order, len(setup.playing), hand_size)
     by_seat = dict(zip(setup.playing, in_turn, strict=True))
     step = terms.game.start(setup, tuple(by_seat.get(n, ()) for n in range(terms.seats)), stock)
-    entropies = tuple(seat.entropy for seat in table.seats)
-    made = Deal(event.secret, entropies, event.order, event.deck_hash, setup.playing, hand_size)
+    entropies, kept = deal.fields(*(seat.entropy for seat in table.seats)), deal.packed(event.order)
+    made = Deal(event.secret, entropies, kept, event.deck_hash, setup.playing, hand_size)
     table = table._replace(
         phase=Phase.PLAYING,
         phase_until=event.at + terms.timing.round_limit_ms,
@@ -133,8 +133,7 @@ def acted(table: Table, event: Acted) -> Table:
     if is_own:
         require(not seat.bot and not seat.absent_at, "the seat's player was not there")
         require(not turn.deadline or event.at < turn.deadline, "the move came after the deadline")
-        made = MoveMade(turn.number, event.move, event.by, turn.deadline)
-        seat = seat._replace(own_move=made, proxy_move=None, misses=0)
+        seat = seat._replace(own_move=event.move, own_turn=turn.number, proxy_move=None, misses=0)
     else:
         proxy, due = proxy_for(table, turn)
         require(event.by is proxy and 0 < due <= event.at, f"the {event.by} moved too soon")
@@ -292,13 +291,13 @@ def _result(table: Table, at: int) -> RoundResult:
 
 
 def _seen(table: Table, round: Round, seat: int) -> tuple[int, ...]:
-    made = round.deal
+    made, order = round.deal, round.deal.order
     if seat not in made.playing:
         return ()
     positions = set(deal.hand_positions(made.playing, made.hand_size, seat))
     for happening in table.happenings[round.first_happening :]:
         if sees(seat, happening.seen_by):
-            positions.update(made.order.index(c) for c in happening.cards if c in made.order)
+            positions.update(order.index(card) for card in happening.cards if card in order)
     return tuple(sorted(positions))
 
 

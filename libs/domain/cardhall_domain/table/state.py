@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, Final, NamedTuple
 
+from cardhall_domain.deal import unpacked, values_in
 from cardhall_domain.rules import AnyGame, Cards, Carry, Choice, Fact, Happening, Move, Mover, Setup
 from cardhall_domain.value import Value, value
 
@@ -98,7 +99,7 @@ class MoveMade(Value):
     move: Move
     by: Mover
     due: int
-    """When the server would have moved, or did."""
+    """When the server was due to make it."""
 
 
 @value
@@ -118,8 +119,10 @@ class Seat(Value):
     misses: int = 0
     turn: int = 0
     """The number of the latest turn that this seat was given."""
-    own_move: MoveMade | None = None
+    own_move: Move | None = None
     """The player's own latest move, which they may send again."""
+    own_turn: int = 0
+    """The turn that it answered."""
     proxy_move: MoveMade | None = None
     """The seat's latest move, if the server made it."""
     too_late: int = 0
@@ -146,11 +149,20 @@ class Deal(Value):
     """A round's deal, secret until the round is over."""
 
     secret: bytes
-    entropies: tuple[bytes, ...]
-    order: Cards
+    packed_entropies: bytes
+    packed_order: bytes
+    """As tuples, these two would be a seventh of a table's memory."""
     deck_hash: bytes
     playing: tuple[int, ...]
     hand_size: int
+
+    @property
+    def entropies(self) -> tuple[bytes, ...]:
+        return values_in(self.packed_entropies)
+
+    @property
+    def order(self) -> Cards:
+        return unpacked(self.packed_order)
 
 
 @value

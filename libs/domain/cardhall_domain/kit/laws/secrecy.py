@@ -68,17 +68,18 @@ def _swaps(round: PlayedRound, sights: list[Sight], chance: RandomSource) -> lis
     """Pairs that take in every card outside the seat's hand, and some that it sees last."""
     deal = open_round(round.dealt).deal
     own = hand_positions(deal.playing, deal.hand_size, sights[0].seat)
-    places = [at for at in shuffled(range(len(deal.order)), chance) if at not in own]
+    order = deal.order
+    places = [at for at in shuffled(range(len(order)), chance) if at not in own]
     first_seen: dict[Card, int] = {}
     for step, sight in enumerate(sights):
         for card in _faces(sight):
             first_seen.setdefault(card, step)
-    lasting = sorted(places, key=lambda at: -first_seen.get(deal.order[at], len(sights)))
+    lasting = sorted(places, key=lambda at: -first_seen.get(order[at], len(sights)))
     pairs = [
         *zip(places[::2], places[1::2] + places[:1], strict=False),
         *pairwise(lasting[: _LASTING_SWAPS + 1]),
     ]
-    swaps = (_Swap(pair, (deal.order[pair[0]], deal.order[pair[1]])) for pair in pairs)
+    swaps = (_Swap(pair, (order[pair[0]], order[pair[1]])) for pair in pairs)
     return [swap for swap in swaps if swap.cards[0] is not swap.cards[1]]
 
 
