@@ -30,12 +30,15 @@ async def test_records_that_wait_show_as_lag_until_the_stream_is_given_up(hall):
     oldest = Record.FromString(entries[3].data)
     oldest.at_ms = now_ms() - 60_000
     progress = entries[3].sequence, entries[3]._replace(data=oldest.SerializeToString())
-    reporting = asyncio.create_task(metrics.report_stream(hall.log, 0, lambda: progress))
+    reporting = asyncio.create_task(
+        metrics.report_stream(hall.log, 0, ["one", "two"], lambda: progress)
+    )
     await until(lambda: 0 in metrics.LAG.values)
     assert 60 <= metrics.LAG.values[0] < 600
     assert metrics.LAG_RECORDS.values == {0: len(entries) - 3}
     assert metrics.LOG_RECORDS.values == {0: len(entries)}
+    assert metrics.TABLES.values == {0: 2}
     assert metrics.LOG_BYTES.values[0] > sum(len(entry.data) for entry in entries)
     reporting.cancel()
     await asyncio.wait([reporting])
-    assert metrics.LAG.values == metrics.LOG_BYTES.values == {}
+    assert metrics.LAG.values == metrics.LOG_BYTES.values == metrics.TABLES.values == {}

@@ -60,3 +60,17 @@ def test_an_alarm_that_all_have_cancelled_can_be_set_again():
         return first.woke_at, second.woke_at
 
     assert VirtualLoop().run(main()) == ([], [START_MS + 30_000])
+
+
+@pytest.mark.parametrize("step_ms", [-5_000, 5_000])
+def test_an_alarm_that_is_joined_after_a_step_of_the_clock_rings_by_the_new_time(step_ms):
+    async def main():
+        offset_ms = 0
+        alarms = Alarms(lambda: now() + offset_ms)
+        before = Sleeper(alarms, START_MS + 30_000)
+        offset_ms = step_ms
+        after = Sleeper(alarms, START_MS + 30_000)
+        await asyncio.sleep(60)
+        return before.woke_at + after.woke_at
+
+    assert VirtualLoop().run(main()) == [START_MS + 30_000 - step_ms] * 2

@@ -167,6 +167,27 @@ async def test_a_client_that_watches_and_unwatches_without_reading_is_no_longer_
         assert taken == MAX_UNANSWERED_CALLS + 1
 
 
+async def test_a_client_that_leaves_many_views_unread_still_has_its_calls_read(tables, monkeypatch):
+    monkeypatch.setattr(link_session, "_MANY_VIEWS", 0)
+    table, all_read = await tables.open(), asyncio.Event()
+    await tables.on_turn(table)
+    watch = pb.WatchRequest(table_id=table, spectate=True)
+
+    async def batches():
+        for number in range(1, 5):
+            yield pb.LinkRequest(calls=[pb.LinkCall(id=number, watch=watch)])
+        all_read.set()
+        await asyncio.Event().wait()
+
+    caller = tables.tokens.verify(tables.token("zed"))
+    session = LinkSession(tables.servers[0].host, tables.tokens, caller, Lockstep())
+    async with aclosing(session.serve(batches())) as responses, asyncio.timeout(30):
+        first = await anext(responses)
+        assert list(first.updates[0].watch_ids) == [1]
+        await all_read.wait()
+        assert list((await anext(responses)).updates[0].watch_ids) == [2, 3, 4]
+
+
 async def test_one_caller_cannot_fill_a_tables_gallery(tables):
     table = await tables.open()
     streams = [tables.watch(table, "zed", spectate=True) for _ in range(MAX_SPECTATORS_PER_CALLER)]

@@ -34,6 +34,8 @@ _ENDLESS_ROUNDS = 10_000
 # The longest allowed, so that the first tables do not time out while the last are being seated.
 _LONG_TURN_S = 600
 _AT_ONCE = 50
+# It has no factor in common with a round's moves, and takes even a few tables all over the round.
+_STRIDE = 23
 
 _Item = TypeVar("_Item")
 
@@ -107,7 +109,8 @@ class Crowd:
         """
 
         async def seat(number: int) -> None:
-            party = await self.open(moves=number % MOVES_IN_A_ROUND if spread else math.inf)
+            moves = number * _STRIDE % MOVES_IN_A_ROUND
+            party = await self.open(moves=moves if spread else math.inf)
             await until(lambda: not spread or party.has_paused(), "a table's first moves")
 
         if spread:

@@ -35,6 +35,6 @@ async def _run(service: str, settings: Settings, rigging: dict[str, object]) -> 
     main = importlib.import_module(f"cardhall_{service}.main")
     async with (
         serving_metrics(settings.metrics_listen, stop.is_set),
-        running(collect_in_short_pauses(getattr(main, "blocks_in_use", lambda: 0))),
+        running(collect_in_short_pauses(main.blocks_in_use)),
     ):
         await main.run(settings, stop, **rigging)

@@ -8,7 +8,10 @@ import asyncio
 import ctypes
 import gc
 import sys
+import time
 from collections.abc import Callable
+
+from cardhall_runtime.metrics import COLLECTOR_PAUSES
 
 _INTERVAL_S = 0.05
 _PASSES_BETWEEN_WEIGHINGS = 200
@@ -37,7 +40,9 @@ async def collect_in_short_pauses(blocks_in_use: Callable[[], float] = lambda: 0
                 gc.freeze()
                 await asyncio.sleep(_INTERVAL_S)
             if _give_back_free_pages:
+                began = time.perf_counter()
                 _give_back_free_pages(0)
+                COLLECTOR_PAUSES.observe(time.perf_counter() - began)
             explained = max(0, blocks_in_use() - in_use)
             if sys.getallocatedblocks() > weight * _GROWTH_BEFORE_A_FULL_PASS + explained:
                 gc.unfreeze()

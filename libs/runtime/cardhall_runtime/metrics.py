@@ -106,7 +106,7 @@ class Histogram(Instrument):
 
 READY = Gauge("cardhall_ready", "1 while /readyz passes, and otherwise 0.")
 LOOP_LAG = Histogram("cardhall_event_loop_lag_seconds", "How late a 100 ms timer rings.")
-COLLECTOR_PAUSES = Histogram("cardhall_collector_pause_seconds", "Runs of the garbage collector.")
+COLLECTOR_PAUSES = Histogram("cardhall_collector_pause_seconds", "Pauses to free memory.")
 
 
 class _Instruments(Collector):

@@ -26,6 +26,11 @@ _TICK_S = 0.5
 _SLOW_TICK_S = 2
 
 
+def blocks_in_use() -> float:
+    """For the collector. The lobby keeps its state in the database."""
+    return 0
+
+
 async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = True) -> None:
     pools = load_pools(installed_games(), settings.pools_file, by_lot=by_lot)
     tokens = Tokens.of(settings)

@@ -18,7 +18,7 @@ from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
 from cardhall_scoring.fold.shares import Shares
-from cardhall_scoring.metrics import report_frozen
+from cardhall_scoring.metrics import TABLES, report_frozen
 from cardhall_scoring.operations import Copier
 from cardhall_scoring.pacing import stop_if_cancelled
 from cardhall_scoring.replay import replay_service
@@ -28,6 +28,11 @@ from cardhall_scoring.store import Store
 _log = logging.getLogger(__name__)
 
 _SWEEP_INTERVAL_S = 0.5
+
+
+def blocks_in_use() -> float:
+    """For the collector."""
+    return 300 * sum(TABLES.values.values())
 
 
 async def run(settings: ScoringSettings, stop: asyncio.Event) -> None:

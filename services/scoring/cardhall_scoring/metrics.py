@@ -1,7 +1,7 @@
 """What a scoring replica counts, and what it reports of the streams that it folds."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
 
 from sqlalchemy import func, select
@@ -20,6 +20,7 @@ RECORDS = Counter("cardhall_scoring_records_total", "Records read from the log."
 ROUNDS = Counter("cardhall_scoring_rounds_total", "Rounds replayed and stored, void ones too.")
 MOVES = Counter("cardhall_scoring_moves_total", "The moves and pauses in those rounds.")
 FROZEN = Gauge("cardhall_scoring_frozen_settlements", "Tables that wait for an operator.")
+TABLES = Gauges("cardhall_scoring_tables", "Live tables that it follows.", "stream")
 LAG_RECORDS = Gauges("cardhall_scoring_lag_records", "Records not yet read.", "stream")
 LAG = Gauges("cardhall_scoring_lag_seconds", "The age of the oldest record in hand.", "stream")
 LOG_RECORDS = Gauges("cardhall_log_records", "Records stored in the log.", "stream")
@@ -40,7 +41,10 @@ def count_saved(saved: Iterable[Changes]) -> None:
 
 
 async def report_stream(
-    log: JetStreamLog, stream: int, progress: Callable[[], tuple[int, Entry | None]]
+    log: JetStreamLog,
+    stream: int,
+    followed: Sized,
+    progress: Callable[[], tuple[int, Entry | None]],
 ) -> None:
     """`progress` gives the first sequence not folded, and the oldest entry not done with."""
     try:
@@ -51,13 +55,13 @@ async def report_stream(
                 LOG_RECORDS.values[stream], LOG_BYTES.values[stream] = size.records, size.bytes
                 unread = size.last_sequence + 1 - progress()[0]
                 LAG_RECORDS.values[stream] = min(max(0, unread), size.records)
-            oldest = progress()[1]
+            TABLES.values[stream], oldest = len(followed), progress()[1]
             record = readable(oldest.data) if oldest else None
             LAG.values[stream] = max(0, now_ms() - record.at_ms) / 1000 if record else 0
             await asyncio.sleep(_STREAM_INTERVAL_S)
     finally:
         # The stream's next reader reports it, and a sum over replicas must not count it twice.
-        for gauges in (LAG_RECORDS, LAG, LOG_RECORDS, LOG_BYTES):
+        for gauges in (TABLES, LAG_RECORDS, LAG, LOG_RECORDS, LOG_BYTES):
             gauges.values.pop(stream, None)
 
 

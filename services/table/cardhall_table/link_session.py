@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +24,7 @@ MAX_UNANSWERED_CALLS = 4_096
 """Beyond this the link is not read until its client has read some answers."""
 MAX_WATCHES = 1_000_000
 _MANY_VIEWS = 2_000
+_CATCH_UP_S = 0.1
 _EXPIRY_SWEEP_S = 10
 
 _log = logging.getLogger(__name__)
@@ -74,9 +76,11 @@ class LinkSession:
                     self.outbox.reply(call.id, error)
             if self._lockstep.is_long:
                 await self._lockstep.wait_in_line()
-            # Only once, since other links' moves could keep that many views waiting for ever.
+            # Unsent views take memory. But a slow reader's moves must still be read in time.
             if len(self.outbox.showing) > _MANY_VIEWS:
-                await self._let_the_writer_catch_up()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_CATCH_UP_S):
+                        await self._let_the_writer_catch_up()
             while len(self._open_calls) + len(self.outbox) > MAX_UNANSWERED_CALLS:
                 await self._let_the_writer_catch_up()
         if self._open_calls:

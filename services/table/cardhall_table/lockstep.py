@@ -15,7 +15,7 @@ Stages: TypeAlias = Generator[bool, None, None]
 
 _ABREAST = 64
 # Until its append is acknowledged a table is held twice over, so the loop must turn now and then.
-_RANKS_IN_A_TURN = 4
+_RANKS_IN_A_TURN = 2
 _LONG_LINE = 512
 
 _log = logging.getLogger(__name__)

@@ -118,6 +118,13 @@ async def test_seats_spread_over_links_and_wait_their_turn_to_watch(bench_hall, 
 
 
 @in_the_halls_loop
+async def test_even_a_few_tables_are_spread_over_a_whole_round(bench_hall):
+    async with aclosing(Crowd(bench_hall)) as crowd:
+        await crowd.seat(5, spread=True)
+        assert sorted((await crowd.finish()).values()) == [0, 15, 23, 38, 46]
+
+
+@in_the_halls_loop
 async def test_the_accounts_fail_on_actions_that_the_hall_never_took(bench_hall):
     async with aclosing(Crowd(bench_hall)) as crowd:
         accounts = Accounts(bench_hall, crowd.token)

@@ -211,7 +211,7 @@ def outcome_of(table: Table) -> Outcome:
     outcome = table.terms.game.outcome(round.state)
     if outcome is None:
         raise Impossible("the round is not over, yet nobody is to act")
-    chips = outcome.chips or (0,) * seats
+    chips = outcome.chips or shared((0,) * seats)
     require(len(outcome.points) == len(chips) == seats, "the outcome must name every seat")
     require(sum(chips) == 0, "the chips do not sum to zero")
     for stack, change in zip(round.setup.stacks, chips, strict=True):
@@ -265,11 +265,15 @@ def gathered(table: Table) -> Table:
     kept = table.happenings[-HAPPENINGS_SHOWN:]
     return table._replace(
         round=None,
-        happenings=tuple(
-            h if h.cards and h.seen_by == EVERYONE else h._replace(seen_by=NOBODY) for h in kept
-        ),
+        happenings=tuple(map(_made_public, kept)),
         happenings_dropped=table.happenings_dropped + len(table.happenings) - len(kept),
     )
+
+
+def _made_public(happening: Happening) -> Happening:
+    if happening.seen_by == NOBODY or (happening.cards and happening.seen_by == EVERYONE):
+        return happening
+    return happening._replace(seen_by=NOBODY)
 
 
 def _result(table: Table, at: int) -> RoundResult:

@@ -75,7 +75,9 @@ class StreamFold:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._read())
             group.create_task(self._work())
-            group.create_task(metrics.report_stream(self._log, self._cursor.stream, self._progress))
+            group.create_task(
+                metrics.report_stream(self._log, self._cursor.stream, self._tables, self._progress)
+            )
 
     def _progress(self) -> tuple[int, Entry | None]:
         return self._unread, self._digesting or next(iter(self._inbox), None)
