@@ -1,7 +1,7 @@
 # Every server's requests and limits. docs/kubernetes.md has the arithmetic.
 # A service is one event loop, so a limit of two cores never throttles it.
 ---
-# 5,000 tables on one core, at 20 kB each over 80 MB. The limit leaves room to adopt the tables of
+# 5,000 tables on one core, at 16 kB each over 80 MB. The limit leaves room to adopt the tables of
 # servers that fail, beyond CARDHALL_MAX_TABLES.
 apiVersion: apps/v1
 kind: Deployment
