@@ -12,6 +12,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.serving import ListenError, serve
+from cardhall_runtime.serving.calls import OpenStreams
 from tests.support.echo import echo_service, echo_stub, text
 
 SERVING, NOT_SERVING = HealthCheckResponse.SERVING, HealthCheckResponse.NOT_SERVING
@@ -63,6 +64,32 @@ async def test_a_server_advertises_where_it_listens_unless_told_otherwise(settin
         assert server.advertised == server.address != settings.listen
     async with serve(settings.model_copy(update={"advertise": "t-0:7"}), tokens, []) as server:
         assert server.advertised == "t-0:7"
+
+
+async def test_a_stop_during_a_streams_first_write_still_gives_its_reason(
+    settings, tokens, ann, monkeypatch
+):
+    stops, including = [], OpenStreams.including
+
+    def noting(streams, stop, caller):
+        stops.append(stop)
+        return including(streams, stop, caller)
+
+    async def spell(request, caller):
+        stops[0].reschedule(0)
+        yield request
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(OpenStreams, "including", noting)
+    async with (
+        serve(settings, tokens, [echo_service(Spell=spell)]) as server,
+        open_channel(server.address) as channel,
+    ):
+        stream = echo_stub(channel).Spell(text("a"), metadata=ann, timeout=10)
+        with pytest.raises(AioRpcError) as raised:
+            async for _ in stream:
+                pass
+    assert HallError.from_rpc(raised.value).reason == "SHUTTING_DOWN"
 
 
 async def test_stopping_ends_streams_with_a_retryable_error_and_lets_calls_finish(

@@ -21,6 +21,7 @@ MAX_STREAMS_PER_PLAYER = 64
 
 _log = logging.getLogger(__name__)
 
+_FIRST_WRITE_S = 1
 _LOGGED_ID_CHARACTERS = 64
 
 _Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
@@ -129,17 +130,25 @@ class _Rpc:
     async def _stream(
         self, responses: AsyncGenerator[object], caller: Caller | None, context: _Context
     ) -> None:
+        # gRPC forgets that a cancelled first write sent the headers, and then cannot send a status.
+        first: asyncio.Task[bool] | None = None
         try:
             async with aclosing(responses), asyncio.timeout(None) as until_stopped:
                 with self._streams.including(until_stopped, caller):
                     async for response in responses:
-                        try:
-                            await context.write(self._serialize(response))
-                        except grpc.aio.BaseError:
-                            return  # The client has gone.
+                        data = self._serialize(response)
+                        if first is None:
+                            first = asyncio.create_task(_write(context, data))
+                            is_heard = await asyncio.shield(first)
+                        else:
+                            is_heard = await _write(context, data)
+                        if not is_heard:
+                            return
         except TimeoutError:
             if not until_stopped.expired():
                 raise
+            if first:
+                await asyncio.wait([first], timeout=_FIRST_WRITE_S)
             raise HallError(
                 grpc.StatusCode.UNAVAILABLE, "SHUTTING_DOWN", "This server is stopping. Call again."
             ) from None
@@ -156,6 +165,15 @@ class _Rpc:
             details["table_id"] = table_id[:_LOGGED_ID_CHARACTERS]
         _log.error("A call failed", exc_info=error, extra=details)
         return HallError(grpc.StatusCode.INTERNAL, "INTERNAL", "Something went wrong in the hall.")
+
+
+async def _write(context: _Context, data: bytes) -> bool:
+    """False if the client has gone."""
+    try:
+        await context.write(data)
+    except grpc.aio.BaseError:
+        return False
+    return True
 
 
 def _bearer_token(context: _Context) -> str:
