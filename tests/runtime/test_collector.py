@@ -17,7 +17,7 @@ async def test_a_cycle_that_dies_after_it_was_frozen_is_freed_once_the_heap_grow
     cycle = Cycle()
     alive = weakref.ref(cycle)
 
-    async with running(collector.collect_in_short_pauses()), asyncio.timeout(60):
+    async with running(collector.collect_in_short_pauses(lambda: 0)), asyncio.timeout(60):
         await asyncio.sleep(0.01)
         del cycle
         gc.collect()
@@ -42,7 +42,7 @@ async def test_looks_are_rare_while_they_find_nothing_and_in_every_pass_once_the
             await asyncio.sleep(0)
         return looks.count(0)
 
-    async with running(collector.collect_in_short_pauses()):
+    async with running(collector.collect_in_short_pauses(lambda: 0)):
         await looks_in_64_passes()
         assert await looks_in_64_passes() == 4
         found = 1

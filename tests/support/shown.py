@@ -20,7 +20,7 @@ def show(table):
     shown = Shown(Seen([], []), layout.facts, [Seen([], []) for _ in table.seats])
     for zone in layout.zones:
         shown.public.zones.append(see_zone(zone, None))
-        for seat in seats_in(insiders(zone.seen_by), playing_seats(table)):
+        for seat in seats_in(insiders(zone.seen_by) & playing_seats(table)):
             shown.private[seat].zones.append(see_zone(zone, seat))
     recent = recent_happenings(table, layout.covered)
     first = table.happenings_dropped + len(table.happenings) - len(recent) + 1

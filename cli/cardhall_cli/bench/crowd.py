@@ -102,22 +102,27 @@ class Crowd:
             raise CommandError(f"A table could not start. {cause}")
         return party
 
-    async def seat(self, tables: int, *, spread: bool = False) -> None:
-        """To `spread` is to play each a different way into its round, as real tables would be.
+    async def seat(self, tables: int) -> None:
+        await for_each(range(tables), lambda _: self.open())
+        await self._wait_for_views()
+
+    async def spread(self, tables: int) -> None:
+        """Seat tables, and play each a different way into its round, as real tables would be.
 
         In step, a short window would hold all the tables' deals and scoring, or none.
         """
 
         async def seat(number: int) -> None:
-            moves = number * _STRIDE % MOVES_IN_A_ROUND
-            party = await self.open(moves=moves if spread else math.inf)
-            await until(lambda: not spread or party.has_paused(), "a table's first moves")
+            party = await self.open(moves=number * _STRIDE % MOVES_IN_A_ROUND)
+            await until(party.has_paused, "a table's first moves")
 
-        if spread:
-            self.play(0)
+        self.play(0)
         await for_each(range(tables), seat)
         for party in self.parties.values():
             party.last_action = math.inf
+        await self._wait_for_views()
+
+    async def _wait_for_views(self) -> None:
         await until(lambda: self.pace.attached == SEATS * len(self.parties), "every seat's view")
 
     def play(self, think_ms: float, *, stagger: bool = False) -> None:

@@ -36,7 +36,7 @@ async def run(hall: Hall, load: Load, say: Say) -> Figures:
         empty = usage(own) if own else None
         try:
             say(f"Seating {load.tables:,} tables, spread over a round.")
-            await crowd.seat(load.tables, spread=True)
+            await crowd.spread(load.tables)
             say(f"Warming up flat out for {load.warm_up_s:g} s.")
             crowd.play(0)
             await asyncio.sleep(load.warm_up_s)

@@ -5,7 +5,7 @@ docs/deal.md specifies every byte of this.
 
 import hmac
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from hashlib import sha256
 from operator import attrgetter
@@ -24,14 +24,13 @@ def fields(*values: bytes) -> bytes:
     return b"".join([len(value).to_bytes(4) + value for value in values])
 
 
-def values_in(joined: bytes) -> tuple[bytes, ...]:
+def values_in(joined: bytes) -> Iterator[bytes]:
     """The reverse of `fields`."""
-    values, end = [], 0
+    end = 0
     while end < len(joined):
         start = end + 4
         end = start + int.from_bytes(joined[end:start])
-        values.append(joined[start:end])
-    return tuple(values)
+        yield joined[start:end]
 
 
 def packed(cards: Iterable[Card]) -> bytes:

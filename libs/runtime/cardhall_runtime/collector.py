@@ -23,7 +23,7 @@ _GROWTH_BEFORE_A_FULL_PASS = 1.25
 _give_back_free_pages = sys.platform == "linux" and getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
-async def collect_in_short_pauses(blocks_in_use: Callable[[], float] = lambda: 0) -> None:
+async def collect_in_short_pauses(blocks_in_use: Callable[[], float]) -> None:
     """Take over from the automatic collector until cancelled.
 
     `blocks_in_use` is a generous estimate of the memory blocks that the present load needs. Growth

@@ -6,12 +6,11 @@ from typing import Any
 
 from cardhall.v1 import game_pb2
 from cardhall.v1.log_pb2 import Checkpoint
-from cardhall_domain import deal
 from cardhall_domain.cards import Suit
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Happening, Mover
 from cardhall_domain.table import Commitment, Phase, Table, Terms, Timing
-from cardhall_domain.table.state import Deal, MoveMade, RoundResult, Seat
+from cardhall_domain.table.state import Deal, MoveMade, RoundResult, Seat, deal_parts
 from cardhall_domain.table.terms import shared_options
 from cardhall_domain.value import shared
 from cardhall_wire import values
@@ -205,6 +204,8 @@ def _result_to_proto(result: RoundResult, head: Head) -> Checkpoint.Result:
 
 def _result_from_proto(result: Checkpoint.Result) -> RoundResult:
     proof = result.proof
+    order = values.cards_from(proof.order)
+    parts = deal_parts(proof.secret, proof.deal.deck_hash, order, proof.entropies)
     return RoundResult(
         round=result.round,
         void=result.void,
@@ -214,13 +215,6 @@ def _result_from_proto(result: Checkpoint.Result) -> RoundResult:
         moves=result.moves,
         started_at=result.started_at_ms,
         ended_at=result.ended_at_ms,
-        deal=Deal(
-            secret=proof.secret,
-            packed_entropies=deal.fields(*proof.entropies),
-            packed_order=deal.packed(values.cards_from(proof.order)),
-            deck_hash=proof.deal.deck_hash,
-            playing=tuple(proof.deal.playing),
-            hand_size=proof.deal.hand_size,
-        ),
+        deal=Deal(tuple(proof.deal.playing), proof.deal.hand_size, parts),
         seen=tuple(tuple(positions.values) for positions in result.seen),
     )

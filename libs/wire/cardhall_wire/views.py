@@ -30,7 +30,6 @@ from cardhall_domain.table.views import (
     layout_of,
     playing_seats,
     recent_happenings,
-    seats_in,
     split_happening,
 )
 from cardhall_domain.value import shared, value
@@ -190,12 +189,13 @@ def _own(
 
 @lru_cache(maxsize=1_024)
 def _own_places(
-    among: Audience, seats: int, insiders: tuple[Audience, ...], playing: tuple[int, ...]
+    among: Audience, seats: int, insiders: tuple[Audience, ...], playing: Audience
 ) -> list[tuple[int, list[int]]]:
     """For some seats, the places in a layout of the zones where each sees more than a spectator."""
     return [
-        (seat, [n for n, each in enumerate(insiders) if seat in seats_in(each, playing)])
-        for seat in seats_in(among, tuple(range(seats)))
+        (seat, [n for n, each in enumerate(insiders) if each & playing & only(seat)])
+        for seat in range(seats)
+        if among & only(seat)
     ]
 
 
@@ -280,7 +280,7 @@ def _told(table: Table, happenings: Sequence[Happening], kept: _Told) -> tuple[_
 
 @lru_cache(maxsize=parts.SHARED_PARTS)
 def _sides_of(
-    happening: Happening, playing: tuple[int, ...]
+    happening: Happening, playing: Audience
 ) -> tuple[bytes, tuple[tuple[int, bytes], ...]]:
     everyone, insiders = split_happening(happening, playing)
     return parts.happening(everyone), tuple((n, parts.happening(seen)) for n, seen in insiders)

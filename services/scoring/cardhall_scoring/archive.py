@@ -1,6 +1,5 @@
 """A table's records, exactly as they were logged, wherever they are now."""
 
-import struct
 import zlib
 from collections.abc import Iterable, Iterator
 
@@ -8,26 +7,21 @@ from sqlalchemy import func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from cardhall.v1.log_pb2 import Record
+from cardhall_domain.deal import fields, values_in
 from cardhall_log import TableLog
 from cardhall_runtime.database import reading
 from cardhall_scoring.schema import chunks, tables
 from cardhall_wire import BadRecord, CannotRead, parse_record
 
-_LENGTH = struct.Struct(">I")
-
 
 def pack(records: Iterable[bytes]) -> bytes:
     """A chunk is zlib over the records, each after its length in four bytes, big-endian."""
     # Much of a record is hashes, so trying harder gains next to nothing.
-    return zlib.compress(b"".join(_LENGTH.pack(len(data)) + data for data in records), 1)
+    return zlib.compress(fields(*records), 1)
 
 
 def unpack(chunk: bytes) -> Iterator[bytes]:
-    plain, end = zlib.decompress(chunk), 0
-    while end < len(plain):
-        start = end + _LENGTH.size
-        end = start + _LENGTH.unpack_from(plain, end)[0]
-        yield plain[start:end]
+    return values_in(zlib.decompress(chunk))
 
 
 async def records_of(

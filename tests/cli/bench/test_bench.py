@@ -120,7 +120,7 @@ async def test_seats_spread_over_links_and_wait_their_turn_to_watch(bench_hall, 
 @in_the_halls_loop
 async def test_even_a_few_tables_are_spread_over_a_whole_round(bench_hall):
     async with aclosing(Crowd(bench_hall)) as crowd:
-        await crowd.seat(5, spread=True)
+        await crowd.spread(5)
         made = sorted((await crowd.finish()).values())
     # A bot may move on seeing its turn before the move that gave it has been counted.
     assert made == pytest.approx([0, 15, 23, 38, 46], abs=1)

@@ -41,6 +41,7 @@ from cardhall_domain.table.state import (
     Seat,
     Table,
     Turn,
+    deal_parts,
 )
 from cardhall_domain.table.views import sight_of
 from cardhall_domain.value import shared
@@ -93,8 +94,9 @@ def dealt(table: Table, event: Dealt) -> Table:
     in_turn, stock = round_robin(event.order, len(setup.playing), hand_size)
     by_seat = dict(zip(setup.playing, in_turn, strict=True))
     step = terms.game.start(setup, tuple(by_seat.get(n, ()) for n in range(terms.seats)), stock)
-    entropies, kept = deal.fields(*(seat.entropy for seat in table.seats)), deal.packed(event.order)
-    made = Deal(event.secret, entropies, kept, event.deck_hash, setup.playing, hand_size)
+    entropies = [seat.entropy for seat in table.seats]
+    parts = deal_parts(event.secret, event.deck_hash, event.order, entropies)
+    made = Deal(setup.playing, hand_size, parts)
     table = table._replace(
         phase=Phase.PLAYING,
         phase_until=event.at + terms.timing.round_limit_ms,
@@ -278,8 +280,10 @@ def _made_public(happening: Happening) -> Happening:
 
 def _result(table: Table, at: int) -> RoundResult:
     round, nothing = open_round(table), (0,) * table.terms.seats
-    private = table.terms.game.private_hands
-    seen = tuple(_seen(table, round, n) for n in range(table.terms.seats)) if private else ()
+    seen: tuple[tuple[int, ...], ...] = ()
+    if table.terms.game.private_hands:
+        order = round.deal.order
+        seen = tuple(_seen(table, round, order, seat) for seat in range(table.terms.seats))
     return RoundResult(
         round=table.round_number,
         void=True,
@@ -294,8 +298,8 @@ def _result(table: Table, at: int) -> RoundResult:
     )
 
 
-def _seen(table: Table, round: Round, seat: int) -> tuple[int, ...]:
-    made, order = round.deal, round.deal.order
+def _seen(table: Table, round: Round, order: Cards, seat: int) -> tuple[int, ...]:
+    made = round.deal
     if seat not in made.playing:
         return ()
     positions = set(deal.hand_positions(made.playing, made.hand_size, seat))

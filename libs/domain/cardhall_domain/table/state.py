@@ -1,10 +1,11 @@
 """A table as an immutable value. Times are milliseconds since the epoch, and 0 means never."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from itertools import islice
 from typing import Any, Final, NamedTuple
 
-from cardhall_domain.deal import unpacked, values_in
+from cardhall_domain.deal import fields, packed, unpacked, values_in
 from cardhall_domain.rules import AnyGame, Cards, Carry, Choice, Fact, Happening, Move, Mover, Setup
 from cardhall_domain.value import Value, value
 
@@ -148,21 +149,34 @@ class Turn(Value):
 class Deal(Value):
     """A round's deal, secret until the round is over."""
 
-    secret: bytes
-    packed_entropies: bytes
-    packed_order: bytes
-    """As tuples, these two would be a seventh of a table's memory."""
-    deck_hash: bytes
     playing: tuple[int, ...]
     hand_size: int
+    parts: bytes
+    """Made by `deal_parts`, and read anew by each property."""
 
     @property
-    def entropies(self) -> tuple[bytes, ...]:
-        return values_in(self.packed_entropies)
+    def secret(self) -> bytes:
+        return self._part(0)
+
+    @property
+    def deck_hash(self) -> bytes:
+        return self._part(1)
 
     @property
     def order(self) -> Cards:
-        return unpacked(self.packed_order)
+        return unpacked(self._part(2))
+
+    @property
+    def entropies(self) -> tuple[bytes, ...]:
+        return tuple(values_in(self.parts))[3:]
+
+    def _part(self, number: int) -> bytes:
+        return next(islice(values_in(self.parts), number, None))
+
+
+def deal_parts(secret: bytes, deck_hash: bytes, order: Cards, entropies: Iterable[bytes]) -> bytes:
+    """As objects of their own, these would be an eighth of a table's memory."""
+    return fields(secret, deck_hash, packed(order), *entropies)
 
 
 @value

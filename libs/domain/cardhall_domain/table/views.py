@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from cardhall_domain.rules import NOBODY, Audience, Happening, Layout, Sight
+from cardhall_domain.rules import NOBODY, Audience, Happening, Layout, Sight, only
 from cardhall_domain.rules.sight import SeenHappening, insiders, see_happening, see_zone
 from cardhall_domain.table.state import HAPPENINGS_SHOWN, OUT, Table
 
@@ -28,16 +28,21 @@ def recent_happenings(table: Table, covered: frozenset[int]) -> Sequence[Happeni
     ]
 
 
-def playing_seats(table: Table) -> tuple[int, ...]:
+def playing_seats(table: Table) -> Audience:
     """The only seats that may see more than a spectator."""
-    return table.round.deal.playing if table.round else ()
+    return _audience_of(table.round.deal.playing) if table.round else NOBODY
+
+
+@lru_cache(maxsize=1_024)
+def _audience_of(seats: tuple[int, ...]) -> Audience:
+    return sum(map(only, seats))
 
 
 def split_happening(
-    happening: Happening, playing: tuple[int, ...]
+    happening: Happening, playing: Audience
 ) -> tuple[SeenHappening, list[tuple[int, SeenHappening]]]:
     """A happening as a spectator sees it, and as each seat does that sees more."""
-    seats = seats_in(insiders(happening.seen_by), playing)
+    seats = seats_in(insiders(happening.seen_by) & playing)
     return see_happening(happening, None), [(n, see_happening(happening, n)) for n in seats]
 
 
@@ -55,6 +60,6 @@ def sight_of(table: Table, seat: int) -> Sight:
     )
 
 
-@lru_cache(maxsize=1_024)
-def seats_in(audience: Audience, playing: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(seat for seat in playing if audience >> seat & 1)
+def seats_in(audience: Audience) -> list[int]:
+    """`audience` must name its seats, as `EVERYONE` does not."""
+    return [seat for seat in range(audience.bit_length()) if audience >> seat & 1]

@@ -130,25 +130,17 @@ class _Rpc:
     async def _stream(
         self, responses: AsyncGenerator[object], caller: Caller | None, context: _Context
     ) -> None:
-        # gRPC forgets that a cancelled first write sent the headers, and then cannot send a status.
-        first: asyncio.Task[bool] | None = None
+        writer = _Writer(context)
         try:
             async with aclosing(responses), asyncio.timeout(None) as until_stopped:
                 with self._streams.including(until_stopped, caller):
                     async for response in responses:
-                        data = self._serialize(response)
-                        if first is None:
-                            first = asyncio.create_task(_write(context, data))
-                            is_heard = await asyncio.shield(first)
-                        else:
-                            is_heard = await _write(context, data)
-                        if not is_heard:
+                        if not await writer.write(self._serialize(response)):
                             return
         except TimeoutError:
             if not until_stopped.expired():
                 raise
-            if first:
-                await asyncio.wait([first], timeout=_FIRST_WRITE_S)
+            await writer.settle()
             raise HallError(
                 grpc.StatusCode.UNAVAILABLE, "SHUTTING_DOWN", "This server is stopping. Call again."
             ) from None
@@ -167,13 +159,31 @@ class _Rpc:
         return HallError(grpc.StatusCode.INTERNAL, "INTERNAL", "Something went wrong in the hall.")
 
 
-async def _write(context: _Context, data: bytes) -> bool:
-    """False if the client has gone."""
-    try:
-        await context.write(data)
-    except grpc.aio.BaseError:
-        return False
-    return True
+class _Writer:
+    """gRPC forgets that a cancelled first write sent the headers, and then cannot send a status."""
+
+    def __init__(self, context: _Context) -> None:
+        self._context = context
+        self._first: asyncio.Task[bool] | None = None
+
+    async def write(self, data: bytes) -> bool:
+        """False if the client has gone."""
+        if self._first:
+            return await self._write(data)
+        self._first = asyncio.create_task(self._write(data))
+        return await asyncio.shield(self._first)
+
+    async def settle(self) -> None:
+        """After a cancelled write, wait until a status can be sent."""
+        if self._first:
+            await asyncio.wait([self._first], timeout=_FIRST_WRITE_S)
+
+    async def _write(self, data: bytes) -> bool:
+        try:
+            await self._context.write(data)
+        except grpc.aio.BaseError:
+            return False
+        return True
 
 
 def _bearer_token(context: _Context) -> str:

@@ -32,10 +32,11 @@ def check_private_hands(scene: Scene, tally: Tally) -> None:
         return
     for round in played_rounds(scene):
         deal = open_round(round.dealt).deal
-        if len(set(deal.order)) < len(deal.order):
+        order = deal.order
+        if len(set(order)) < len(order):
             raise BrokenLaw(Law.PRIVATE_HANDS, "The deck holds a card twice.")
         for seat in deal.playing:
-            hand = {deal.order[at] for at in hand_positions(deal.playing, deal.hand_size, seat)}
+            hand = {order[at] for at in hand_positions(deal.playing, deal.hand_size, seat)}
             for table in round.tables:
                 sight = sight_of(table, seat)
                 shown = hand.union(*(happening.cards for happening in sight.history))
