@@ -7,6 +7,9 @@ import pytest
 
 from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_cli.main import main
+from cardhall_domain.games.oh_hell import OhHell
+from cardhall_domain.kit import BrokenLaw, Scene, check_scene
+from cardhall_domain.rules import Fact
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -99,3 +102,30 @@ def test_the_games_page_measures_a_bot(capsys):
     exec(code.replace("rounds=300", "rounds=2"), {})
 
     assert capsys.readouterr().out.startswith("Edge(bot=")
+
+
+def test_the_guides_failure_fails_again_when_it_is_pasted():
+    class Leaky(OhHell):
+        def layout(self, state):
+            layout = super().layout(state)
+            return layout._replace(facts=(*layout.facts, Fact("next", state.out_of_play[0].code)))
+
+    guide = (ROOT / "docs/writing-a-game.md").read_text()
+    (code,) = re.findall(r"```text\nBroken: .*?\n\n(.*?)```", guide, re.DOTALL)
+    kit = {"Scene": Scene, "check_scene": check_scene}
+
+    exec(code, kit | {"game": OhHell()})
+    with pytest.raises(BrokenLaw, match="the fact 'next'"):
+        exec(code, kit | {"game": Leaky()})
+
+
+def test_the_settings_page_gives_the_real_ranges():
+    page = (ROOT / "docs/settings.md").read_text()
+    stated = re.findall(
+        r"^\| `(CARDHALL_\w+)` \| [\d,]+ \| ([\d,]+) to ([\d,]+) \|", page, re.MULTILINE
+    )
+
+    assert len(stated) == 8
+    for name, *ends in stated:
+        least, most = fields_of("table")[name].metadata
+        assert [f"{least.ge:,}", f"{most.le:,}"] == ends, name

@@ -1,10 +1,13 @@
 """The manual's commands and snippets that no other test takes from their page."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -37,6 +40,36 @@ def shell(line, folder, env, typed=""):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def test_make_run_starts_a_hall_with_a_link_to_play_at_and_ctrl_c_stops_it(tmp_path):
+    command = line_of("README.md", "make run").partition("#")[0].split()
+    settings = f"VENV={Path(sys.executable).parents[1]}", f"ARGS=--port 0 --data {tmp_path}"
+    with subprocess.Popen(
+        [*command, *settings],
+        cwd=ROOT,
+        env=clean_env(),
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as make:
+        try:
+            links = (re.search(r"http://127\.0\.0\.1:\S+", line) for line in make.stdout)
+            link = next(filter(None, links))[0]
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(link) as page:
+                assert b"<title>" in page.read()
+        finally:
+            os.killpg(make.pid, signal.SIGINT)
+        make.communicate(timeout=60)
+
+
+def test_the_contributors_commands_reach_their_tools():
+    def planned(start):
+        line = line_of("CONTRIBUTING.md", start).replace("make", "make --dry-run", 1)
+        return shell(line, ROOT, {})
+
+    assert re.search(r"pytest .* -k hearts", planned("make test"))
+    assert re.search(r"ruff format.*mypy.*lint-imports.*buf", planned("make format"), re.DOTALL)
 
 
 def test_the_readmes_commands_show_play_and_replay_a_match(brisk_hall, tmp_path):

@@ -88,6 +88,34 @@ async def test_cancelling_a_join_gives_the_ticket_up(client):
     assert {ticket.position for ticket in tickets} == {1}
 
 
+async def test_a_join_that_stops_while_the_lobby_answers_or_in_on_wait_leaves_no_ticket(client):
+    hasty, clumsy, last = [await client.guest() for _ in range(3)]
+    joining = asyncio.create_task(hasty.join(pool="short"))
+    await asyncio.sleep(0)
+    joining.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await joining
+
+    def stumble(ticket):
+        raise KeyError(ticket.position)
+
+    for player in (clumsy, last):
+        with pytest.raises(KeyError, match=r"^1$"):
+            await player.join(pool="short", on_wait=stumble)
+
+
+async def test_a_join_that_is_cancelled_too_late_says_where_the_seat_is(client, caplog):
+    player = await client.guest()
+    joining = asyncio.create_task(player.join(pool="memory"))
+    await asyncio.sleep(0)
+    joining.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await joining
+
+    (seat,) = await player.seats()
+    assert f"has a seat at table {seat.table_id!r}" in caplog.text
+
+
 async def test_a_refusal_reaches_the_caller_with_its_reason(client):
     with pytest.raises(HallError, match="UNKNOWN_GAME"):
         await (await client.guest()).join("snap")

@@ -136,6 +136,26 @@ def test_the_manuals_commands_apply_the_overlays_and_make_usable_secrets(kubectl
     assert base64.b64decode(values["cardhall-nats-token"]["token"]).isalnum()
 
 
+def test_the_manuals_other_commands_go_as_far_as_they_can_without_a_pod(kubectl, applied):
+    page = (ROOT / "docs/kubernetes.md").read_text()
+    waiting = re.findall(r"kubectl (-n [\w-]+ rollout status deployment)", page)
+    needing_a_pod = re.findall(r"^kubectl (-n [\w-]+ (?:port-forward|exec) .*)", page, re.MULTILINE)
+    assert (len(waiting), len(needing_a_pod)) == (2, 2)
+
+    for line in waiting:
+        assert "Waiting for deployment" in kubectl(*line.split(), "--watch=false").stdout
+    for line in needing_a_pod:
+        words = line.split()
+        done = kubectl(*words[:3], "--pod-running-timeout=1s", *words[3:])
+        assert "timed out waiting" in done.stderr, done.stderr
+
+    (port,) = re.findall(r"port-forward service/cardhall-gateway (\d+)", page)
+    service = kubectl("get", "-n", "cardhall-dev", "service/cardhall-gateway", "-o", "json")
+    assert int(port) in [each["port"] for each in json.loads(service.stdout)["spec"]["ports"]]
+    images = re.findall(r"^(?:docker build -t|kind load docker-image) (\S+)", page, re.MULTILINE)
+    assert images == [Manifests("dev").container("gateway")["image"]] * 2
+
+
 MISTAKES = {
     "runAsUser=0": lambda them: them.pod("table")["securityContext"].update(runAsUser=0),
     "unrestricted capabilities": lambda them: them.pod("lobby")["initContainers"][0][

@@ -100,7 +100,7 @@ async def test_a_frame_with_no_id_to_answer_closes_the_socket(room, subprotocol,
         ({"act": {"tableId": "\ud800"}}, "tableId"),
         ({"\ud800": {}}, ""),
         ({"act": {}, "leave": {}}, "multiple"),
-        ({"act": {"move": {"verb": "x" * limits.MAX_TABLE_REQUEST_BYTES}}}, "at most 1024 bytes"),
+        ({"act": {"move": {"verb": "x" * limits.MAX_TABLE_CALL_BYTES}}}, "at most 1024 bytes"),
     ],
 )
 async def test_a_bad_request_is_named_and_the_socket_goes_on(room, token, fields, named):

@@ -1,3 +1,4 @@
+from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_scoring import schema
 from tests.scoring.helpers import in_round
 from tests.support.scoring import id_of
@@ -41,6 +42,21 @@ async def test_each_change_to_a_stored_result_is_found_and_can_be_repaired(hall)
         assert await differences(hall) == ([], "")
         assert await hall.result(journal) == sound
     assert len((await hall.call("ListOperations")).operations) == len(changes)
+
+
+async def test_an_ending_that_another_release_worded_differently_is_no_difference(hall):
+    journal = hall.table().play()
+    await hall.publish(journal)
+    result = TableResult()
+    result.CopyFrom((await hall.ended(journal)).result)
+
+    result.ending.message = "That is all."
+    await hall.tamper(schema.tables.update().values(result=result.SerializeToString()))
+    assert await differences(hall) == ([], "")
+
+    result.ending.standings[0].score += 1
+    await hall.tamper(schema.tables.update().values(result=result.SerializeToString()))
+    assert "column 'result'" in (await differences(hall))[1]
 
 
 async def test_a_wrong_payout_or_a_damaged_archive_is_reported_and_never_repaired(hall):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cardhall_domain.cards import ACE_HIGH
+from cardhall_domain.refusal import Reason, Refusal
 from cardhall_domain.rules import (
     EVERYONE,
     Choice,
@@ -115,6 +116,7 @@ class Faulty(InTurn):
             "What raises: the round's first move, the layout after that move, or the deal.",
             words=("move", "layout", "deal"),
         ),
+        Option("fails_with", "error", "What it raises.", words=("error", "refusal")),
         Option("fails_from", "2", "The first round that fails.", numbers=range(1, 10_001)),
     )
 
@@ -134,7 +136,10 @@ class Faulty(InTurn):
 
 def _fail_in(place, setup):
     if setup.options["fails_in"] == place and setup.round >= int(setup.options["fails_from"]):
-        raise PlantedFault(f"a fault planted in the {place}")
+        sentence = f"a fault planted in the {place}"
+        if setup.options["fails_with"] == "refusal":
+            raise Refusal(Reason.BAD_OPTION, sentence)
+        raise PlantedFault(sentence)
 
 
 TINY_GAMES = (InTurn(), AllAtOnce(), Faulty())

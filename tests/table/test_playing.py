@@ -180,8 +180,10 @@ async def test_only_a_seats_own_player_sees_a_hand_and_a_private_table_needs_its
 
 
 @pytest.mark.parametrize("place", ["move", "layout", "deal"])
-async def test_rules_that_raise_end_that_table_alone(tables, place, caplog):
-    table, other = await tables.open("faulty", options={"fails_in": place}), await tables.open()
+@pytest.mark.parametrize("raised", ["error", "refusal"])
+async def test_rules_that_raise_end_that_table_alone(tables, place, raised, caplog):
+    options = {"fails_in": place, "fails_with": raised}
+    table, other = await tables.open("faulty", options=options), await tables.open()
 
     if place == "deal":
         await tables.play(table)

@@ -11,7 +11,7 @@ from cardhall_domain.games.oh_hell import OhHell, Rule
 from cardhall_domain.rules import Fact, Move
 from cardhall_domain.table import Phase, decide, sight_of
 from cardhall_domain.table import commands as c
-from cardhall_table.refusals import error_for
+from cardhall_runtime.refusals import error_for
 from cardhall_wire import encode_views
 from tests.support.journal import Journal
 

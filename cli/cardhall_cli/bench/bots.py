@@ -13,10 +13,10 @@ from typing import Protocol
 from cardhall.v1.gateway_pb2 import ClientFrame
 from cardhall.v1.table_pb2 import Failure, LinkCall
 from cardhall.v1.view_pb2 import SeatView, TableView
+from cardhall_domain.deal import ENTROPY_BYTES
 from cardhall_rpc.tables import error_of
 
 _RETRY_S = 0.5
-_ENTROPY_BYTES = 32
 
 
 class Line(Protocol):
@@ -211,5 +211,5 @@ class Bot:
     def _add_entropy(self, secret_hash: bytes) -> None:
         if secret_hash and secret_hash != self._secret_hash:
             request = self.line.next_call().add_entropy
-            request.table_id, request.entropy = self.party.table_id, os.urandom(_ENTROPY_BYTES)
+            request.table_id, request.entropy = self.party.table_id, os.urandom(ENTROPY_BYTES)
             request.secret_hash = self._secret_hash = secret_hash

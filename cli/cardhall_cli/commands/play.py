@@ -131,7 +131,12 @@ async def _visit(wishes: _Wishes, console: Console) -> None:
         if isinstance(hall, LocalHall) and (wishes.friends or wishes.pool is not None):
             raise CommandError("Others can join only a running hall. Start it with `cardhall up`.")
         player = await _sign_in(client, hall, name)
-        table = await _sit_down(player, wishes, console)
+        try:
+            table = await _sit_down(player, wishes, console)
+        except asyncio.CancelledError:
+            if not isinstance(hall, LocalHall):
+                await _tell_of_seats(console, player, wishes)
+            raise
         if table.view.seat is None:
             raise CommandError("You have no seat at that table.")
         receipt = receipt_file(table.view.table.table_id, table.view.seat)
@@ -149,6 +154,15 @@ def _user_name() -> str:
         return re.sub(r"[^A-Za-z0-9_.-]", "", getpass.getuser()) or "player"
     except (OSError, KeyError):
         return "player"
+
+
+async def _tell_of_seats(console: Console, player: Player, wishes: _Wishes) -> None:
+    """The wait may have been stopped a moment too late."""
+    with suppress(HallError, TimeoutError):
+        async with asyncio.timeout(_LEAVE_WAIT_S):
+            for seat in await player.seats():
+                console.say("You have a seat at a table. To take it up:")
+                console.say(f"  {_command_to_resume(seat.table_id, wishes)}")
 
 
 async def _sit_down(player: Player, wishes: _Wishes, console: Console) -> Table:
@@ -223,8 +237,12 @@ async def _leave(console: Console, table: Table, wishes: _Wishes, *, for_good: b
     if table.view.seat is None or table.view.has_ended:
         console.say("You have left the table.")
         return
-    again = ["cardhall", "play", "--resume", table.id]
-    for flag, value in (("--as", wishes.name), ("--data", wishes.data)):
-        again += [flag, str(value)] if value else []
     console.say("The server plays for you, and keeps your seat for a while. To come back:")
-    console.say(f"  {shlex.join(again)}")
+    console.say(f"  {_command_to_resume(table.id, wishes)}")
+
+
+def _command_to_resume(table_id: str, wishes: _Wishes) -> str:
+    words = ["cardhall", "play", "--resume", table_id]
+    for flag, value in (("--as", wishes.name), ("--data", wishes.data)):
+        words += [flag, str(value)] if value else []
+    return shlex.join(words)

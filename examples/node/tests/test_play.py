@@ -17,6 +17,8 @@ from tests.support.halls import brisk_env, client_of, play_out, seated_guests
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 EXAMPLE = Path(__file__).parents[1]
+README = (EXAMPLE / "README.md").read_text()
+AGAINST_BOTS, IN_A_POOL = map(str.split, re.findall(r"^node play.js ([^#]+)", README, re.MULTILINE))
 POOLS = """pools = [
     { name = "short", game = "oh_hell", seats = 3, options = { rounds = 3 } },
 ]"""
@@ -65,7 +67,7 @@ async def test_it_joins_a_pool_and_plays_through_the_death_of_each_table_server(
     # The client is connected to the first, and one of the two owns its table.
     first, second = hall.pids["table"]
     victims = {2: second, 5: first}
-    async with node(hall, "oh_hell", "--pool") as client, client_of(hall) as rivals:
+    async with node(hall, *IN_A_POOL) as client, client_of(hall) as rivals:
         _, (table, other) = await seated_guests(rivals, 2, "short")
         playing = asyncio.create_task(play_out(other))
         # The match waits on this player, so each death comes in mid-round.
@@ -88,9 +90,10 @@ async def test_it_joins_a_pool_and_plays_through_the_death_of_each_table_server(
     assert movers == [game_pb2.MOVER_PLAYER] * printed.count(", turn ")
 
 
-async def test_it_plays_a_match_against_bots_and_adds_entropy(hall):
+@pytest.mark.parametrize("arguments", [(), AGAINST_BOTS])
+async def test_it_plays_a_match_against_bots_and_adds_entropy(hall, arguments):
     await hall.ready()
-    async with node(hall) as client:
+    async with node(hall, *arguments) as client:
         printed = (await client.stdout.read()).decode()
         assert await client.wait() == 0, printed
 

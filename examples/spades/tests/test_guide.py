@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
@@ -23,3 +26,17 @@ def test_the_guide_shows_the_whole_rules_in_order():
 
 def test_the_rules_take_under_two_hundred_lines():
     assert len((ROOT / RULES).read_text().splitlines()) < 200
+
+
+def test_the_readmes_commands_test_the_game_and_install_it(tmp_path):
+    page = (ROOT / "examples/spades/README.md").read_text()
+    (block,) = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    _, testing, installing = (line.partition("#")[0] for line in block.splitlines())
+    script = f"{testing} --matches 1\n{installing} --target {tmp_path} --no-build-isolation"
+    script = script.replace(".venv/bin", str(Path(sys.executable).parent))
+
+    subprocess.run(
+        ["sh", "-ec", script], cwd=ROOT, env=os.environ | {"UV_PYTHON": sys.executable}, check=True
+    )
+
+    assert (tmp_path / "cardhall_spades/rules.py").exists()

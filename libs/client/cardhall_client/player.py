@@ -1,6 +1,7 @@
 """One player's dealings with the lobby and with scoring."""
 
 import asyncio
+import logging
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -16,6 +17,8 @@ from cardhall_rpc.errors import HallError
 
 _CANCEL_WAIT_S = 3
 _LIVE_TICKET = (lobby_pb2.TICKET_STATE_WAITING, lobby_pb2.TICKET_STATE_MATCHED)
+
+_log = logging.getLogger("cardhall_client")
 
 
 class Player:
@@ -38,6 +41,7 @@ class Player:
         """Sit down by game, pool or invite code, waiting for as long as it takes.
 
         `on_wait` hears of the ticket as it changes. Cancelling this call gives the ticket up.
+        If it was matched just then, the seat stands: that is logged, and `seats` lists it.
         """
         hall = self._hall
         request = lobby_pb2.JoinRequest(
@@ -45,10 +49,15 @@ class Player:
         )
         while True:
             request.request_id = secrets.token_hex(16)
-            place = await hall.ask(hall.lobby.Join, request, self.token)
-            found = place.seat if place.HasField("seat") else None
-            if found := found or await self._wait_on(place.ticket, on_wait):
-                return await self._open(found.table_id, found.invite_code)
+            joining = asyncio.create_task(hall.ask(hall.lobby.Join, request, self.token))
+            try:
+                place = await asyncio.shield(joining)  # Its ticket is needed to give it up.
+                found = place.seat if place.HasField("seat") else None
+                if found := found or await self._wait_on(place.ticket, on_wait):
+                    return await self._open(found.table_id, found.invite_code)
+            except (Exception, asyncio.CancelledError):
+                await self._give_up(joining)
+                raise
 
     async def create_table(
         self,
@@ -137,32 +146,37 @@ class Player:
         )
         return await open_table(self._hall, lambda: self.token, request)
 
+    async def _give_up(self, joining: asyncio.Task[lobby_pb2.JoinResponse]) -> None:
+        # A ticket that nobody watches expires anyway.
+        with suppress(HallError, grpc.aio.AioRpcError, TimeoutError):
+            async with asyncio.timeout(_CANCEL_WAIT_S):
+                place = await joining
+                seat = place.seat
+                if place.HasField("ticket"):
+                    cancel = lobby_pb2.CancelTicketRequest(ticket_id=place.ticket.ticket_id)
+                    cancelling = self._hall.lobby.CancelTicket(cancel, metadata=bearer(self.token))
+                    seat = (await cancelling).seat
+                if seat.table_id:
+                    _log.warning("The join stopped, but has a seat at table %r", seat.table_id)
+
     async def _wait_on(
         self, ticket: lobby_pb2.Ticket, on_wait: Callable[[lobby_pb2.Ticket], object] | None
     ) -> lobby_pb2.TableSeat | None:
         """The seat, or None if the ticket expired while the lobby was out of reach."""
         lobby, waits = self._hall.lobby, delays()
         request = lobby_pb2.WatchTicketRequest(ticket_id=ticket.ticket_id)
-        try:
-            while ticket.state in _LIVE_TICKET:
-                try:
-                    async for place in lobby.WatchTicket(request, metadata=bearer(self.token)):
-                        if place.HasField("seat"):
-                            return place.seat
-                        ticket = place.ticket
-                        if on_wait and ticket.state in _LIVE_TICKET:
-                            on_wait(ticket)
-                except grpc.aio.AioRpcError as failed:
-                    if not (error := HallError.from_rpc(failed)).retryable:
-                        raise error from None
-                await asyncio.sleep(next(waits))
-        except asyncio.CancelledError:
-            cancel = lobby_pb2.CancelTicketRequest(ticket_id=ticket.ticket_id)
-            with suppress(grpc.aio.AioRpcError):  # A ticket that nobody watches expires anyway.
-                await lobby.CancelTicket(
-                    cancel, metadata=bearer(self.token), timeout=_CANCEL_WAIT_S
-                )
-            raise
+        while ticket.state in _LIVE_TICKET:
+            try:
+                async for place in lobby.WatchTicket(request, metadata=bearer(self.token)):
+                    if place.HasField("seat"):
+                        return place.seat
+                    ticket = place.ticket
+                    if on_wait and ticket.state in _LIVE_TICKET:
+                        on_wait(ticket)
+            except grpc.aio.AioRpcError as failed:
+                if not (error := HallError.from_rpc(failed)).retryable:
+                    raise error from None
+            await asyncio.sleep(next(waits))
         if ticket.state == lobby_pb2.TICKET_STATE_EXPIRED:
             return None
         raise HallError(grpc.StatusCode.ABORTED, "TICKET_OVER", ticket.message)

@@ -22,13 +22,22 @@ def too_many_requests(retry_after_ms: int) -> HallError:
     )
 
 
+class Tally(Counter[Hashable]):
+    """What each key has open. A key that has nothing takes no memory."""
+
+    def release(self, key: Hashable) -> None:
+        self[key] -= 1
+        if not self[key]:
+            del self[key]
+
+
 class Quota:
     """How many of something each key may hold at once."""
 
     def __init__(self, most: int, of_what: str) -> None:
         self._most = most
         self._of_what = of_what
-        self._held: Counter[Hashable] = Counter()
+        self._held = Tally()
 
     def take(self, key: Hashable) -> Callable[[], None]:
         """Refuse with TOO_MANY_REQUESTS, or return what gives it back and is safe to repeat."""
@@ -46,9 +55,7 @@ class Quota:
             nonlocal is_held
             if is_held:
                 is_held = False
-                self._held[key] -= 1
-                if not self._held[key]:
-                    del self._held[key]
+                self._held.release(key)
 
         return give_back
 

@@ -17,3 +17,10 @@ async def running(*jobs: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
                 task.cancel()
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+
+
+def stop_if_cancelled() -> None:
+    """For endless loops, as the NATS and SQL drivers can each swallow a cancellation."""
+    task = asyncio.current_task()
+    if task and task.cancelling():
+        raise asyncio.CancelledError

@@ -50,6 +50,10 @@ class RoundSeal:
         return _unseal(labelled_key(self.secret, "sealing"), sealed, context)
 
 
+def key_id_of(commitment: Commitment) -> str:
+    return commitment.sealed.partition(b":")[0].decode(errors="replace")
+
+
 class Keyring:
     """The keys that only table servers hold, by id. The first seals, and any opens."""
 
@@ -66,8 +70,7 @@ class Keyring:
         return Commitment(secret_hash(secret), key_id.encode() + b":" + sealed)
 
     def secret_of(self, commitment: Commitment, table_id: str, round: int) -> bytes:
-        key_id, _, sealed = commitment.sealed.partition(b":")
-        name = key_id.decode(errors="replace")
+        name, sealed = key_id_of(commitment), commitment.sealed.partition(b":")[2]
         if name not in self._keys:
             raise CannotRead(f"the round is sealed under the key {name[:40]!r}, which is not set")
         try:

@@ -9,7 +9,7 @@ from cardhall.v1 import deal_pb2, game_pb2, log_pb2, view_pb2
 from cardhall_domain.cards import Card, CardError, Suit
 from cardhall_domain.refusal import Reason, Refusal
 from cardhall_domain.rules import Cards, Choice, Fact, Happening, Move, Mover, ZoneKind
-from cardhall_domain.table import Absence, Ending, Leaving, Phase
+from cardhall_domain.table import Absence, Ending, Leaving, Phase, Table, Terms, wording
 from cardhall_domain.table.state import Deal, Standing
 
 MAX_PICKS = 64
@@ -79,6 +79,8 @@ def _move(move: game_pb2.Move) -> Move:
 
 
 def choice_to_proto(choice: Choice) -> game_pb2.Choice:
+    if choice.amounts and choice.amounts.step != 1:
+        raise ValueError("a choice's amounts must rise by 1")
     return game_pb2.Choice(
         verb=choice.verb,
         cards=codes(choice.cards),
@@ -140,6 +142,25 @@ def standing_to_proto(standing: Standing) -> view_pb2.Standing:
 
 def standing_from_proto(s: view_pb2.Standing) -> Standing:
     return Standing(s.seat, s.player_id, s.place, s.score, s.stack, s.left)
+
+
+def write_terms(out: view_pb2.TableTerms, terms: Terms) -> None:
+    """What everyone is told of them."""
+    game = terms.game
+    out.game, out.rules_version, out.stake = game.name, game.version, terms.stake
+    out.options.update(terms.options)
+    out.turn_timeout.FromMilliseconds(terms.timing.turn_ms)
+    out.private, out.practice, out.test = bool(terms.invite_digest), terms.practice, terms.test
+    out.cash, out.lowest_wins, out.teams = game.cash, game.lowest_wins, game.teams
+
+
+def ending_to_proto(table: Table) -> view_pb2.Ending:
+    assert table.ending is not None
+    return view_pb2.Ending(
+        reason=ENDINGS.number[table.ending],
+        message=wording.ending(table),
+        standings=map(standing_to_proto, table.standings),
+    )
 
 
 def deal_to_proto(deal: Deal) -> deal_pb2.Deal:

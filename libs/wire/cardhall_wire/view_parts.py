@@ -8,7 +8,7 @@ from cardhall.v1.view_pb2 import Seat as SeatMessage
 from cardhall_domain.cards import WITH_JOKERS, Suit
 from cardhall_domain.rules import Choice, Fact, Zone, ZoneKind
 from cardhall_domain.rules.sight import SeenHappening, faces_seen
-from cardhall_domain.table import Table, wording
+from cardhall_domain.table import Table
 from cardhall_domain.table.state import Seat, Turn
 from cardhall_wire import values
 from cardhall_wire.proofs import proof_for
@@ -46,12 +46,7 @@ def setting(table: Table) -> bytes:
         round=table.round_number,
         dealer=table.dealer if table.round_number else 0,
     )
-    out = view.terms
-    out.game, out.rules_version, out.stake = game.name, game.version, terms.stake
-    out.options.update(terms.options)
-    out.turn_timeout.FromMilliseconds(terms.timing.turn_ms)
-    out.private, out.practice, out.test = bool(terms.invite_digest), terms.practice, terms.test
-    out.cash, out.lowest_wins, out.teams = game.cash, game.lowest_wins, game.teams
+    values.write_terms(view.terms, terms)
     if table.round:
         view.deal.CopyFrom(values.deal_to_proto(table.round.deal))
         view.round_started_at.FromMilliseconds(table.round.started_at)
@@ -62,9 +57,7 @@ def setting(table: Table) -> bytes:
         view.last_result.chips.extend(result.chips if game.cash else ())
         view.last_result.duration.FromMilliseconds(result.ended_at - result.started_at)
     if table.ending:
-        view.ending.reason = values.ENDINGS.number[table.ending]
-        view.ending.message = wording.ending(table)
-        view.ending.standings.extend(map(values.standing_to_proto, table.standings))
+        view.ending.CopyFrom(values.ending_to_proto(table))
     else:
         view.next_secret_hash = table.commitment.secret_hash
     return view.SerializeToString(deterministic=True)

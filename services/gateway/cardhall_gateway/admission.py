@@ -1,11 +1,12 @@
 """Who may open a socket: from which sites, and how many at once."""
 
-from collections import Counter
 from collections.abc import Collection
 from ipaddress import IPv6Address, IPv6Network, ip_address
 from urllib.parse import urlsplit
 
 from aiohttp import hdrs, web
+
+from cardhall_runtime.limits import Tally
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 
@@ -55,7 +56,7 @@ class Headcount:
     def __init__(self, in_all: int, per_address: int) -> None:
         self._room = in_all
         self._per_address = per_address
-        self._open: Counter[str] = Counter()
+        self._open = Tally()
 
     def objection_to(self, address: str) -> str | None:
         if not self._room:
@@ -70,6 +71,4 @@ class Headcount:
 
     def leave(self, address: str) -> None:
         self._room += 1
-        self._open[address] -= 1
-        if not self._open[address]:
-            del self._open[address]
+        self._open.release(address)

@@ -12,13 +12,14 @@ from cardhall.v1 import gateway_pb2 as pb
 from cardhall.v1.table_pb2 import Closed, WatchRequest
 from cardhall_gateway.forwarding import ROUTES, Forwarder
 from cardhall_gateway.frames import Codec, timestamp
-from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_REQUEST_BYTES, MAX_WATCHES
+from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_CALL_BYTES, MAX_WATCHES
 from cardhall_gateway.outbox import Outbox
 from cardhall_gateway.watch import Watch
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import Seen, failure_of
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import bad_request, internal_error
 from cardhall_runtime.routing import Router
 from cardhall_runtime.tokens import Caller, Tokens
 
@@ -69,8 +70,8 @@ class Calls:
             raise HallError(StatusCode.UNAUTHENTICATED, "TOKEN_MISSING", sentence)
         elif kind in ROUTES:
             self._forward(call_id, kind, request.SerializeToString(), self.caller.token)
-        elif request.ByteSize() > MAX_TABLE_REQUEST_BYTES:
-            raise bad_request(f"A request to a table has at most {MAX_TABLE_REQUEST_BYTES} bytes.")
+        elif request.ByteSize() > MAX_TABLE_CALL_BYTES:
+            raise bad_request(f"A request to a table has at most {MAX_TABLE_CALL_BYTES} bytes.")
         elif kind in _WATCHES:
             self._watch(call_id, request, self.caller, wants_changes=kind == "watch_changes")
         else:
@@ -160,15 +161,10 @@ class Calls:
             self.refuse(call_id, error)
         elif error or call.cancelled():
             _log.error("A call failed", exc_info=error)
-            sentence = "Something went wrong in the hall."
-            self.refuse(call_id, HallError(StatusCode.INTERNAL, "INTERNAL", sentence))
+            self.refuse(call_id, internal_error())
         elif isinstance(result := call.result(), Seen) and not (
             may_omit_view and any(watch.has_brought(result) for watch in self.watches.values())
         ):
             self.outbox.post(self.codec.view(call_id, "view", *result, now_ms()))
         elif result:
             self.outbox.post(self.codec.relayed(call_id, "done", b""))
-
-
-def bad_request(sentence: str) -> HallError:
-    return HallError(StatusCode.INVALID_ARGUMENT, "BAD_REQUEST", sentence)

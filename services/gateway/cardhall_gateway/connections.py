@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-from collections import Counter
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from cardhall_gateway.admission import counted_as
 from cardhall_gateway.settings import GatewaySettings
+from cardhall_runtime.limits import Tally
 
 IDLE_S = 10
 """How long a connection may take to send a request."""
@@ -36,7 +36,7 @@ class PlainConnections:
         if settings.websocket_address_header:  # Every connection is the proxy's.
             self._per_address, self.idle_s = MAX_CONNECTIONS + 1, PROXY_IDLE_S
         self._addresses: dict[Connection, str] = {}
-        self._open: Counter[str] = Counter()
+        self._open = Tally()
 
     def __call__(self) -> "Connection":
         return Connection(self._server, self)
@@ -52,9 +52,7 @@ class PlainConnections:
 
     def leave(self, connection: "Connection") -> None:
         if (address := self._addresses.pop(connection, None)) is not None:
-            self._open[address] -= 1
-            if not self._open[address]:
-                del self._open[address]
+            self._open.release(address)
 
 
 class Connection(web.RequestHandler):

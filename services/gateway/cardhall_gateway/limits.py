@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 MAX_FRAME_BYTES = 16 * 1024
-MAX_TABLE_REQUEST_BYTES = 1024
+MAX_TABLE_CALL_BYTES = 1024
 """Many players' calls share a link's batch."""
 MAX_OPEN_CALLS = 32
 MAX_WATCHES = 16

@@ -7,13 +7,14 @@ from aiohttp import WSMsgType
 from cardhall.v1.gateway_pb2 import ServerFrame
 from cardhall.v1.table_pb2 import Heartbeat
 from cardhall_gateway import limits
-from cardhall_gateway.calls import Calls, Hall, bad_request
+from cardhall_gateway.calls import Calls, Hall
 from cardhall_gateway.frames import Codec, Unreadable, timestamp
 from cardhall_gateway.limits import CloseCode
 from cardhall_gateway.outbox import Courier, Outbox
 from cardhall_gateway.websocket import WebSocket
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import bad_request
 
 
 class Shared(NamedTuple):

@@ -9,7 +9,7 @@ from cardhall.v1 import lobby_pb2 as pb
 from cardhall_domain.refusal import Reason
 from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game
 from cardhall_lobby import messages
-from cardhall_lobby.errors import checking_terms, invalid, unknown_table
+from cardhall_lobby.errors import checking_terms, unknown_table
 from cardhall_lobby.guests import Guests
 from cardhall_lobby.listing import list_tables
 from cardhall_lobby.pooling import Pooling
@@ -21,6 +21,7 @@ from cardhall_lobby.store import Store
 from cardhall_lobby.usher import Usher
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import bad_request, invalid
 from cardhall_runtime.serving import ANYONE, Access
 from cardhall_runtime.tokens import Caller, Role, Tokens
 
@@ -70,7 +71,7 @@ class Lobby:
     ) -> pb.SignInAsGuestResponse:
         if 0 < len(request.request_id) < MIN_GUEST_REQUEST_ID:
             sentence = f"request_id needs at least {MIN_GUEST_REQUEST_ID} random characters."
-            raise invalid("BAD_REQUEST", sentence)
+            raise bad_request(sentence)
         player_id = await self._guests.sign_in(request.display_name, _request_key("", request))
         token = self._tokens.mint(player_id, Role.PLAYER, self._settings.guest_ttl_s)
         response = pb.SignInAsGuestResponse(token=token, player_id=player_id)
@@ -187,7 +188,7 @@ def _request_key(
 ) -> str | None:
     """What marks a retry: the same player, call and fields, with a `request_id` among them."""
     if len(request.request_id) > MAX_REQUEST_ID:
-        raise invalid("BAD_REQUEST", f"request_id is longer than {MAX_REQUEST_ID} characters.")
+        raise bad_request(f"request_id is longer than {MAX_REQUEST_ID} characters.")
     if not request.request_id:
         return None
     call = f"{player_id} {request.DESCRIPTOR.name} ".encode()

@@ -3,26 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from grpc import StatusCode
-
 from cardhall_domain.refusal import Reason, Refusal
 from cardhall_rpc.errors import HallError
-
-
-def invalid(reason: str, sentence: str) -> HallError:
-    return HallError(StatusCode.INVALID_ARGUMENT, reason, sentence)
-
-
-def not_found(reason: str, sentence: str) -> HallError:
-    return HallError(StatusCode.NOT_FOUND, reason, sentence)
-
-
-def not_now(reason: str, sentence: str, **metadata: str) -> HallError:
-    return HallError(StatusCode.FAILED_PRECONDITION, reason, sentence, metadata)
-
-
-def unavailable(reason: str, sentence: str) -> HallError:
-    return HallError(StatusCode.UNAVAILABLE, reason, sentence)
+from cardhall_runtime.refusals import error_for, not_found, not_now, unavailable
 
 
 def table_ended() -> HallError:
@@ -47,5 +30,4 @@ def checking_terms() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        refuse = not_found if refusal.reason is Reason.UNKNOWN_GAME else invalid
-        raise refuse(refusal.reason, refusal.sentence) from None
+        raise error_for(refusal) from None

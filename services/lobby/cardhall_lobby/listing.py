@@ -5,12 +5,12 @@ import asyncio
 import sqlalchemy as sql
 
 from cardhall_lobby import schema
-from cardhall_lobby.errors import invalid
 from cardhall_lobby.records import Table
 from cardhall_lobby.store import Store
 from cardhall_lobby.usher import Usher
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import bad_request
 
 USUAL_PAGE = 20
 MAX_PAGE = 100
@@ -31,7 +31,7 @@ async def list_tables(
         try:
             last = parse_table_id(page_token)
         except BadTableId:
-            raise invalid("BAD_REQUEST", "page_token is not one that ListTables gave.") from None
+            raise bad_request("page_token is not one that ListTables gave.") from None
         query = query.where(sql.tuple_(_table.listed_at, _table.id) < (last.created_at, last.text))
     rows = await store.rows(query.order_by(_table.listed_at.desc(), _table.id.desc()))
     page = await asyncio.gather(*(_fresh(usher, Table._make(row)) for row in rows[:size]))

@@ -15,11 +15,11 @@ from cardhall.v1.table_pb2 import GetViewRequest
 from cardhall.v1.table_pb2_grpc import TableServiceStub
 from cardhall.v1.view_pb2 import TableView
 from cardhall_lobby.batching import Batcher
-from cardhall_lobby.errors import unavailable
 from cardhall_lobby.records import Table, Ticket
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.refusals import unavailable
 from cardhall_runtime.tokens import ServiceToken
 
 NEWCOMER_RATING = 25.0

@@ -11,7 +11,7 @@ from grpc import StatusCode
 
 from cardhall_lobby import schema
 from cardhall_lobby.batching import MAX_BATCH
-from cardhall_lobby.errors import not_now, seat_pending, unknown_ticket
+from cardhall_lobby.errors import seat_pending, unknown_ticket
 from cardhall_lobby.pools import Pool
 from cardhall_lobby.queues import Place
 from cardhall_lobby.records import CANCELLED, EXPIRED, SEAT_OVER, State, Ticket, new_ticket_id
@@ -20,6 +20,7 @@ from cardhall_lobby.store import KEYS, Store
 from cardhall_lobby.usher import Usher
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import not_now
 
 MAX_WATCHES_A_PLAYER = 8
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import AnyGame, Catalog
 from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game
-from cardhall_lobby.errors import invalid, not_found
+from cardhall_runtime.refusals import invalid, not_found
 from cardhall_runtime.settings import SettingsError
 
 USUAL_STAKE = 100

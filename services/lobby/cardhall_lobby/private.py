@@ -12,14 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.refusal import Reason
 from cardhall_lobby import schema
-from cardhall_lobby.errors import (
-    invalid,
-    not_found,
-    not_now,
-    seat_pending,
-    table_ended,
-    unknown_table,
-)
+from cardhall_lobby.errors import seat_pending, table_ended, unknown_table
 from cardhall_lobby.queues import Place
 from cardhall_lobby.records import Stage, State, Table, Ticket, new_ticket_id
 from cardhall_lobby.settings import LobbySettings
@@ -30,6 +23,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.invites import invite_digest, new_invite_code
 from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import invalid, not_found, not_now
 
 MAX_SEATS_A_PLAYER = 32
 WRONG_CODES_AT_ONCE = 10

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from cardhall_domain.refusal import Reason
 from cardhall_lobby import metrics, schema
-from cardhall_lobby.errors import not_now, table_ended, unknown_ticket
+from cardhall_lobby.errors import table_ended, unknown_ticket
 from cardhall_lobby.peers import Refused, Scoring, Tables
 from cardhall_lobby.pools import Pools
 from cardhall_lobby.queues import Change, Place, Queue
@@ -19,6 +19,7 @@ from cardhall_lobby.store import Store
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import not_now
 
 _log = logging.getLogger(__name__)
 

@@ -3,12 +3,13 @@
 import grpc
 
 from cardhall.v1 import scoring_pb2 as pb
-from cardhall_domain.refusal import Reason, Refusal
+from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Catalog
 from cardhall_domain.rules.options import settle_options
 from cardhall_log import JetStreamLog
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import bad_request, error_for
 from cardhall_runtime.serving import Service
 from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_scoring import lost, operations, players, results
@@ -19,7 +20,6 @@ from cardhall_scoring.chips.statement import statement
 from cardhall_scoring.names import tidy_name
 from cardhall_scoring.rebuild import rebuild
 from cardhall_scoring.requests import (
-    bad_request,
     check_count,
     needing_the_log,
     read_amount,
@@ -125,9 +125,7 @@ class _Scoring:
             game = self._games.find(request.game)
             options = settle_options(game.options, request.options)
         except Refusal as refusal:
-            unknown = refusal.reason is Reason.UNKNOWN_GAME
-            code = grpc.StatusCode.NOT_FOUND if unknown else grpc.StatusCode.INVALID_ARGUMENT
-            raise HallError(code, refusal.reason, refusal.sentence) from None
+            raise error_for(refusal) from None
         async with self._store.reading() as connection:
             if request.solo:
                 return await players.best_alone(connection, game.name, options, page)

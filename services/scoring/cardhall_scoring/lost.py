@@ -15,13 +15,13 @@ from cardhall_domain.table import Ending, decide
 from cardhall_domain.table.commands import End
 from cardhall_log import JetStreamLog
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import not_now
 from cardhall_runtime.tokens import Caller
 from cardhall_scoring import operations
 from cardhall_scoring.archive import last_round_of, pack
 from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.news import news_in
 from cardhall_scoring.fold.table import Changes
-from cardhall_scoring.requests import not_now
 from cardhall_scoring.schema import cursors, tables
 from cardhall_scoring.store import Store, rows_among
 from cardhall_wire import BadRecord, CannotRead, Replayer, write_record

@@ -12,7 +12,7 @@ from cardhall_rpc.retry import backoff
 from cardhall_runtime.database import open_engine
 from cardhall_runtime.log import open_log
 from cardhall_runtime.serving import Server, serve
-from cardhall_runtime.tasks import running
+from cardhall_runtime.tasks import running, stop_if_cancelled
 from cardhall_runtime.tokens import Tokens
 from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
@@ -20,7 +20,6 @@ from cardhall_scoring.chips.unopened import keep_refunding
 from cardhall_scoring.fold.shares import Shares
 from cardhall_scoring.metrics import TABLES, report_frozen
 from cardhall_scoring.operations import Copier
-from cardhall_scoring.pacing import stop_if_cancelled
 from cardhall_scoring.replay import replay_service
 from cardhall_scoring.settings import SAFE_TRIM_MARGIN_S, ScoringSettings
 from cardhall_scoring.store import Store

@@ -10,9 +10,9 @@ from cardhall_log import Entry, JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.metrics import Counter, Gauge, Gauges
+from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring.archive import readable
 from cardhall_scoring.fold.table import Changes
-from cardhall_scoring.pacing import stop_if_cancelled
 from cardhall_scoring.schema import tables
 from cardhall_scoring.store import Store
 

@@ -14,8 +14,8 @@ from cardhall.v1.scoring_pb2 import ListOperationsResponse, Operation
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_runtime.tokens import Caller, Role
-from cardhall_scoring.pacing import stop_if_cancelled
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import operations
 from cardhall_scoring.store import Store, Values, for_each, upsert

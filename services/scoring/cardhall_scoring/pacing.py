@@ -1,4 +1,4 @@
-"""Sharing the event loop, and leaving it when asked."""
+"""Sharing the event loop."""
 
 import asyncio
 import time
@@ -29,10 +29,3 @@ class Pacer:
             await asyncio.sleep(0)  # uvloop's clock stands still until its next turn.
             await asyncio.sleep(_REST_S)
         self.begin()
-
-
-def stop_if_cancelled() -> None:
-    """For endless loops, as the NATS and SQL drivers can each swallow a cancellation."""
-    task = asyncio.current_task()
-    if task and task.cancelling():
-        raise asyncio.CancelledError

@@ -1,15 +1,15 @@
 """Working out results again from the archive alone, and comparing them with those stored."""
 
-import struct
 import time
 import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from google.protobuf.message import DecodeError
 from sqlalchemy import Table, delete, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from cardhall.v1.scoring_pb2 import RebuildResponse
+from cardhall.v1.scoring_pb2 import RebuildResponse, TableResult
 from cardhall_domain.rules import Catalog
 from cardhall_runtime.tokens import Caller
 from cardhall_scoring import operations
@@ -50,7 +50,7 @@ async def rebuild(
             # Without the cause, which may quote cards that stay private.
             detail = f"Its archive does not replay at record {error.number}."
             response.differences.add(table_id=table_id, detail=detail)
-        except (CannotRead, zlib.error, struct.error) as error:
+        except (CannotRead, zlib.error) as error:
             detail = f"Its archive does not replay: {error}."
             response.differences.add(table_id=table_id, detail=detail)
         else:
@@ -118,8 +118,20 @@ def _result_differences(stored: _Stored, news: list[News]) -> Iterator[str]:
         yield from _compare("Round", ("round",), stored.rounds, replayed)
         yield from _compare("The sitting", ("seat", "record"), stored.sittings, _sittings(news))
         for column, value in result_columns(news[-1]).items():
-            if stored.table[column] != value:
+            read = _substance if column == "result" else lambda same: same
+            if read(stored.table[column]) != read(value):
                 yield f"The table's column {column!r} is not what its archive gives."
+
+
+def _substance(data: bytes) -> TableResult | None:
+    """A stored result without its sentence, which another release may word differently."""
+    try:
+        result = TableResult.FromString(data)
+    except DecodeError:
+        return None
+    if result.HasField("ending"):
+        result.ending.message = ""
+    return result
 
 
 def _payout_differences(stored: _Stored, news: list[News]) -> Iterator[str]:

@@ -11,6 +11,7 @@ import grpc
 from cardhall_domain.table.terms import MAX_STAKE
 from cardhall_log import BadTableId, LogUnavailable, parse_table_id
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import bad_request
 
 _MAX_TOKEN_CHARACTERS = 400
 
@@ -19,14 +20,6 @@ class Page(NamedTuple):
     size: int
     after: list[Any]
     """The key of the previous page's last row. Empty for the first page."""
-
-
-def bad_request(sentence: str) -> HallError:
-    return HallError(grpc.StatusCode.INVALID_ARGUMENT, "BAD_REQUEST", sentence)
-
-
-def not_now(reason: str, sentence: str) -> HallError:
-    return HallError(grpc.StatusCode.FAILED_PRECONDITION, reason, sentence)
 
 
 @contextmanager

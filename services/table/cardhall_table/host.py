@@ -23,6 +23,7 @@ from cardhall_rpc.tables import (
     table_unavailable,
 )
 from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import error_for
 from cardhall_runtime.routing import partition_for, table_id_of, unknown_table
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_table import requests
@@ -30,7 +31,6 @@ from cardhall_table.gallery import Watch
 from cardhall_table.house import House
 from cardhall_table.live import LiveTable
 from cardhall_table.partition import Partition, hall_full
-from cardhall_table.refusals import error_for
 from cardhall_table.spectators import Spectators
 
 # Far shorter than the log keeps a table, so that a trimmed table's id can never be used again.

@@ -13,6 +13,7 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import HEARTBEAT_S, SILENCE_S, Seen, table_unavailable
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import bad_request, internal_error
 from cardhall_runtime.routing import Desk
 from cardhall_runtime.tokens import Caller, Role, Tokens, token_expired
 from cardhall_table.gallery import Watch
@@ -67,7 +68,7 @@ class LinkSession:
         async for batch in batches:
             self._quiet_s = 0
             if len(batch.calls) > MAX_CALLS_IN_A_BATCH:
-                raise _bad_call(f"A batch has at most {MAX_CALLS_IN_A_BATCH} calls.")
+                raise bad_request(f"A batch has at most {MAX_CALLS_IN_A_BATCH} calls.")
             now = now_ms()
             for call in batch.calls[:]:  # A slice is quicker to go through.
                 try:
@@ -109,7 +110,7 @@ class LinkSession:
             self.outbox.end_watch(call_id)
             return
         if kind is None or not call_id or call_id in self.watches:
-            raise _bad_call("A call needs a request, and an id that is not 0 or an open watch's.")
+            raise bad_request("A call needs a request, and an id that is not 0 or an open watch's.")
         watch = self.watches.get(call.watch_id)
         if watch is None and call.watch_id:
             raise table_unavailable()
@@ -132,7 +133,7 @@ class LinkSession:
 
     def _watch(self, call: pb.LinkCall, caller: Caller, now: int) -> None:
         if len(self.watches) >= MAX_WATCHES:
-            raise _bad_call(f"A link carries at most {MAX_WATCHES:,} watches.")
+            raise bad_request(f"A link carries at most {MAX_WATCHES:,} watches.")
         since_ms = call.watching_since_ms if self._bearer.role is Role.SERVICE else 0
         watch = self.watches[call.id] = LinkWatch(self.outbox, call.id, caller)
         try:
@@ -155,8 +156,7 @@ class LinkSession:
             self.outbox.reply(call_id, error)
         else:
             _log.error("A call on a link failed", exc_info=error)
-            sentence = "Something went wrong in the hall."
-            self.outbox.reply(call_id, HallError(StatusCode.INTERNAL, "INTERNAL", sentence))
+            self.outbox.reply(call_id, internal_error())
 
     def _close_expired_watches(self) -> None:
         now = now_ms()
@@ -168,7 +168,3 @@ class LinkSession:
         for watch_id in list(self.watches):
             self.outbox.end_watch(watch_id)
         self.outbox.has_mail.set()
-
-
-def _bad_call(sentence: str) -> HallError:
-    return HallError(StatusCode.INVALID_ARGUMENT, "BAD_REQUEST", sentence)

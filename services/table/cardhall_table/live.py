@@ -20,13 +20,13 @@ from cardhall_domain.table import commands as c
 from cardhall_log import LogConflict, LogFull, LogUnavailable
 from cardhall_rpc.tables import Public, Seen, StopWatching, table_unavailable
 from cardhall_runtime.limits import too_many_requests
+from cardhall_runtime.refusals import error_for
 from cardhall_table import metrics
 from cardhall_table.drafting import Change, draft, tick_for
 from cardhall_table.gallery import Gallery, Watch
 from cardhall_table.house import SLOW_MS, House
 from cardhall_table.loading import Stored, load_table
 from cardhall_table.lockstep import Stages
-from cardhall_table.refusals import error_for
 from cardhall_wire import Kept, Views, encode_views
 
 MAX_QUEUED_PER_CALLER = 16

@@ -19,6 +19,7 @@ from cardhall_wire import (
     starts_a_segment,
 )
 from cardhall_wire.checkpoints import commitment_from_proto
+from cardhall_wire.sealing import key_id_of
 
 _log = logging.getLogger(__name__)
 
@@ -83,8 +84,7 @@ def seal_keys_needed(entries: Sequence[Entry]) -> set[str]:
     record = parse_record(entries[0].data)
     first = record.events[0]
     commitments = record.checkpoint.commitment, first.opened.commitment, first.dealt.commitment
-    sealed = (commitment_from_proto(each).sealed for each in commitments)
-    return {each.partition(b":")[0].decode(errors="replace") for each in sealed if each}
+    return {key_id_of(each) for each in map(commitment_from_proto, commitments) if each.sealed}
 
 
 async def load_table(table_id: str, house: House) -> Stored | None:

@@ -12,6 +12,7 @@ from cardhall_domain.value import shared
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import PlayerRequest, Request
 from cardhall_runtime.invites import invite_digest
+from cardhall_runtime.refusals import bad_request
 from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_table.house import House
 from cardhall_wire.values import move_from_proto
@@ -76,9 +77,9 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, house: House) ->
         seconds, nanos = request.turn_timeout.seconds, request.turn_timeout.nanos
         timing = shared(timing._replace(turn_ms=seconds * 1000 + nanos // 1_000_000))
     if len(request.entrants) > MAX_ENTRANTS:
-        raise _bad_request(f"A table opens with at most {MAX_ENTRANTS} entrants.")
+        raise bad_request(f"A table opens with at most {MAX_ENTRANTS} entrants.")
     if len(request.invite_digest) not in (0, 32):
-        raise _bad_request("An invite code's digest is 32 bytes.")
+        raise bad_request("An invite code's digest is 32 bytes.")
     terms = Terms(
         table_id=table_id,
         game=game,
@@ -107,9 +108,5 @@ def _entrant(entrant: admin.Entrant) -> c.Entrant:
 
 def _name(text: str, what: str) -> str:
     if len(text) > MAX_NAME_CHARACTERS:
-        raise _bad_request(f"{what} has at most {MAX_NAME_CHARACTERS} characters.")
+        raise bad_request(f"{what} has at most {MAX_NAME_CHARACTERS} characters.")
     return text
-
-
-def _bad_request(sentence: str) -> HallError:
-    return HallError(StatusCode.INVALID_ARGUMENT, "BAD_REQUEST", sentence)

@@ -54,7 +54,8 @@ def test_legal_moves_lists_each_pick_once_and_joins_amounts_into_ranges():
         Choice("play", parse_cards("8C"), suits=(Suit.CLUBS, Suit.HEARTS)),
         Choice("raise", amounts=range(200, 10**12)),
         Choice("raise", amounts=range(100, 200)),
-        Choice("bid", amounts=range(0, 3, 2)),
+        Choice("bid", amounts=range(1)),
+        Choice("bid", amounts=range(2, 3)),
     )
     assert legal_moves(choices) == {
         *("pass 2C 2C", "pass 2C 3C", "play 8C C", "play 8C H"),

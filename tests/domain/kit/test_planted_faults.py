@@ -132,6 +132,11 @@ class OffersAnEmptyChoice(Shed):
         return *super().choices(state, seat), Choice("bid", amounts=range(0))
 
 
+class OffersEveryOtherAmount(Shed):
+    def choices(self, state, seat):
+        return tuple(each._replace(amounts=range(0, 3, 2)) for each in super().choices(state, seat))
+
+
 class RaisesOnAMoveWithoutCards(Shed):
     def objection(self, state, seat, move):
         return None if move.cards[0] in state.hands[seat] else Rule.NOT_HELD
@@ -237,6 +242,7 @@ PLANTED = {
         OffersACardNotHeld,
         ObjectsToAnOfferedMove,
         OffersAnEmptyChoice,
+        OffersEveryOtherAmount,
         RaisesOnAMoveWithoutCards,
     ],
     Law.PROXIES: [IllegalByDefault, IllegalBot],

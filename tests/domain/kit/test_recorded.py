@@ -4,7 +4,6 @@ import pytest
 
 from cardhall_domain.games.oh_hell import OhHell
 from cardhall_domain.kit import RecordedRound, RecordError, check_round
-from cardhall_domain.kit.recorded_check import scene_of
 from tests.support.rounds import recorded_lines, recorded_rounds
 from tests.support.toy_game import Shed
 
@@ -73,19 +72,33 @@ def test_an_error_in_the_rules_is_a_difference():
     assert difference(first_round(), Broken()) == (6, "The rules raised KeyError: 'oops'")
 
 
+def setup_for(game, record):
+    setups = []
+
+    class Noting(game):
+        def start(self, setup, hands, stock):
+            setups.append(setup)
+            return super().start(setup, hands, stock)
+
+    check_round(Noting(), record)
+    return setups[0]
+
+
 def test_the_preset_lies_under_the_records_own_options():
     class Preset(OhHell):
         recorded = {"tricks": "5", "rounds": "2"}  # noqa: RUF012
 
-    terms = scene_of(Preset(), recorded_rounds("oh_hell")[0]).table.terms
-    assert terms.options == {"tricks": "1", "rounds": "2"}
+    assert setup_for(Preset, recorded_rounds("oh_hell")[0]).options == {
+        "tricks": "1",
+        "rounds": "2",
+    }
 
 
 def test_a_list_among_the_options_is_starting_state():
     options = {"cards": 1, "stacks": [5, 6, 7], "bags": [1, 2, 1]}
     record = first_round(options=options, hands=[["7C"], ["9C"], ["JC"]], stock=[])
-    scene = scene_of(Shed(), RecordedRound.parse(json.dumps(record)))
-    assert (scene.stacks, scene.table.carry) == ((5, 6, 7), {"bags": (1, 2, 1)})
+    setup = setup_for(Shed, RecordedRound.parse(json.dumps(record)))
+    assert (setup.stacks, setup.carry) == ((5, 6, 7), {"bags": (1, 2, 1)})
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 """Verifying a file of records."""
 
+import base64
+import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +25,7 @@ from tests.support.exports import (
     verified,
 )
 from tests.support.journal import Journal
+from tests.support.second_verifier import fields, u32
 
 
 def match(rounds=2, **terms):
@@ -63,6 +67,24 @@ def test_a_match_is_consistent_alone_and_proved_with_a_receipt(played):
 
     vouched = verified(records_file(played), receipt_of(played, "p1"))
     assert (deals(vouched), vouched.unchecked) == (["proved"] * 2, [])
+
+
+def test_a_files_lines_and_links_are_as_the_manual_gives_them(lines):
+    page = (Path(__file__).parents[3] / "docs/export-format.md").read_text()
+    shown = [json.loads(line) for line in page.splitlines() if line.startswith("{")]
+    header, *records, end = written = list(map(json.loads, lines))
+    parts = [
+        ("header", u32(1), header["header"]["table_id"], ""),
+        *(("record", base64.b64decode(line["record"])) for line in records),
+        ("end", u32(end["end"]["entries"])),
+    ]
+
+    assert list(map(list, shown)) == list(map(list, [header, *records[:2], end]))
+    assert shown[0]["header"].keys() == header["header"].keys()
+    link = b""
+    for line, each in zip(written, parts, strict=True):
+        link = hashlib.sha256(fields(link, *each)).digest()
+        assert base64.b64decode(line["link"]) == link
 
 
 def test_a_test_tables_deals_are_unproved():

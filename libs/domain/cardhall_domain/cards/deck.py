@@ -19,7 +19,7 @@ class NotEnoughCardsError(ValueError):
 class Deck:
     """Cards, top first, with an optional cut card above the last `behind_cut` of them.
 
-    Each method is atomic. Hold `lock` to make several calls as one.
+    Each method is atomic.
 
     >>> deck = Deck(parse_cards("QS 5D 9C"))
     >>> print(deck.pop(), len(deck), *deck)

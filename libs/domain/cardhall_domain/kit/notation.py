@@ -44,12 +44,7 @@ def write_move(move: Move, choices: Iterable[Choice] = ()) -> str:
 
 def legal_moves(choices: Iterable[Choice]) -> set[str]:
     """Every move that the choices allow, with a run of amounts as one range: "raise 200..900"."""
-    return _listed(
-        (move, amounts)
-        for choice in choices
-        for move in picks(choice)
-        for amounts in _runs(choice.amounts)
-    )
+    return _listed((move, choice.amounts) for choice in choices for move in picks(choice))
 
 
 def read_legal(texts: Iterable[str]) -> set[str]:
@@ -115,14 +110,6 @@ def _card_or_suit(word: str) -> Card | Suit:
 def _write(move: Move, amount: str) -> str:
     words = [move.verb, *map(str, move.cards), *(f"#{at}" for at in move.positions), amount]
     return " ".join(filter(None, [*words, move.suit.value if move.suit else ""]))
-
-
-def _runs(amounts: range | None) -> list[range | None]:
-    if amounts is None or amounts.step == 1:
-        return [amounts]
-    if len(amounts) > MAX_LISTED_MOVES:
-        raise NotationError(f"There are over {MAX_LISTED_MOVES:,} separate amounts.")
-    return [range(amount, amount + 1) for amount in amounts]
 
 
 def _listed(entries: Iterable[tuple[Move, range | None]]) -> set[str]:

@@ -13,13 +13,6 @@ from cardhall_domain.table.play import next_setup
 _MOVES_NAMED = 12
 
 
-def scene_of(game: AnyGame, record: RecordedRound) -> Scene:
-    """The recorded round, dealt and waiting for its first move."""
-    scene = _opened(game, record)
-    _deal(scene, record)
-    return scene
-
-
 def check_round(game: AnyGame, record: RecordedRound) -> Difference | None:
     """Compare whose turn it is, every legal set and the scores. None means that all agree."""
     scene, number = _opened(game, record), None

@@ -50,6 +50,7 @@ class Choice(NamedTuple):
     positions: tuple[int, ...] = ()
     count: int = 1  # type: ignore[assignment]  # hides tuple.count
     amounts: range | None = None
+    """Rising by 1, since clients are told only the two ends."""
     suits: tuple[Suit, ...] = ()
     label: str = ""
     """Wording for a button or prompt, where the verb alone says too little."""

@@ -82,7 +82,11 @@ class Sight(NamedTuple):
     """The whole round so far, with the cards that this seat did not see left out."""
 
     def zone(self, name: str, seat: int | None = None) -> SeenZone:
-        return next(zone for zone in self.zones if zone.name == name and zone.seat == seat)
+        """Raises `LookupError` if the game has not laid it out."""
+        for zone in self.zones:
+            if zone.name == name and zone.seat == seat:
+                return zone
+        raise LookupError(f"There is no zone {name!r} with the seat {seat}.")
 
     def cards(self, name: str, seat: int | None = None) -> tuple[Card, ...]:
         """The cards that this seat can see in a zone."""

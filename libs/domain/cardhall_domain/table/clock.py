@@ -3,6 +3,7 @@
 from cardhall_domain.rules import Mover
 from cardhall_domain.table.state import ENDED, Absence, Phase, Table, Turn
 
+# Replay checks the deadlines that this leads to, so it is part of the log's format.
 RECONNECT_MS = 10_000
 """The least that a resumed turn or window lasts: a client can take this long to come back."""
 

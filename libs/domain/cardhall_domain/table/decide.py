@@ -16,6 +16,10 @@ from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_
 from cardhall_domain.table.tick import answer_if_due, close_windows, tick
 
 
+class _Refused(Refusal):
+    """The table's own. Any other comes out of a game's code, and is a failure like the rest."""
+
+
 def open_table(command: c.Open) -> Decision:
     """A new table with its first entrants seated. Raises `Refusal`: there is no table to return."""
     terms = command.terms
@@ -60,7 +64,7 @@ def decide(table: Table, command: c.Command) -> Decision:
                 draft.end(command.why)
             case _:
                 assert_never(command)
-    except Refusal as refusal:
+    except _Refused as refusal:
         return draft.decision(refusal.with_traceback(None))  # Its frames would make a cycle.
     return draft.decision()
 
@@ -82,28 +86,30 @@ def _act(draft: Draft, command: c.Act) -> None:
     if turn is None or turn.number != command.turn:
         raise _out_of_turn(draft, number, command.turn)
     if refusal := play.objection_to(draft.table, turn, move):
-        raise refusal
+        raise _Refused(refusal.reason, refusal.sentence, refusal.rule)
     _come_back(draft, number)
     draft.add(e.Acted(draft.at, number, turn.number, move, Mover.PLAYER, turn.deadline))
     draft.follow_up()
 
 
-def _out_of_turn(draft: Draft, number: int, asked: int) -> Refusal:
+def _out_of_turn(draft: Draft, number: int, asked: int) -> _Refused:
     seat, turn = draft.table.seats[number], draft.table.turn_of(number)
     if not 0 < asked <= seat.turn:
         if turn:
-            return Refusal(Reason.NOT_YOUR_TURN, f"Your turn is number {turn.number}, not {asked}.")
-        return Refusal(Reason.NOT_YOUR_TURN, "It is not your turn.")
+            return _Refused(
+                Reason.NOT_YOUR_TURN, f"Your turn is number {turn.number}, not {asked}."
+            )
+        return _Refused(Reason.NOT_YOUR_TURN, "It is not your turn.")
     made = seat.proxy_move
     if made is None or made.turn != asked:
-        return Refusal(Reason.TURN_OVER, "That turn is over.")
+        return _Refused(Reason.TURN_OVER, "That turn is over.")
     if seat.too_late != asked and draft.table.phase is not ENDED:
         draft.add(e.TooLate(draft.at, number, asked, made.due))
     # The turn's choices are gone, but the move's happening still says whether it had an amount.
     told = [h for h in draft.table.happenings if h.seat == number and h.by is made.by]
     played = wording.move(made.move, has_amount=bool(told) and told[-1].amount == 0)
     sentence = f"Your move came too late. The server made one for you: {played}."
-    return Refusal(Reason.TURN_OVER, sentence)
+    return _Refused(Reason.TURN_OVER, sentence)
 
 
 def _come_back(draft: Draft, number: int) -> None:
@@ -118,11 +124,11 @@ def _sit(draft: Draft, entrant: c.Entrant) -> None:
     if seat and seat.hold == entrant.hold and (seat.hold or seat.absence is not OUT):
         return  # a retry
     if entrant.hold and entrant.hold in table.spent_holds:
-        raise Refusal(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
+        raise _Refused(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
     try:
         _refuse_if_ended(table)
         _seat(draft, entrant)
-    except Refusal as refusal:
+    except _Refused as refusal:
         is_seated = any(seat.hold == entrant.hold for seat in table.seats)
         if entrant.hold and not is_seated and table.phase is not ENDED:
             draft.add(e.TurnedAway(draft.at, entrant.player, entrant.hold, refusal.reason))
@@ -133,18 +139,18 @@ def _seat(draft: Draft, entrant: c.Entrant) -> None:
     table, terms = draft.table, draft.table.terms
     free = [number for number, seat in enumerate(table.seats) if seat.is_free]
     if table.seat_of(entrant.player) is not None:
-        raise Refusal(Reason.ALREADY_SEATED, "You have had a seat at this table already.")
+        raise _Refused(Reason.ALREADY_SEATED, "You have had a seat at this table already.")
     if not entrant.player and not terms.practice:
-        raise Refusal(Reason.BAD_SEATS, "A bot can only sit at a practice table.")
+        raise _Refused(Reason.BAD_SEATS, "A bot can only sit at a practice table.")
     shared = entrant.hold and any(seat.hold == entrant.hold for seat in table.seats)
     if bool(entrant.hold) != bool(terms.stake) or shared:
-        raise Refusal(Reason.BAD_STAKE, f"The stake at this table is {terms.stake} chips.")
+        raise _Refused(Reason.BAD_STAKE, f"The stake at this table is {terms.stake} chips.")
     if not free or not seating.takes_players(table):
-        raise Refusal(Reason.TABLE_FULL, "This table is full.")
+        raise _Refused(Reason.TABLE_FULL, "This table is full.")
     if entrant.seat is not None and entrant.seat not in range(terms.seats):
-        raise Refusal(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
+        raise _Refused(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
     if entrant.seat is not None and entrant.seat not in free:
-        raise Refusal(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
+        raise _Refused(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
     number = free[0] if entrant.seat is None else entrant.seat
     stack = entrant.stack if terms.test and entrant.stack else seating.usual_stack(terms)
     draft.add(e.Seated(draft.at, number, entrant.player, entrant.hold, terms.stake, stack))
@@ -155,15 +161,15 @@ def _add_entropy(draft: Draft, command: c.AddEntropy) -> None:
     added = draft.table.seats[number].entropy
     if len(command.entropy) != ENTROPY_BYTES:
         sentence = f"Entropy is {ENTROPY_BYTES} bytes, not {len(command.entropy)}."
-        raise Refusal(Reason.BAD_ENTROPY, sentence)
+        raise _Refused(Reason.BAD_ENTROPY, sentence)
     if command.secret_hash != draft.table.commitment.secret_hash:
-        raise Refusal(
+        raise _Refused(
             Reason.STALE_SECRET_HASH, "That is not the hash of the coming round's secret."
         )
     if not added:
         draft.add(e.EntropyAdded(draft.at, number, command.entropy))
     elif added != command.entropy:
-        raise Refusal(Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands.")
+        raise _Refused(Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands.")
 
 
 def _leave(draft: Draft, command: c.Leave) -> None:
@@ -199,7 +205,7 @@ def _resume(draft: Draft, command: c.Resume) -> None:
 def _seat_of(table: Table, player: str) -> int:
     number = table.seat_of(player)
     if number is None:
-        raise Refusal(Reason.NOT_SEATED, "You have no seat at this table.")
+        raise _Refused(Reason.NOT_SEATED, "You have no seat at this table.")
     return number
 
 
@@ -217,9 +223,9 @@ def _require_active(draft: Draft, number: int, player: str) -> None:
         _refuse_if_ended(draft.table)
     seat = draft.table.seats[number]
     if seat.player != player or seat.absence is OUT:
-        raise Refusal(Reason.SEAT_FORFEITED, "You have left this table for good.")
+        raise _Refused(Reason.SEAT_FORFEITED, "You have left this table for good.")
 
 
 def _refuse_if_ended(table: Table) -> None:
     if table.phase is ENDED:
-        raise Refusal(Reason.TABLE_ENDED, wording.ending(table))
+        raise _Refused(Reason.TABLE_ENDED, wording.ending(table))

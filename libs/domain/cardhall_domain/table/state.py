@@ -11,6 +11,7 @@ from cardhall_domain.value import Value, value
 
 MAX_MOVES_IN_A_ROUND = 2_000
 """Pauses count too. A round that reaches this is void, and its table ends."""
+# Replay checks what these three lead to, so they are part of the log's format.
 MISSES_BEFORE_AWAY = 2
 HAPPENINGS_SHOWN = 8
 SPENT_HOLDS_KEPT = 64

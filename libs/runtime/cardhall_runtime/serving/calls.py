@@ -14,6 +14,7 @@ from grpc_status import rpc_status
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import Quota
+from cardhall_runtime.refusals import internal_error
 from cardhall_runtime.serving.service import ANYONE, Service
 from cardhall_runtime.tokens import Caller, Role, Tokens
 
@@ -156,7 +157,7 @@ class _Rpc:
         if table_id := getattr(request, "table_id", ""):
             details["table_id"] = table_id[:_LOGGED_ID_CHARACTERS]
         _log.error("A call failed", exc_info=error, extra=details)
-        return HallError(grpc.StatusCode.INTERNAL, "INTERNAL", "Something went wrong in the hall.")
+        return internal_error()
 
 
 class _Writer:

@@ -8,9 +8,10 @@ from cardhall.v1.scoring_pb2 import ResolveSettlementResponse
 from cardhall_log import TableLog
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import not_now
 from cardhall_scoring.archive import readable, records_of
 from cardhall_scoring.chips.books import OPEN_STATES, Books, Kind, State
-from cardhall_scoring.requests import needing_the_log, not_now, unknown_table
+from cardhall_scoring.requests import needing_the_log, unknown_table
 from cardhall_scoring.schema import holds, tables
 from cardhall_scoring.store import Store
 

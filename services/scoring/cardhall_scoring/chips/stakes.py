@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import not_now
 from cardhall_scoring.chips.books import (
     HOLD,
     MINT,
@@ -18,7 +19,6 @@ from cardhall_scoring.chips.books import (
     add_to_balances,
     balance_of,
 )
-from cardhall_scoring.requests import not_now
 from cardhall_scoring.schema import balances, entries, holds, tables
 from cardhall_scoring.store import Store, upsert
 

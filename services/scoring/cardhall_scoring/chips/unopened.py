@@ -10,8 +10,8 @@ from sqlalchemy import exists, select
 from cardhall_log import JetStreamLog, LogUnavailable, parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring.chips.books import Books, State
-from cardhall_scoring.pacing import stop_if_cancelled
 from cardhall_scoring.schema import cursors, holds, tables
 from cardhall_scoring.store import Store
 

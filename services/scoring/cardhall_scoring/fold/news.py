@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cardhall.v1.scoring_pb2 import TableResult
-from cardhall_domain.table import Table, wording
+from cardhall_domain.table import Table
 from cardhall_domain.table import events as e
 from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS, Kind, is_hold_id
 from cardhall_scoring.places import final_places, has_scored, share_pot
@@ -151,23 +151,15 @@ def _round(table: Table) -> Values:
 
 
 def _result(table: Table) -> TableResult:
-    terms, game = table.terms, table.terms.game
     result = TableResult(
-        table_id=terms.table_id,
+        table_id=table.terms.table_id,
         round_count=table.last_result.round if table.last_result else 0,
         totals=[seat.score for seat in table.seats],
         player_ids=[seat.player for seat in table.seats],
     )
     result.opened_at.FromMilliseconds(table.opened_at)
-    out = result.terms
-    out.game, out.rules_version, out.stake = game.name, game.version, terms.stake
-    out.options.update(terms.options)
-    out.turn_timeout.FromMilliseconds(terms.timing.turn_ms)
-    out.private, out.practice, out.test = bool(terms.invite_digest), terms.practice, terms.test
-    out.cash, out.lowest_wins, out.teams = game.cash, game.lowest_wins, game.teams
+    values.write_terms(result.terms, table.terms)
     if table.ending:
         result.ended_at.FromMilliseconds(table.at)
-        result.ending.reason = values.ENDINGS.number[table.ending]
-        result.ending.message = wording.ending(table)
-        result.ending.standings.extend(map(values.standing_to_proto, table.standings))
+        result.ending.CopyFrom(values.ending_to_proto(table))
     return result

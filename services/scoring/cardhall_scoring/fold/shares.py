@@ -8,10 +8,10 @@ from functools import partial
 from cardhall_domain.rules import Catalog
 from cardhall_log import JetStreamLog, Leases, LogReplaced, LogUnavailable
 from cardhall_rpc.retry import backoff
-from cardhall_runtime.tasks import running
+from cardhall_runtime.tasks import running, stop_if_cancelled
 from cardhall_scoring.fold.saving import Overtaken
 from cardhall_scoring.fold.stream import StreamFold
-from cardhall_scoring.pacing import Pacer, stop_if_cancelled
+from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.settings import ScoringSettings
 from cardhall_scoring.store import Store
 

@@ -11,11 +11,12 @@ from cardhall_log import Entry, JetStreamLog, LogReplaced, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring import metrics
 from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.saving import Cursor
 from cardhall_scoring.fold.table import Changes, Progress, TableFold
-from cardhall_scoring.pacing import Pacer, stop_if_cancelled
+from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.settings import ScoringSettings
 from cardhall_scoring.store import Store
 from cardhall_wire import CannotRead

@@ -2,14 +2,13 @@
 
 from collections.abc import AsyncIterator
 
-import grpc
-
 from cardhall.v1 import replay_pb2 as pb
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall_domain.rules import Catalog
 from cardhall_log import BadTableId, TableLog, parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import not_found
 from cardhall_runtime.serving import Service
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_scoring.replay import access
@@ -96,7 +95,7 @@ class _Replay:
     ) -> pb.GetDealProofResponse:
         table = await self._open(request.table_id, caller, "")
         if not request.round:
-            raise _not_found("UNKNOWN_ROUND", "Rounds are counted from 1.")
+            raise not_found("UNKNOWN_ROUND", "Rounds are counted from 1.")
         segment = await anext(table.from_round(request.round), None)
         if segment is None or segment.round != request.round:
             raise await _no_such_round(table, request.round, caller)
@@ -149,7 +148,7 @@ class _Replay:
         try:
             table_id = parse_table_id(table_id).text
         except BadTableId as error:
-            raise _not_found("UNKNOWN_TABLE", str(error)) from None
+            raise not_found("UNKNOWN_TABLE", str(error)) from None
         return await TableSegments.open(self._store, self._log, table_id, player)
 
 
@@ -159,19 +158,15 @@ async def _first(table: TableSegments, caller: Caller) -> Segment:
         return first
     if table.player and (await table.read(0))[0]:
         raise access.not_seated(caller)
-    raise _not_found("UNKNOWN_TABLE", "No table has that id.")
+    raise not_found("UNKNOWN_TABLE", "No table has that id.")
 
 
 async def _no_such_round(table: TableSegments, round: int, caller: Caller) -> HallError:
     await _first(table, caller)
     if table.player and (await table.read(round))[0]:
         return access.not_seated(caller, f" in round {round}")
-    return _not_found("UNKNOWN_ROUND", f"Round {round} has not been dealt.")
+    return not_found("UNKNOWN_ROUND", f"Round {round} has not been dealt.")
 
 
 def _unknown_version(version: int) -> HallError:
-    return _not_found("UNKNOWN_VERSION", f"The table has no version {version}.")
-
-
-def _not_found(reason: str, sentence: str) -> HallError:
-    return HallError(grpc.StatusCode.NOT_FOUND, reason, sentence)
+    return not_found("UNKNOWN_VERSION", f"The table has no version {version}.")

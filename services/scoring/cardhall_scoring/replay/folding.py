@@ -10,10 +10,10 @@ import grpc
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Terms
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import not_now
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.replay.segments import Segment
-from cardhall_scoring.requests import not_now
 from cardhall_wire import BadRecord, CannotRead, Replayer, Step
 from cardhall_wire.checkpoints import terms_from_proto
 

@@ -24,6 +24,9 @@ def check_choices(scene: Scene, tally: Tally) -> None:
         if table.seats[turn.seat].bot:
             continue
         for choice in turn.choices:
+            if choice.amounts and choice.amounts.step != 1:
+                sentence = f"The amounts to {choice.verb} do not rise by 1. Offer several choices."
+                raise BrokenLaw(Law.CHOICES, sentence)
             offered = _offered(choice, chance)
             if not offered:
                 sentence = f"Seat {turn.seat} has a choice to {choice.verb} that allows no move."

@@ -1,0 +1,52 @@
+"""The errors that every service answers with."""
+
+from typing import Protocol
+
+from grpc import StatusCode
+
+from cardhall_rpc.errors import HallError
+
+_CODES = {"UNKNOWN_GAME": StatusCode.NOT_FOUND, "NOT_SEATED": StatusCode.PERMISSION_DENIED}
+
+
+class Refused(Protocol):
+    """The domain's `Refusal`."""
+
+    @property
+    def reason(self) -> str: ...
+
+    sentence: str
+    rule: str
+
+
+def error_for(refusal: Refused) -> HallError:
+    reason = str(refusal.reason)
+    if reason.startswith("BAD_"):
+        return invalid(reason, refusal.sentence)
+    code = _CODES.get(reason, StatusCode.FAILED_PRECONDITION)
+    return HallError(code, reason, refusal.sentence, {"rule": refusal.rule} if refusal.rule else {})
+
+
+def invalid(reason: str, sentence: str) -> HallError:
+    return HallError(StatusCode.INVALID_ARGUMENT, reason, sentence)
+
+
+def bad_request(sentence: str) -> HallError:
+    return invalid("BAD_REQUEST", sentence)
+
+
+def not_found(reason: str, sentence: str) -> HallError:
+    return HallError(StatusCode.NOT_FOUND, reason, sentence)
+
+
+def not_now(reason: str, sentence: str, **metadata: str) -> HallError:
+    return HallError(StatusCode.FAILED_PRECONDITION, reason, sentence, metadata)
+
+
+def unavailable(reason: str, sentence: str) -> HallError:
+    return HallError(StatusCode.UNAVAILABLE, reason, sentence)
+
+
+def internal_error() -> HallError:
+    """Its cause is for the log alone."""
+    return HallError(StatusCode.INTERNAL, "INTERNAL", "Something went wrong in the hall.")
