@@ -3,6 +3,8 @@
 import asyncio
 import os
 
+import pytest
+
 from cardhall_domain.kit.stacking import stacked_order
 from cardhall_domain.table import events as e
 from cardhall_domain.table.play import next_setup
@@ -46,6 +48,7 @@ async def play(tables, table, record):
     return view
 
 
+@pytest.mark.slow
 async def test_scoring_stores_the_recorded_score_of_every_oh_hell_round(nats_url, tmp_path):
     decks = RecordedDecks(recorded_rounds("oh_hell"))
     async with Tables(nats_url, rig=decks) as tables:

@@ -6,6 +6,7 @@ from cardhall_domain.games import installed_games
 from tests.support.cli import cardhall, complaint
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_match_on_a_hall_of_its_own_and_leaves_nothing_behind(tmp_path):
     finished = cardhall("demo", cwd=tmp_path, env={"TMPDIR": str(tmp_path)})
 

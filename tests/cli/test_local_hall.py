@@ -39,6 +39,7 @@ async def test_each_service_gets_its_own_settings_and_outside_servers(
     assert hall.pids == {name: [] for name in given}
 
 
+@pytest.mark.slow
 async def test_a_killed_nats_server_is_replaced_and_the_hall_is_ready_again(tmp_path):
     async with LocalHall(tmp_path, services=["scoring"]) as hall:
         (killed,) = hall.pids["nats"]

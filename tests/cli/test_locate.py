@@ -22,6 +22,7 @@ async def test_a_running_hall_is_used_and_left_running(hall):
     assert is_serving(hall.lobby)
 
 
+@pytest.mark.slow
 async def test_commands_take_turns_to_run_what_they_need_of_a_stopped_hall(tmp_path):
     async def command():
         async with reach_hall(tmp_path / "hall", services=["scoring"], create=True) as hall:

@@ -94,6 +94,7 @@ def test_a_hall_opens_restarts_what_dies_and_leaves_nothing_after_ctrl_c(tmp_pat
         os.killpg(group, 0)
 
 
+@pytest.mark.slow
 def test_kill_9_leaves_no_process_and_the_hall_opens_again_until_sigterm(tmp_path):
     with up(tmp_path, "--port", "0", "--json") as supervisor:
         opened = first_line(supervisor)
@@ -146,6 +147,7 @@ def test_a_data_folder_that_cannot_be_made_is_named(tmp_path):
     assert "cannot be used: Not a directory" in complaint(refused)
 
 
+@pytest.mark.slow
 def test_a_service_that_cannot_start_says_why(tmp_path):
     refused = cardhall("up", "--data", tmp_path, "--port", 0, env={"CARDHALL_LOG_LEVEL": "loud"})
     assert "stopped as it started: CARDHALL_LOG_LEVEL" in complaint(refused)

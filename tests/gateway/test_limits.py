@@ -16,6 +16,7 @@ from cardhall_runtime.settings import load
 from tests.support.sockets import BINARY, JSON, connect
 
 
+@pytest.mark.slow
 async def test_time_limits_close_only_the_sockets_that_earn_it(room, token):
     """All at once, because these take real time."""
 

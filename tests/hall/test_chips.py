@@ -80,6 +80,7 @@ async def test_a_pot_is_held_paid_by_place_and_audited_on_the_live_hall(hall, cl
     assert audit["chips_granted"] >= 3 * GIFT
 
 
+@pytest.mark.slow
 async def test_a_cash_player_gets_up_with_their_stack_and_the_lobby_fills_the_seat(hall, client):
     players, tables = await seated_guests(client, 3, "cash")
     assert len({table.id for table in tables}) == 1

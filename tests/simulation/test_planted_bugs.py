@@ -75,6 +75,7 @@ def test_it_catches_a_server_that_trusts_a_lapsed_lease(monkeypatch):
     assert_caught("served a partition that belongs to")
 
 
+@pytest.mark.slow
 def test_it_catches_a_player_paying_for_time_that_the_hall_ate(monkeypatch):
     monkeypatch.setattr(LiveTable, "_owes_more_time", lambda *_: False)
 
