@@ -7,6 +7,7 @@ and those that it makes anew are also its change from the one before.
 from collections.abc import Generator, Sequence
 from functools import lru_cache
 from itertools import compress, count
+from marshal import dumps, loads
 from operator import is_not, ne, or_
 from typing import Any
 
@@ -75,13 +76,11 @@ class Kept:
 
     tip: Tip
     setting: bytes
-    resting: list[bytes]
-    """Each seat as it is while it is not to act."""
-    shown: list[bytes]
-    """The seats, with those that are to act."""
+    seats: bytes
+    """Each seat as it is while it is not to act, and as shown. Unmarshalled, twice the memory."""
     cards: _Cards
     told: _Told
-    own: list[bytes]
+    own: tuple[bytes, ...]
     """Each seat's private part, but for its turn, happenings and proof."""
     proofs: list[bytes] | None
 
@@ -119,7 +118,8 @@ def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]
     """`encode_views`, for a server that takes many tables through each stage together."""
     table = tip.table
     before = kept.tip.table if kept else table
-    resting, stale = _seats(table, before, kept.resting if kept else None)
+    rested, was_shown = loads(kept.seats) if kept else (None, ())
+    resting, stale = _seats(table, before, rested)
     shown = resting.copy()
     for turn in table.turns:
         shown[turn.seat] = parts.awaited(shown[turn.seat], turn.deadline)
@@ -147,20 +147,21 @@ def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]
         laid = None
     yield True
 
-    own = kept.own if kept else [b""] * len(shown)
+    own = list(kept.own) if kept else [b""] * len(shown)
     if stale:
-        own = _own(table, layout.zones, cards, own, stale)
+        _renew_own(table, layout.zones, cards, own, stale)
     yield True
 
     moves, change = parts.moves(table.round.moves if table.round else 0), None
     if kept and laid is not None and tip.head.number == kept.tip.head.number + 1:
-        reseated = compress(shown, map(ne, shown, kept.shown))
+        reseated = compress(shown, map(ne, shown, was_shown))
         change = b"".join([moves if has_moved else b"", *reseated, laid, news])
     setting = kept.setting if kept else parts.setting(table)
     version = parts.version(tip.head.number)
     public = b"".join([setting, version, moves, cards.stated, *shown, *cards.public, told.public])
-    kept = Kept(tip, setting, resting, shown, cards, told, own, proofs)
-    return Views(public, _whole(table, kept), change, kept)
+    kept = Kept(tip, setting, dumps((resting, shown)), cards, told, tuple(own), proofs)
+    _complete(own, table, kept)
+    return Views(public, own, change, kept)
 
 
 def _seats(table: Table, before: Table, kept: list[bytes] | None) -> tuple[list[bytes], Audience]:
@@ -170,21 +171,20 @@ def _seats(table: Table, before: Table, kept: list[bytes] | None) -> tuple[list[
         return list(map(parts.seat, count(), seats)), EVERYONE
     for number in compress(count(), map(is_not, before.seats, seats)):
         if not parts.look_alike(before.seats[number], seats[number]):
-            kept, stale = kept.copy(), stale | only(number)
+            stale |= only(number)
             kept[number] = parts.seat(number, seats[number])
     return kept, stale
 
 
-def _own(
-    table: Table, zones: Sequence[Zone], cards: _Cards, kept: list[bytes], stale: Audience
-) -> list[bytes]:
-    own, playing = kept.copy(), playing_seats(table)
+def _renew_own(
+    table: Table, zones: Sequence[Zone], cards: _Cards, own: list[bytes], stale: Audience
+) -> None:
+    playing = playing_seats(table)
     for seat, places in _own_places(stale, len(own), cards.insiders, playing):
         made = parts.own_seat(seat, table.seats[seat])
         for place in places:
             made += parts.zone(zones[place], seat)
         own[seat] = made
-    return own
 
 
 @lru_cache(maxsize=1_024)
@@ -199,9 +199,8 @@ def _own_places(
     ]
 
 
-def _whole(table: Table, kept: Kept) -> list[bytes]:
-    """Each seat's private part."""
-    own = kept.own.copy()
+def _complete(own: list[bytes], table: Table, kept: Kept) -> None:
+    """Give each seat's private part its turn, happenings and proof."""
     for turn in table.turns:
         own[turn.seat] += parts.own_turn(turn)
     for _, number, part in kept.told.own:
@@ -209,7 +208,6 @@ def _whole(table: Table, kept: Kept) -> list[bytes]:
     for number, proof in enumerate(kept.proofs or ()):
         if table.seats[number].player:
             own[number] += proof
-    return own
 
 
 def _proofs(tip: Tip, kept: Kept | None) -> list[bytes] | None:
