@@ -107,6 +107,20 @@ def test_a_pool_is_joined_by_its_name(brisk_hall):
     assert re.search(r"You flipped .* at 1\n.*You have left", finished.stdout, re.DOTALL)
 
 
+@pytest.mark.slow
+async def test_ctrl_c_in_a_pool_tells_of_any_seat_that_the_player_has(brisk_hall):
+    async with (
+        Client(brisk_hall.lobby, brisk_hall.table, brisk_hall.scoring) as client,
+        playing(brisk_hall, "--pool", "short", "--as", "torn") as process,
+    ):
+        await read_to(process, "Waiting in the pool")
+        table = await client.player(brisk_hall.token("torn")).create_table("hearts")
+        process.send_signal(signal.SIGINT)
+
+        assert f"cardhall play --resume {table.id} --as torn" in await read_to(process, "--data")
+        assert await process.wait() == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
