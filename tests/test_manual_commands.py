@@ -46,7 +46,7 @@ def test_make_run_starts_a_hall_with_a_link_to_play_at_and_ctrl_c_stops_it(tmp_p
     command = line_of("README.md", "make run").partition("#")[0].split()
     settings = f"VENV={Path(sys.executable).parents[1]}", f"ARGS=--port 0 --data {tmp_path}"
     with subprocess.Popen(
-        [*command, *settings],
+        [*command, "--old-file=protos", *settings],  # It must not install over this run.
         cwd=ROOT,
         env=clean_env(),
         stdout=subprocess.PIPE,

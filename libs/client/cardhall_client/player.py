@@ -4,7 +4,6 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 
 import grpc
 
@@ -15,7 +14,7 @@ from cardhall_client.table import Table, open_table
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 
-_CANCEL_WAIT_S = 3
+_GIVE_UP_WAIT_S = 5  # The lobby may hold a call for 3 s while a table opens.
 _LIVE_TICKET = (lobby_pb2.TICKET_STATE_WAITING, lobby_pb2.TICKET_STATE_MATCHED)
 
 _log = logging.getLogger("cardhall_client")
@@ -41,7 +40,7 @@ class Player:
         """Sit down by game, pool or invite code, waiting for as long as it takes.
 
         `on_wait` hears of the ticket as it changes. Cancelling this call gives the ticket up.
-        If it was matched just then, the seat stands: that is logged, and `seats` lists it.
+        If that comes too late, a warning is logged, and the seat stands: `seats` lists it.
         """
         hall = self._hall
         request = lobby_pb2.JoinRequest(
@@ -147,17 +146,19 @@ class Player:
         return await open_table(self._hall, lambda: self.token, request)
 
     async def _give_up(self, joining: asyncio.Task[lobby_pb2.JoinResponse]) -> None:
-        # A ticket that nobody watches expires anyway.
-        with suppress(HallError, grpc.aio.AioRpcError, TimeoutError):
-            async with asyncio.timeout(_CANCEL_WAIT_S):
-                place = await joining
-                seat = place.seat
-                if place.HasField("ticket"):
-                    cancel = lobby_pb2.CancelTicketRequest(ticket_id=place.ticket.ticket_id)
-                    cancelling = self._hall.lobby.CancelTicket(cancel, metadata=bearer(self.token))
-                    seat = (await cancelling).seat
-                if seat.table_id:
-                    _log.warning("The join stopped, but has a seat at table %r", seat.table_id)
+        try:
+            place = await asyncio.wait_for(joining, _GIVE_UP_WAIT_S)
+            seat = place.seat
+            if place.HasField("ticket"):
+                cancel = lobby_pb2.CancelTicketRequest(ticket_id=place.ticket.ticket_id)
+                asking = self._hall.ask(self._hall.lobby.CancelTicket, cancel, self.token)
+                seat = (await asyncio.wait_for(asking, _GIVE_UP_WAIT_S)).seat
+        except (HallError, TimeoutError) as error:
+            if isinstance(error, TimeoutError) or error.retryable:
+                _log.warning("The join stopped unconfirmed, and may yet get a seat")
+        else:
+            if seat.table_id:
+                _log.warning("The join stopped, but has a seat at table %r", seat.table_id)
 
     async def _wait_on(
         self, ticket: lobby_pb2.Ticket, on_wait: Callable[[lobby_pb2.Ticket], object] | None

@@ -9,6 +9,7 @@ from cardhall.v1 import deal_pb2, game_pb2, log_pb2, view_pb2
 from cardhall_domain.cards import Card, CardError, Suit
 from cardhall_domain.refusal import Reason, Refusal
 from cardhall_domain.rules import Cards, Choice, Fact, Happening, Move, Mover, ZoneKind
+from cardhall_domain.rules.moves import has_gaps
 from cardhall_domain.table import Absence, Ending, Leaving, Phase, Table, Terms, wording
 from cardhall_domain.table.state import Deal, Standing
 
@@ -79,7 +80,7 @@ def _move(move: game_pb2.Move) -> Move:
 
 
 def choice_to_proto(choice: Choice) -> game_pb2.Choice:
-    if choice.amounts and choice.amounts.step != 1:
+    if has_gaps(choice.amounts):
         raise ValueError("a choice's amounts must rise by 1")
     return game_pb2.Choice(
         verb=choice.verb,

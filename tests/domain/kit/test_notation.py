@@ -63,6 +63,12 @@ def test_legal_moves_lists_each_pick_once_and_joins_amounts_into_ranges():
     }
 
 
+def test_amounts_with_gaps_are_not_listed_as_a_run():
+    with pytest.raises(NotationError, match="rise by 1"):
+        legal_moves([Choice("bid", amounts=range(0, 3, 2))])
+    assert legal_moves([Choice("bid", amounts=range(20, 21, 10))]) == {"bid 20"}
+
+
 def test_too_many_moves_to_list_is_an_error():
     with pytest.raises(NotationError, match="over 100,000 ways to meld"):
         legal_moves([Choice("meld", STANDARD.cards, count=13)])

@@ -17,6 +17,7 @@ from math import comb
 from cardhall_domain.cards import Card, CardError, Suit
 from cardhall_domain.refusal import quoted
 from cardhall_domain.rules import Choice, Move
+from cardhall_domain.rules.moves import has_gaps
 
 MAX_MOVE_CHARACTERS = 1_000
 MAX_LISTED_MOVES = 100_000
@@ -44,7 +45,10 @@ def write_move(move: Move, choices: Iterable[Choice] = ()) -> str:
 
 def legal_moves(choices: Iterable[Choice]) -> set[str]:
     """Every move that the choices allow, with a run of amounts as one range: "raise 200..900"."""
-    return _listed((move, choice.amounts) for choice in choices for move in picks(choice))
+    offered = [(move, choice.amounts) for choice in choices for move in picks(choice)]
+    if any(has_gaps(amounts) for _, amounts in offered):
+        raise NotationError("A choice's amounts must rise by 1.")
+    return _listed(offered)
 
 
 def read_legal(texts: Iterable[str]) -> set[str]:

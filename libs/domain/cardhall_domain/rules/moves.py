@@ -85,6 +85,11 @@ class Choice(NamedTuple):
         ).normalised()
 
 
+def has_gaps(amounts: range | None) -> bool:
+    """Whether its two ends would not tell a client exactly these amounts."""
+    return amounts is not None and len(amounts) > 1 and amounts.step != 1
+
+
 def _is_pick(picked: tuple[object, ...], offered: tuple[object, ...], count: int) -> bool:
     if count == 1:
         return len(picked) == 1 and picked[0] in offered

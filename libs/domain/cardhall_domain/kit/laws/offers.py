@@ -9,6 +9,7 @@ from cardhall_domain.kit.notation import count_picks, picks, write_move
 from cardhall_domain.kit.scene import Scene
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import EVERYONE, Cards, Choice, Happening, Move
+from cardhall_domain.rules.moves import has_gaps
 from cardhall_domain.table import Decision, Table, decide, sight_of
 from cardhall_domain.table.commands import Act
 from cardhall_domain.table.play import objection_to, open_round
@@ -24,7 +25,7 @@ def check_choices(scene: Scene, tally: Tally) -> None:
         if table.seats[turn.seat].bot:
             continue
         for choice in turn.choices:
-            if choice.amounts and choice.amounts.step != 1:
+            if has_gaps(choice.amounts):
                 sentence = f"The amounts to {choice.verb} do not rise by 1. Offer several choices."
                 raise BrokenLaw(Law.CHOICES, sentence)
             offered = _offered(choice, chance)
