@@ -6,6 +6,7 @@ import random
 import time
 from contextlib import asynccontextmanager
 
+from cardhall.v1.view_pb2 import PHASE_WAITING
 from cardhall_domain.games import installed_games
 from tests.chaos.history import Sent
 
@@ -70,6 +71,13 @@ class Party:
             await self.send(table.view)
 
 
+async def _leave_if_left_alone(table):
+    """Whoever wins every chip at a cash table waits for new rivals, and here no lobby sends any."""
+    view = await table.until(lambda view: view.table.round and view.table.phase == PHASE_WAITING)
+    if not view.has_ended and view.seat is not None:
+        await table.leave(forfeit=True)
+
+
 class Crowd:
     """Keeps a number of tables in play, opening another whenever one ends."""
 
@@ -124,7 +132,10 @@ class Crowd:
                 turn_s=TURN_S,
             )
             self._table_ids[place] = party.id
-            await asyncio.gather(*(self._play(place, party, table) for table in party.tables))
+            await asyncio.gather(
+                *(self._play(place, party, table) for table in party.tables),
+                *map(_leave_if_left_alone, party.tables),
+            )
 
     async def _play(self, place, party, table):
         async for view in table.turns():

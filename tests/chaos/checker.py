@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from cardhall_domain.games import installed_games
-from cardhall_domain.table import Ending
+from cardhall_domain.table import Ending, Leaving
 from cardhall_domain.table import events as e
 from cardhall_rpc.tables import Seen
 from cardhall_wire import BadRecord, Replayer, encode_views, parse_record
@@ -93,12 +93,15 @@ def _in_any_order(move):
 
 
 def _check_course(events):
+    # A bot forfeits only when it has won every chip.
+    was_won = any(isinstance(event, e.Left) and event.how is Leaving.FORFEIT for event in events)
+    natural = (*_NATURAL_ENDINGS, Ending.ABANDONED) if was_won else _NATURAL_ENDINGS
     for event in events:
         if isinstance(event, e.TimedOut):
             yield Broken.TIMED_OUT, f"seat {event.seat} lost turn {event.turn}"
         elif isinstance(event, e.RoundVoided):
             yield Broken.VOID, f"round {event.round} is void"
-        elif isinstance(event, e.Ended) and event.why not in _NATURAL_ENDINGS:
+        elif isinstance(event, e.Ended) and event.why not in natural:
             yield Broken.VOID, f"it ended as {event.why}"
     if not any(isinstance(event, e.Ended) for event in events):
         yield Broken.STALLED, "it never ended"

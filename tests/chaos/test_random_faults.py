@@ -9,7 +9,9 @@ from statistics import median
 
 import pytest
 
+from cardhall_domain.games import installed_games
 from cardhall_wire import parse_record
+from tests.chaos import bots
 from tests.chaos.bots import Crowd
 from tests.chaos.checker import Breach, Broken, breaches
 from tests.chaos.faults import Target, inflict, kind_of, plan
@@ -47,6 +49,23 @@ async def test_random_kills_and_freezes_break_no_promise(tmp_path, postgres, cap
     found = stalls + breaches(histories, hall.keyring)
     say(report(histories, waves, found, minutes))
     assert not found, f"SEED={SEED}\n" + "\n".join(" ".join(each) for each in found[:30])
+
+
+async def test_a_cash_table_where_one_player_wins_every_chip_is_not_taken_for_a_stall(
+    tmp_path, nats_url, monkeypatch
+):
+    monkeypatch.setattr(bots, "installed_games", lambda: [installed_games().find("holdem")])
+    monkeypatch.setattr(bots, "short_match", lambda game: (2, {"buy_in": "10"}))
+    monkeypatch.setattr(bots, "THINK_S", (0, 0))
+    with recording() as histories:
+        async with Hall(tmp_path, nats_url, tables=1, scoring=1, round_pause_ms=0) as hall:
+            crowd = Crowd(hall, histories, 1, SEED)
+            async with crowd.playing(finish_within_s=STALL_S):
+                assert not await crowd.stalled(STALL_S)
+            await add_records(hall, histories)
+            await add_results(hall, histories)
+
+    assert histories and not breaches(histories, hall.keyring)
 
 
 async def strike(cluster, hall, crowd, say):
