@@ -4,9 +4,7 @@ import hashlib
 import secrets
 import unicodedata
 
-import grpc
-
-from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import invalid
 
 # Crockford's base32: twelve of these carry 60 bits.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -35,8 +33,7 @@ def normalise(code: str) -> str:
         )
         if len(symbols) == _LENGTH and all(symbol in _ALPHABET for symbol in symbols):
             return _grouped(symbols)
-    raise HallError(
-        grpc.StatusCode.INVALID_ARGUMENT,
+    raise invalid(
         "INVALID_INVITE_CODE",
         f"An invite code has {_LENGTH} letters and digits, like 7GQ2-M0XD-41KC.",
     )

@@ -8,11 +8,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import aiohttp
-import grpc
 import jwt
 
-from cardhall_rpc.errors import HallError
 from cardhall_runtime.public_keys import PublicKey, public_key
+from cardhall_runtime.refusals import unavailable
 
 REFRESH_S = 300.0
 MIN_INTERVAL_S = 5.0
@@ -49,8 +48,7 @@ class PublishedKeys:
             self._wanted.add(key_id)
         if key_id in self._absent:
             return ()
-        raise HallError(
-            grpc.StatusCode.UNAVAILABLE,
+        raise unavailable(
             "ISSUER_KEY_PENDING",
             "The hall has yet to fetch the key that signed your token. Try again shortly.",
             retry_after_ms=_RETRY_AFTER_MS,

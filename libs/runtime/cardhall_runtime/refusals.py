@@ -43,8 +43,8 @@ def not_now(reason: str, sentence: str, **metadata: str) -> HallError:
     return HallError(StatusCode.FAILED_PRECONDITION, reason, sentence, metadata)
 
 
-def unavailable(reason: str, sentence: str) -> HallError:
-    return HallError(StatusCode.UNAVAILABLE, reason, sentence)
+def unavailable(reason: str, sentence: str, retry_after_ms: int | None = None) -> HallError:
+    return HallError(StatusCode.UNAVAILABLE, reason, sentence, retry_after_ms=retry_after_ms)
 
 
 def internal_error() -> HallError:

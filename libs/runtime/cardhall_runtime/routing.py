@@ -13,6 +13,7 @@ from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
 from cardhall_rpc.tables import Public, Request, Seen, StopWatching, Watcher, table_unavailable
+from cardhall_runtime.refusals import not_found
 from cardhall_runtime.settings import Settings
 from cardhall_runtime.tokens import Caller
 
@@ -30,7 +31,7 @@ class Desk(Protocol):
 
 
 def unknown_table() -> HallError:
-    return HallError(grpc.StatusCode.NOT_FOUND, "UNKNOWN_TABLE", "There is no such table.")
+    return not_found("UNKNOWN_TABLE", "There is no such table.")
 
 
 def table_id_of(text: str) -> TableId:

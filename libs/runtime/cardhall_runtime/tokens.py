@@ -15,6 +15,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.issuer import Issuer, issuer_of
 from cardhall_runtime.keys import KeyList
+from cardhall_runtime.refusals import invalid
 from cardhall_runtime.settings import OWN_ISSUER, Settings
 
 ISSUER = AUDIENCE = OWN_ISSUER
@@ -52,8 +53,7 @@ class Caller:
 def require_player_id(text: str) -> str:
     """Return the text if it can be a player's id, which is the same rule everywhere."""
     if not _PLAYER_ID.fullmatch(text):
-        raise HallError(
-            grpc.StatusCode.INVALID_ARGUMENT,
+        raise invalid(
             "INVALID_PLAYER_ID",
             "A player's id is 1 to 64 printable ASCII characters, without spaces.",
         )

@@ -16,15 +16,14 @@ from typing import NamedTuple, Self
 from grpc import StatusCode
 
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import not_now
 
 KEPT_MS = 3_600_000
 """How long a ticket or table is remembered once it is over."""
 
-CANCELLED = HallError(StatusCode.FAILED_PRECONDITION, "TICKET_CANCELLED", "You left the pool.")
-EXPIRED = HallError(
-    StatusCode.FAILED_PRECONDITION, "TICKET_EXPIRED", "You were away for too long. Join again."
-)
-SEAT_OVER = HallError(StatusCode.FAILED_PRECONDITION, "SEAT_OVER", "That seat is over.")
+CANCELLED = not_now("TICKET_CANCELLED", "You left the pool.")
+EXPIRED = not_now("TICKET_EXPIRED", "You were away for too long. Join again.")
+SEAT_OVER = not_now("SEAT_OVER", "That seat is over.")
 
 
 class State(StrEnum):

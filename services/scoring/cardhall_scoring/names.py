@@ -2,9 +2,8 @@
 
 import unicodedata
 
-import grpc
-
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import invalid
 
 MAX_NAME_CHARACTERS = 40
 
@@ -41,4 +40,4 @@ def _too_long() -> HallError:
 
 
 def _bad_name(sentence: str) -> HallError:
-    return HallError(grpc.StatusCode.INVALID_ARGUMENT, "BAD_DISPLAY_NAME", sentence)
+    return invalid("BAD_DISPLAY_NAME", sentence)

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import grpc
-
 from cardhall_domain.table.terms import MAX_STAKE
 from cardhall_log import BadTableId, LogUnavailable, parse_table_id
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.refusals import bad_request
+from cardhall_runtime.refusals import bad_request, invalid, not_found, unavailable
 
 _MAX_TOKEN_CHARACTERS = 400
 
@@ -28,25 +26,25 @@ def needing_the_log() -> Iterator[None]:
         yield
     except LogUnavailable as error:
         sentence = "The hall's log is unavailable. Try again shortly."
-        raise HallError(grpc.StatusCode.UNAVAILABLE, "LOG_UNAVAILABLE", sentence) from error
+        raise unavailable("LOG_UNAVAILABLE", sentence) from error
 
 
 def unknown_table() -> HallError:
     sentence = "No result is known for that table. One that has just opened appears in a moment."
-    return HallError(grpc.StatusCode.NOT_FOUND, "UNKNOWN_TABLE", sentence)
+    return not_found("UNKNOWN_TABLE", sentence)
 
 
 def read_table_id(text: str) -> str:
     try:
         return parse_table_id(text).text
     except BadTableId as error:
-        raise HallError(grpc.StatusCode.INVALID_ARGUMENT, "BAD_TABLE_ID", str(error)) from None
+        raise invalid("BAD_TABLE_ID", str(error)) from None
 
 
 def read_amount(amount: int) -> int:
     if not 0 < amount <= MAX_STAKE:
         sentence = f"An amount is from 1 to {MAX_STAKE:,} chips, not {amount:,}."
-        raise HallError(grpc.StatusCode.INVALID_ARGUMENT, "BAD_AMOUNT", sentence)
+        raise invalid("BAD_AMOUNT", sentence)
     return amount
 
 

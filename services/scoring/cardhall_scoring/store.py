@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from functools import cache
 from typing import Any, TypeAlias
 
 from sqlalchemy import ColumnElement, Executable, RowMapping, Select, Table
@@ -54,12 +55,21 @@ class Store:
 
 def upsert(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can be told what to do on a conflict."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    return _upsert(connection.dialect.name, table)
 
 
 def overwriting(connection: AsyncConnection, table: Table, columns: Iterable[str]) -> Executable:
     """An INSERT that sets these columns of a row that exists."""
-    statement = upsert(connection, table)
+    return _overwriting(connection.dialect.name, table, tuple(columns))
+
+
+def _upsert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+@cache  # Making a statement takes longer than running it.
+def _overwriting(dialect: str, table: Table, columns: tuple[str, ...]) -> Executable:
+    statement = _upsert(dialect, table)
     changes = {name: statement.excluded[name] for name in columns}
     return statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
 

@@ -14,6 +14,7 @@ from cardhall_log import PARTITIONS, JetStreamLog, Leases, LogUnavailable
 from cardhall_log.roster import Roster
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import not_found, not_now, unavailable
 from cardhall_runtime.routing import table_dialer
 from cardhall_runtime.tokens import Caller
 from cardhall_table import operations
@@ -73,13 +74,13 @@ class Fleet:
         # Only an address in the roster is ever dialled.
         if not leases.roster.members_at(address):
             sentence = "No table server has that address. `cardhall admin status` lists them."
-            raise HallError(grpc.StatusCode.NOT_FOUND, "UNKNOWN_SERVER", sentence)
+            raise not_found("UNKNOWN_SERVER", sentence)
         if address != self._address:
             await self._relay(address, "DrainServer", request, caller, _PATIENCE_S)
             return
         if not request.undo and all(x.address == address for x in leases.roster.staying().values()):
             sentence = "No other table server would take its tables. Start one first."
-            raise HallError(grpc.StatusCode.FAILED_PRECONDITION, "LAST_SERVER", sentence)
+            raise not_now("LAST_SERVER", sentence)
         await operations.record(self._log, caller, "DrainServer", address, "undo" * request.undo)
         leases.drain(not request.undo)
 
@@ -148,4 +149,4 @@ def _listed(roster: Roster) -> list[pb.TableServer]:
 
 def _log_unavailable() -> HallError:
     sentence = "The hall's log is unavailable. Try again shortly."
-    return HallError(grpc.StatusCode.UNAVAILABLE, "LOG_UNAVAILABLE", sentence)
+    return unavailable("LOG_UNAVAILABLE", sentence)

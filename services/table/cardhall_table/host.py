@@ -6,8 +6,6 @@ from functools import partial
 from itertools import accumulate
 from typing import Protocol, TypeAlias
 
-from grpc import StatusCode
-
 from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.table_admin_pb2 import EndTableRequest, OpenTableRequest, RemovePlayerRequest
 from cardhall_domain.refusal import Refusal
@@ -23,14 +21,15 @@ from cardhall_rpc.tables import (
     table_unavailable,
 )
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.refusals import error_for
+from cardhall_runtime.refusals import error_for, not_now
 from cardhall_runtime.routing import partition_for, table_id_of, unknown_table
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_table import requests
+from cardhall_table.doorkeeper import Doorkeeper
 from cardhall_table.gallery import Watch
 from cardhall_table.house import House
 from cardhall_table.live import LiveTable
-from cardhall_table.partition import Partition, hall_full
+from cardhall_table.partition import Partition
 from cardhall_table.spectators import Spectators
 
 # Far shorter than the log keeps a table, so that a trimmed table's id can never be used again.
@@ -67,6 +66,7 @@ class Host:
         self._errands = RateLimit(per_s=5, burst=30)
         self._looks = RateLimit(*PLAYER_LOOKS)
         self._spectators = Spectators()
+        self._doorkeeper = Doorkeeper(house.now)
 
     @property
     def table_count(self) -> int:
@@ -216,9 +216,9 @@ class Host:
         house = self._house
         if not -_CLOCK_SKEW_MS <= house.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
             sentence = "A table must be opened within an hour of making its id."
-            raise HallError(StatusCode.FAILED_PRECONDITION, "TABLE_ID_EXPIRED", sentence)
+            raise not_now("TABLE_ID_EXPIRED", sentence)
         if self.table_count >= house.max_tables or house.is_overloaded():
-            raise hall_full()
+            raise self._doorkeeper.hall_full()
         try:
             decision = open_table(requests.opening_for(request, table_id.text, house))
             is_full = await house.log.nearly_full()
@@ -227,5 +227,5 @@ class Host:
         except LogUnavailable:
             raise table_unavailable() from None
         if is_full:
-            raise hall_full()
+            raise self._doorkeeper.hall_full()
         return partition.tables.get(table_id.text) or await partition.open(decision)

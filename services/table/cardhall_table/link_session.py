@@ -7,13 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from grpc import StatusCode
-
 from cardhall.v1 import table_pb2 as pb
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import HEARTBEAT_S, SILENCE_S, Seen, table_unavailable
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import bad_request, internal_error
+from cardhall_runtime.refusals import bad_request, internal_error, unavailable
 from cardhall_runtime.routing import Desk
 from cardhall_runtime.tokens import Caller, Role, Tokens, token_expired
 from cardhall_table.gallery import Watch
@@ -102,7 +100,7 @@ class LinkSession:
             if age_s % _EXPIRY_SWEEP_S == 0:
                 self._close_expired_watches()
         sentence = f"Nothing came on this link for {SILENCE_S} s. Send an empty batch when idle."
-        raise HallError(StatusCode.UNAVAILABLE, "LINK_SILENT", sentence)
+        raise unavailable("LINK_SILENT", sentence)
 
     def _take(self, call: pb.LinkCall, now: int) -> None:
         call_id, kind = call.id, call.WhichOneof("request")

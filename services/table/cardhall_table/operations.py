@@ -1,11 +1,9 @@
 """Recording operators' changes. Scoring copies them from the log into SQL."""
 
-from grpc import StatusCode
-
 from cardhall.v1.scoring_pb2 import Operation
 from cardhall_log import JetStreamLog, LogFull, LogUnavailable
-from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import unavailable
 from cardhall_runtime.tokens import Caller
 
 
@@ -18,4 +16,4 @@ async def record(log: JetStreamLog, caller: Caller, action: str, subject: str, d
     except (LogFull, LogUnavailable) as error:
         cause = "full" if isinstance(error, LogFull) else "unavailable"
         sentence = f"The hall's log is {cause}, so this change was not made."
-        raise HallError(StatusCode.UNAVAILABLE, "LOG_UNAVAILABLE", sentence) from error
+        raise unavailable("LOG_UNAVAILABLE", sentence) from error

@@ -5,8 +5,6 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from grpc import StatusCode
-
 from cardhall_domain.table import Decision, Phase
 from cardhall_log import Entry, LogConflict, LogFull, LogUnavailable
 from cardhall_rpc.errors import HallError
@@ -25,11 +23,6 @@ _RETRY_S = 0.2
 _ADOPTION_WAIT_S = 3.0
 # Scoring gives back the stakes of a table that has not opened two hours after its id was made.
 _OPENING_LIMIT_MS = 600_000
-
-
-def hall_full() -> HallError:
-    sentence = "The hall cannot take another table just now. Try again shortly."
-    return HallError(StatusCode.RESOURCE_EXHAUSTED, "HALL_FULL", sentence, retry_after_ms=2_000)
 
 
 class Partition:

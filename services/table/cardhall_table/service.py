@@ -3,17 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
-from grpc import StatusCode
-
 from cardhall.v1 import table_admin_pb2 as admin
 from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.view_pb2 import TableView, View
 from cardhall_log import BadTableId, parse_table_id
-from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import Request
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.mailbox import Mailbox
+from cardhall_runtime.refusals import invalid
 from cardhall_runtime.routing import Desk
 from cardhall_runtime.serving import Service
 from cardhall_runtime.tokens import Caller, Role, Tokens
@@ -93,7 +91,7 @@ class _Handlers:
         try:
             parse_table_id(request.table_id)
         except BadTableId as error:
-            raise HallError(StatusCode.INVALID_ARGUMENT, "BAD_TABLE_ID", str(error)) from None
+            raise invalid("BAD_TABLE_ID", str(error)) from None
         return admin.OpenTableResponse(table=await self._public(request, caller))
 
     async def SeatPlayer(

@@ -5,7 +5,6 @@ import logging
 import threading
 from pathlib import Path
 
-import grpc
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
@@ -19,6 +18,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.database.engines import patient_engine, reading, writing
 from cardhall_runtime.database.outages import driver_error
 from cardhall_runtime.errors import StartupError
+from cardhall_runtime.refusals import unavailable
 
 _log = logging.getLogger(__name__)
 
@@ -66,8 +66,7 @@ async def require_migrated(
 
 
 def schema_missing() -> HallError:
-    return HallError(
-        grpc.StatusCode.UNAVAILABLE,
+    return unavailable(
         "DATABASE_UNAVAILABLE",
         "The hall's database is not set up yet. Try again shortly.",
     )

@@ -5,11 +5,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import grpc
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import unavailable
 
 _log = logging.getLogger(__name__)
 
@@ -43,8 +42,7 @@ def reporting_outages() -> Iterator[None]:
         if not _may_pass(error):
             raise
         _log.warning("The database is unavailable", extra={"cause": repr(driver_error(error))})
-        raise HallError(
-            grpc.StatusCode.UNAVAILABLE,
+        raise unavailable(
             "DATABASE_UNAVAILABLE",
             "The hall's database is unavailable. Try again shortly.",
         ) from error

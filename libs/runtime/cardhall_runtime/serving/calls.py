@@ -14,7 +14,7 @@ from grpc_status import rpc_status
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import Quota
-from cardhall_runtime.refusals import internal_error
+from cardhall_runtime.refusals import internal_error, invalid, unavailable
 from cardhall_runtime.serving.service import ANYONE, Service
 from cardhall_runtime.tokens import Caller, Role, Tokens
 
@@ -110,8 +110,7 @@ class _Rpc:
         try:
             return self._request_type.FromString(raw)
         except DecodeError:
-            raise HallError(
-                grpc.StatusCode.INVALID_ARGUMENT,
+            raise invalid(
                 "MALFORMED_REQUEST",
                 f"The request is not a valid {self._method.input_type.full_name}.",
             ) from None
@@ -142,9 +141,7 @@ class _Rpc:
             if not until_stopped.expired():
                 raise
             await writer.settle()
-            raise HallError(
-                grpc.StatusCode.UNAVAILABLE, "SHUTTING_DOWN", "This server is stopping. Call again."
-            ) from None
+            raise unavailable("SHUTTING_DOWN", "This server is stopping. Call again.") from None
 
     def _refusal(self, error: Exception, request: object) -> HallError:
         cause = error

@@ -1,14 +1,12 @@
 """An operator's settlement of stakes that the log will not settle."""
 
-import grpc
 from sqlalchemy import select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import ResolveSettlementResponse
 from cardhall_log import TableLog
-from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import not_now
+from cardhall_runtime.refusals import not_found, not_now
 from cardhall_scoring.archive import readable, records_of
 from cardhall_scoring.chips.books import OPEN_STATES, Books, Kind, State
 from cardhall_scoring.requests import needing_the_log, unknown_table
@@ -62,7 +60,7 @@ async def resolve_hold(connection: AsyncConnection, hold_id: str, /) -> ResolveS
     books = await Books.lock(connection, [hold_id])
     hold = books.holds.get(hold_id)
     if hold is None:
-        raise HallError(grpc.StatusCode.NOT_FOUND, "UNKNOWN_HOLD", "No hold has that id.")
+        raise not_found("UNKNOWN_HOLD", "No hold has that id.")
     if hold.state == State.HELD:
         raise not_now("HOLD_NOT_BOUND", "That stake is bound to no table, and expires by itself.")
     if hold.state == State.SEATED:

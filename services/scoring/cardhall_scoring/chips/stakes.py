@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import not_now
+from cardhall_runtime.refusals import invalid, not_now
 from cardhall_scoring.chips.books import (
     HOLD,
     MINT,
@@ -55,7 +55,7 @@ async def grant(connection: AsyncConnection, player_id: str, amount: int, reques
     await add_to_balances(connection, {player_id: amount})
     if await balance_of(connection, player_id) > MAX_GRANTED_BALANCE:
         sentence = f"A grant cannot take a balance past {MAX_GRANTED_BALANCE:,} chips."
-        raise HallError(grpc.StatusCode.INVALID_ARGUMENT, "BAD_AMOUNT", sentence)
+        raise invalid("BAD_AMOUNT", sentence)
     return True
 
 

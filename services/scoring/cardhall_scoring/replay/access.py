@@ -5,6 +5,7 @@ import grpc
 from cardhall.v1.replay_pb2 import Viewpoint
 from cardhall_domain.table import Terms
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import invalid
 from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_wire.viewer import Viewer
 
@@ -25,7 +26,7 @@ def viewer_for(caller: Caller, viewpoint: Viewpoint, terms: Terms) -> Viewer:
     seat = viewpoint.seat if viewpoint.HasField("seat") else None
     if seat is not None and seat >= terms.seats:
         sentence = f"The seats here are numbered 0 to {terms.seats - 1}."
-        raise HallError(grpc.StatusCode.INVALID_ARGUMENT, "BAD_SEATS", sentence)
+        raise invalid("BAD_SEATS", sentence)
     if not player and seat is None:
         return Viewer(sees_all=_may_see_hands(caller, terms))
     require_sight_of_hands(caller, terms)

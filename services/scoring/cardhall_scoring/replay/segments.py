@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
-import grpc
 from sqlalchemy import func, select
 
 from cardhall.v1.log_pb2 import Checkpoint, Record
 from cardhall_log import LogUnavailable, TableLog
-from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import unavailable
 from cardhall_scoring.archive import readable, records_of, unpack
 from cardhall_scoring.schema import chunks, sittings
 from cardhall_scoring.store import Store
@@ -144,4 +143,4 @@ def _reporting_log_outages() -> Iterator[None]:
         yield
     except LogUnavailable:
         sentence = "The hall's log is unavailable. Try again shortly."
-        raise HallError(grpc.StatusCode.UNAVAILABLE, "LOG_UNAVAILABLE", sentence) from None
+        raise unavailable("LOG_UNAVAILABLE", sentence) from None
