@@ -1,3 +1,5 @@
+import zlib
+
 from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_scoring import schema
 from tests.scoring.helpers import in_round
@@ -68,6 +70,7 @@ async def test_a_wrong_payout_or_a_damaged_archive_is_reported_and_never_repaire
         "has paid 3": schema.holds.update().values(paid=3),
         "Round 3 is stored": chunks.delete().where(chunks.c.round == 3),
         "does not replay": chunks.update().values(records=b"damaged"),
+        "is cut off": chunks.update().values(records=zlib.compress(b"\0\0\0\x09short")),
         "and no archive": chunks.delete(),
     }
     for words, change in changes.items():

@@ -30,6 +30,8 @@ def values_in(joined: bytes) -> Iterator[bytes]:
     while end < len(joined):
         start = end + 4
         end = start + int.from_bytes(joined[end:start])
+        if end > len(joined):
+            raise ValueError("a value is cut off")
         yield joined[start:end]
 
 

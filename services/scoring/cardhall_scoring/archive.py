@@ -1,7 +1,7 @@
 """A table's records, exactly as they were logged, wherever they are now."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from sqlalchemy import func, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
@@ -14,14 +14,21 @@ from cardhall_scoring.schema import chunks, tables
 from cardhall_wire import BadRecord, CannotRead, parse_record
 
 
+class DamagedChunk(Exception):
+    """A chunk of the archive is not what `pack` makes."""
+
+
 def pack(records: Iterable[bytes]) -> bytes:
     """A chunk is zlib over the records, each after its length in four bytes, big-endian."""
     # Much of a record is hashes, so trying harder gains next to nothing.
     return zlib.compress(fields(*records), 1)
 
 
-def unpack(chunk: bytes) -> Iterator[bytes]:
-    return values_in(zlib.decompress(chunk))
+def unpack(chunk: bytes) -> list[bytes]:
+    try:
+        return list(values_in(zlib.decompress(chunk)))
+    except (zlib.error, ValueError) as error:
+        raise DamagedChunk(error) from error
 
 
 async def records_of(

@@ -1,7 +1,6 @@
 """Working out results again from the archive alone, and comparing them with those stored."""
 
 import time
-import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from cardhall.v1.scoring_pb2 import RebuildResponse, TableResult
 from cardhall_domain.rules import Catalog
 from cardhall_runtime.tokens import Caller
 from cardhall_scoring import operations
-from cardhall_scoring.archive import archived
+from cardhall_scoring.archive import DamagedChunk, archived
 from cardhall_scoring.bests import best_is_wrong
 from cardhall_scoring.chips.books import State
 from cardhall_scoring.fold.news import News, news_in
@@ -50,7 +49,7 @@ async def rebuild(
             # Without the cause, which may quote cards that stay private.
             detail = f"Its archive does not replay at record {error.number}."
             response.differences.add(table_id=table_id, detail=detail)
-        except (CannotRead, zlib.error) as error:
+        except (CannotRead, DamagedChunk) as error:
             detail = f"Its archive does not replay: {error}."
             response.differences.add(table_id=table_id, detail=detail)
         else:
