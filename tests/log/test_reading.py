@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import aclosing
 
-from cardhall_log import MAX_RECORD_BYTES, PARTITIONS, Entry
+from cardhall_log import MAX_RECORD_BYTES, PARTITIONS, Entry, cursor
 from tests.log.helpers import consumers_are_gone, jetstream, table_in, take, write
 
 
@@ -87,6 +87,60 @@ async def test_a_follower_gets_the_past_in_bounded_batches_then_the_present_then
         present = await fill(log, 2, tables=1, records=1)
         assert await take(batches, 1) == present
         assert await anext(batches) == []
+
+
+async def test_a_follower_of_many_tables_gets_records_that_came_apart_in_one_batch(
+    log, monkeypatch
+):
+    monkeypatch.setattr(cursor, "_MOST_GATHER_S", 3)
+    past = await fill(log, 0, tables=100, records=1)
+
+    async with aclosing(log.follow(0, 1)) as batches:
+        assert await anext(batches) == past
+        waiting = asyncio.create_task(anext(batches))
+        first = await fill(log, 2, tables=1, records=1)
+        await asyncio.sleep(0.1)
+        second = await fill(log, 4, tables=1, records=1)
+
+        assert await waiting == first + second
+
+
+async def test_records_also_gather_after_one_that_woke_an_idle_follower(log, monkeypatch):
+    monkeypatch.setattr(cursor, "_GATHER_S_A_TABLE", 3)
+    monkeypatch.setattr(cursor, "_MOST_GATHER_S", 3)
+
+    async with aclosing(log.follow(0, 1)) as batches:
+        assert await anext(batches) == []
+        waking = asyncio.create_task(take(batches, 1))
+        await asyncio.sleep(0.1)
+        assert await fill(log, 0, tables=1, records=1) == await waking
+        await asyncio.sleep(0.1)
+
+        waiting = asyncio.create_task(anext(batches))
+        first = await fill(log, 2, tables=1, records=1)
+        await asyncio.sleep(0.1)
+        second = await fill(log, 4, tables=1, records=1)
+
+        assert await waiting == first + second
+
+
+async def test_records_that_fill_a_pull_to_the_byte_are_read_and_followed(log, monkeypatch):
+    entries = await fill(log, 0, tables=1, records=3)
+    sizes, receive = [], cursor.Cursor._receive
+
+    def measure(self, *parts):
+        sizes.append(sum(len(part or b"") for part in parts))
+        receive(self, *parts)
+
+    monkeypatch.setattr(cursor.Cursor, "_receive", measure)
+    await log.read_partition(0, 1)
+    monkeypatch.setattr(cursor, "_SILENCE_TICK_S", 0.05)
+    for pull in (cursor._PULL, cursor._PULL_WHAT_IS_THERE):
+        monkeypatch.setitem(pull, "max_bytes", sum(sizes[:2]))
+
+    assert await log.read_partition(0, 1) == entries
+    async with aclosing(log.follow(0, 1)) as batches:
+        assert await take(batches, 3) == entries
 
 
 async def test_a_follower_that_is_not_asked_for_more_fetches_no_more(log, nats_url, namespace):

@@ -1,8 +1,8 @@
 import asyncio
 
 from cardhall.v1.log_pb2 import Record
-from cardhall_runtime.clock import now_ms
 from cardhall_scoring import metrics
+from cardhall_scoring.fold import stream
 from tests.scoring.helpers import forged, inflate_round
 
 
@@ -22,19 +22,29 @@ async def test_a_frozen_settlement_is_still_reported_after_a_restart(hall):
     await until(lambda: metrics.FROZEN.value == 1)
 
 
+async def test_a_wait_is_reported_though_it_is_over_and_is_then_forgotten(hall, monkeypatch):
+    await until(lambda: metrics.LAG.values.get(0) == 0)
+    journal = hall.table().play()
+    opened_at = Record.FromString(journal.records[0]).at_ms
+    monkeypatch.setattr(stream, "now_ms", lambda: opened_at + 60_000)
+
+    await hall.publish(journal)
+
+    await until(lambda: metrics.LAG.values[0] == 60)
+    await until(lambda: metrics.LAG.values[0] == 0)
+
+
 async def test_records_that_wait_show_as_lag_until_the_stream_is_given_up(hall):
     await hall.stop()
     journal = hall.table().play()
     await hall.publish(journal)
     entries = await hall.log.read_table(journal.table.terms.table_id)
-    oldest = Record.FromString(entries[3].data)
-    oldest.at_ms = now_ms() - 60_000
-    progress = entries[3].sequence, entries[3]._replace(data=oldest.SerializeToString())
+    progress = entries[3].sequence, 60.0
     reporting = asyncio.create_task(
         metrics.report_stream(hall.log, 0, ["one", "two"], lambda: progress)
     )
     await until(lambda: 0 in metrics.LAG.values)
-    assert 60 <= metrics.LAG.values[0] < 600
+    assert metrics.LAG.values == {0: 60}
     assert metrics.LAG_RECORDS.values == {0: len(entries) - 3}
     assert metrics.LOG_RECORDS.values == {0: len(entries)}
     assert metrics.TABLES.values == {0: 2}

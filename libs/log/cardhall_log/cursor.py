@@ -17,7 +17,10 @@ _BATCH_BYTES = 2 * 1024 * 1024
 _PULL = {"batch": _BATCH_RECORDS, "max_bytes": _BATCH_BYTES, "expires": _NS_PER_S}
 _PULL_THE_NEXT = _PULL | {"batch": 1}
 _PULL_WHAT_IS_THERE = {"batch": _BATCH_RECORDS, "max_bytes": _BATCH_BYTES, "no_wait": True}
-_GATHER_S = 0.04
+# A reader pays as much for a batch, with its transaction, as for a hundred records. So the more
+# tables are in play, the longer their records wait for company.
+_GATHER_S_A_TABLE = 0.03
+_MOST_GATHER_S = 0.6
 _SILENCE_TICK_S = 0.25
 _MAX_SILENT_TICKS = 8
 _ABANDONED_AFTER_S = 10
@@ -39,6 +42,8 @@ class Cursor:
         """Whether to fetch a busy stream now and then, and not be woken by each of its records."""
         self._pulled = _PULL
         self._delivered_before_pull = 0
+        self._tables_in_batch = 0
+        self._was_cut_short = False
         self._session = session
         self._stream = stream
         self._name = ""
@@ -69,16 +74,20 @@ class Cursor:
                         session.publish(f"$JS.API.CONSUMER.DELETE.{source.stream}.{name}", b"")
 
     async def next_batch(self) -> list[Entry]:
-        """The records that have come, as soon as there are any; none after an idle second."""
+        """What has come, which is a whole pull if it gathers; nothing after an idle second."""
         self._idle = False
-        while not (self._arrived or self._idle):
+        while not (self._arrived or self._idle) or self._is_gathering():
             if self._fault:
                 raise CursorLost(self._fault)
             if not self._still_to_come:
                 await self._pull()
             await self._wait_for_news()
         batch, self._arrived = self._arrived, []
+        self._tables_in_batch = len({entry.table_id for entry in batch})
         return batch
+
+    def _is_gathering(self) -> bool:
+        return self.gathers and self._still_to_come > 0 and not self._fault
 
     async def _create(self, source: Source, start: api.Json, tries: int, names: list[str]) -> None:
         # A cluster puts the consumer on a node of its choosing, which may be dead or frozen.
@@ -124,9 +133,10 @@ class Cursor:
         if self.gathers:
             brought = self.delivered - self._delivered_before_pull
             self._pulled = _PULL_WHAT_IS_THERE if brought or not self._pulls else _PULL_THE_NEXT
-            if 0 < brought < _BATCH_RECORDS:
-                await asyncio.sleep(_GATHER_S)
+            if 0 < brought < _BATCH_RECORDS and not self._was_cut_short:
+                await asyncio.sleep(min(self._tables_in_batch * _GATHER_S_A_TABLE, _MOST_GATHER_S))
         self._pulls += 1
+        self._was_cut_short = False
         self._still_to_come, self._delivered_before_pull = self._pulled["batch"], self.delivered
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._name}"
         self._session.publish(
@@ -143,7 +153,10 @@ class Cursor:
                 return
             if not self._session.is_open:
                 raise LogUnavailable("the connection to NATS is lost")
-        raise CursorLost("NATS fell silent in the middle of a read")
+        if self.delivered == self._delivered_before_pull:
+            raise CursorLost("NATS fell silent in the middle of a read")
+        # NATS ends a pull without a word if its records come to exactly `max_bytes`.
+        self._still_to_come, self._was_cut_short = 0, True
 
     def _receive(self, subject: bytes, reply: bytes, data: bytes, headers: bytes | None) -> None:
         self._news.set()
@@ -170,6 +183,8 @@ class Cursor:
             self._idle = "expires" in self._pulled and self.delivered == self._delivered_before_pull
         elif status == "503" and self._unheard_pulls < _MAX_UNHEARD_PULLS:
             self._unheard_pulls += 1
-        elif "MaxBytes" not in description and "Batch Completed" not in description:
+        elif "MaxBytes" in description or "Batch Completed" in description:
+            self._was_cut_short = self._still_to_come > 0
+        else:
             self._fault = f"NATS ended a read: {status} {description}"
         self._still_to_come = 0

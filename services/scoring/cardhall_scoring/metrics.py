@@ -6,12 +6,10 @@ from contextlib import suppress
 
 from sqlalchemy import func, select
 
-from cardhall_log import Entry, JetStreamLog, LogUnavailable
+from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.clock import now_ms
 from cardhall_runtime.metrics import Counter, Gauge, Gauges
 from cardhall_runtime.tasks import stop_if_cancelled
-from cardhall_scoring.archive import readable
 from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import tables
 from cardhall_scoring.store import Store
@@ -22,7 +20,7 @@ MOVES = Counter("cardhall_scoring_moves_total", "The moves and pauses in those r
 FROZEN = Gauge("cardhall_scoring_frozen_settlements", "Tables that wait for an operator.")
 TABLES = Gauges("cardhall_scoring_tables", "Live tables that it follows.", "stream")
 LAG_RECORDS = Gauges("cardhall_scoring_lag_records", "Records not yet read.", "stream")
-LAG = Gauges("cardhall_scoring_lag_seconds", "The age of the oldest record in hand.", "stream")
+LAG = Gauges("cardhall_scoring_lag_seconds", "The longest wait of a record, lately.", "stream")
 LOG_RECORDS = Gauges("cardhall_log_records", "Records stored in the log.", "stream")
 LOG_BYTES = Gauges("cardhall_log_bytes", "Their size, on one replica.", "stream")
 REPLACED = Gauges("cardhall_log_replaced", "1 while a lost stream waits for an operator.", "stream")
@@ -44,20 +42,21 @@ async def report_stream(
     log: JetStreamLog,
     stream: int,
     followed: Sized,
-    progress: Callable[[], tuple[int, Entry | None]],
+    progress: Callable[[], tuple[int, float]],
 ) -> None:
-    """`progress` gives the first sequence not folded, and the oldest entry not done with."""
+    """`progress` gives the first sequence not folded, and the lag since it was last called."""
     try:
         while True:
             stop_if_cancelled()
+            size = None
             with suppress(LogUnavailable):
                 size = await log.size(stream)
+            unfolded, LAG.values[stream] = progress()
+            TABLES.values[stream] = len(followed)
+            if size is not None:
                 LOG_RECORDS.values[stream], LOG_BYTES.values[stream] = size.records, size.bytes
-                unread = size.last_sequence + 1 - progress()[0]
+                unread = size.last_sequence + 1 - unfolded
                 LAG_RECORDS.values[stream] = min(max(0, unread), size.records)
-            TABLES.values[stream], oldest = len(followed), progress()[1]
-            record = readable(oldest.data) if oldest else None
-            LAG.values[stream] = max(0, now_ms() - record.at_ms) / 1000 if record else 0
             await asyncio.sleep(_STREAM_INTERVAL_S)
     finally:
         # The stream's next reader reports it, and a sum over replicas must not count it twice.

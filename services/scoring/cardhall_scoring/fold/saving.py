@@ -40,6 +40,15 @@ _COMPARE_AND_SET = (
     .values(revision=cursors.c.revision + 1)
     .returning(cursors.c.revision)
 )
+_LIMIT = bindparam("limit", type_=cursors.c.sequence.type)
+_ADVANCE = {
+    dialect: update(cursors)
+    .where(_THIS_CURSOR)
+    .values(sequence=least(func.coalesce(_OLDEST_ANCHOR, _LIMIT), _LIMIT), unread=_LIMIT)
+    .returning(cursors.c.sequence)
+    for dialect, least in (("sqlite", func.min), ("postgresql", func.least))
+}
+_ADD_CHUNK, _ADD_ROUND, _ADD_SITTING = map(insert, (chunks, rounds, sittings))
 
 
 class Cursor(NamedTuple):
@@ -101,7 +110,7 @@ async def save(
     if revision is None:
         raise Overtaken
     believed, doubted = await settle(connection, batch)
-    await for_each(connection, insert(chunks), [row for each in batch for row in each.chunks])
+    await for_each(connection, _ADD_CHUNK, [row for each in batch for row in each.chunks])
     await write_history(connection, believed)
     ended = [news.table for news in believed if news.table.ending]
     await rate(connection, ended)
@@ -112,21 +121,14 @@ async def save(
 
 async def advance(connection: AsyncConnection, cursor: Cursor, unread: int) -> Cursor:
     """After `save`, move the cursor up to `unread`, but past no unended table's anchor."""
-    least = func.min if connection.dialect.name == "sqlite" else func.least
-    limit = bindparam("limit", type_=cursors.c.sequence.type)
-    statement = (
-        update(cursors)
-        .where(_THIS_CURSOR)
-        .values(sequence=least(func.coalesce(_OLDEST_ANCHOR, limit), limit), unread=limit)
-        .returning(cursors.c.sequence)
-    )
+    statement = _ADVANCE[connection.dialect.name]
     moved = await connection.execute(statement, {"of_stream": cursor.stream, "limit": unread})
     return cursor._replace(sequence=moved.scalar_one())
 
 
 async def write_history(connection: AsyncConnection, news: Sequence[News]) -> None:
-    await for_each(connection, insert(rounds), [row for each in news for row in each.rounds])
-    await for_each(connection, insert(sittings), [row for each in news for row in each.arrivals])
+    await for_each(connection, _ADD_ROUND, [row for each in news for row in each.rounds])
+    await for_each(connection, _ADD_SITTING, [row for each in news for row in each.arrivals])
     await for_each(connection, _DEPART, [row for each in news for row in each.departures])
 
 

@@ -13,6 +13,7 @@ from cardhall_rpc.retry import backoff
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring import metrics
+from cardhall_scoring.archive import readable
 from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.saving import Cursor
 from cardhall_scoring.fold.table import Changes, Progress, TableFold
@@ -26,10 +27,6 @@ _log = logging.getLogger(__name__)
 _Answer = TypeVar("_Answer")
 
 _BATCH_RECORDS = 4_000
-# A transaction costs as much as replaying a round, so the busier the hall, the longer rounds wait
-# for company.
-_GATHER_S_A_TABLE = 0.08
-_MOST_GATHER_S = 0.4
 _REPLACED_POLL_S = 1
 
 
@@ -63,6 +60,8 @@ class StreamFold:
         self._inbox: list[Entry] = []
         self._digesting: Entry | None = None
         """The first entry of the batch in hand."""
+        self._lag_s = 0.0
+        """The longest that a record has waited to be done with, since the last report."""
         self._arrival = asyncio.Event()
         self._room = asyncio.Event()
 
@@ -80,8 +79,15 @@ class StreamFold:
                 metrics.report_stream(self._log, self._cursor.stream, self._tables, self._progress)
             )
 
-    def _progress(self) -> tuple[int, Entry | None]:
-        return self._unread, self._digesting or next(iter(self._inbox), None)
+    def _progress(self) -> tuple[int, float]:
+        self._note_lag()
+        lag_s, self._lag_s = self._lag_s, 0
+        return self._unread, lag_s
+
+    def _note_lag(self) -> None:
+        oldest = self._digesting or next(iter(self._inbox), None)
+        if oldest and (record := readable(oldest.data)):
+            self._lag_s = max(self._lag_s, (now_ms() - record.at_ms) / 1000)
 
     async def _claim(self, identity: str) -> Cursor:
         async with self._store.writing() as connection:
@@ -140,20 +146,18 @@ class StreamFold:
             entries, self._inbox = self._inbox, []
             self._room.set()
             self._digesting = next(iter(entries), None)
-            saved = await self._digest(entries)
+            await self._digest(entries)
+            self._note_lag()
             self._digesting = None
             metrics.RECORDS.value += len(entries)
             if loop.time() >= trim_at:
                 await self._trim()
                 trim_at = loop.time() + self._settings.trim_interval_s
-            if saved and len(self._inbox) < _BATCH_RECORDS:
-                await asyncio.sleep(min(saved * _GATHER_S_A_TABLE, _MOST_GATHER_S))
 
-    async def _digest(self, entries: list[Entry]) -> int:
-        """How many tables had anything to save."""
+    async def _digest(self, entries: list[Entry]) -> None:
         loaded = await self._load({entry.table_id for entry in entries})
         changed = await self._fold(entries)
-        touched, saved = loaded | changed, len(changed)
+        touched = loaded | changed
         while batch := self._collect(changed):
             doubted = await self._save(batch)
             for table_id, reason in doubted.items():
@@ -165,7 +169,6 @@ class StreamFold:
             if table_id in self._unreadable or not self._tables[table_id].is_live:
                 del self._tables[table_id]
         self._frozen.clear()
-        return saved
 
     async def _load(self, table_ids: set[str]) -> set[str]:
         strangers = {x for x in table_ids if x not in self._tables and x not in self._unreadable}
