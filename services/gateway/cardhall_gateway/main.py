@@ -15,7 +15,6 @@ from cardhall_gateway.calls import Hall
 from cardhall_gateway.connections import PlainConnections
 from cardhall_gateway.forwarding import Forwarder
 from cardhall_gateway.limits import SEND_BUFFER_BYTES
-from cardhall_gateway.outbox import Courier
 from cardhall_gateway.settings import GatewaySettings
 from cardhall_gateway.site import add_site
 from cardhall_gateway.sockets import Sockets
@@ -56,7 +55,7 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
             roster.owner_address, ServiceToken(tokens, "gateway"), dial=table_dialer(settings)
         )
         guests = RateLimit(per_s, max(round(per_s * _GUEST_BURST_S), 1))
-        sockets = Sockets(settings, Hall(tokens, router, forwarder, guests), Courier())
+        sockets = Sockets(settings, Hall(tokens, router, forwarder, guests))
 
         def is_ready() -> bool:
             return log.ready and tokens.is_ready

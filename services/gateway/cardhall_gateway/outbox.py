@@ -6,14 +6,12 @@ from itertools import count
 
 from aiohttp import WSCloseCode, WSMsgType
 
-from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, SEND_BUFFER_BYTES, CloseCode
+from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, CloseCode
 from cardhall_gateway.websocket import WebSocket
 from cardhall_runtime.clock import now_ms
 
-# Keys in an outbox: a watch's id for its view, the negative for its pause, and these for the rest.
+# Keys of held letters: a watch's id for its view, the negative for its pause, and these otherwise.
 _serials = count(2**32)
-# Making frames and writing them by turns would have each push the other out of the CPU's caches.
-_AT_A_TIME = 128
 
 _log = logging.getLogger(__name__)
 
@@ -32,97 +30,68 @@ _Letter = bytes | Viewer | asyncio.Future[None] | tuple[WSMsgType, bytes]
 
 
 class Outbox:
-    """One socket's unsent frames, in order. A watch's newer view takes its older one's place."""
+    """Holds letters, in order, while a socket is blocked. A newer view takes its older's place."""
 
-    __slots__ = ("_courier", "_letters", "_opcode", "quiet_s", "socket")
+    __slots__ = ("_held", "_opcode", "_socket", "quiet_s")
 
-    def __init__(self, courier: "Courier", socket: WebSocket, opcode: int) -> None:
-        self._courier = courier
-        self.socket = socket
+    def __init__(self, socket: WebSocket, opcode: int) -> None:
+        self._socket = socket
         self._opcode = opcode
-        self._letters: dict[int, _Letter] = {}
+        self._held: dict[int, _Letter] = {}
         self.quiet_s = 0
         """Set to 0 by each frame that a client's script can see."""
 
-    def post(self, letter: _Letter) -> None:
-        self._letters[next(_serials)] = letter
-        self._courier.collect(self)
+    def post(self, letter: _Letter, key: int = 0) -> None:
+        if self._socket.is_blocked:
+            self._hold(key or next(_serials), letter)
+        elif isinstance(letter, bytes):
+            self.quiet_s = 0
+            self._socket.send(self._opcode, letter)
+        elif isinstance(letter, Viewer):
+            self.show(letter)
+        elif isinstance(letter, tuple):
+            self._socket.send(*letter)
+        elif not letter.done():
+            letter.set_result(None)
 
     def show(self, viewer: Viewer) -> None:
-        letters = self._letters
-        if letters:
-            letters.pop(-viewer.id, None)
-        else:
-            self._courier.collect(self)
-        letters[viewer.id] = viewer
+        socket = self._socket
+        if socket.is_blocked:
+            self._held.pop(-viewer.id, None)
+            self._hold(viewer.id, viewer)
+            return
+        try:
+            if frame := viewer.next_frame(now_ms()):
+                self.quiet_s = 0
+                socket.send(self._opcode, frame)
+        except Exception:  # The client would be out of step from here on.
+            _log.exception("A frame could not be made")
+            socket.close(WSCloseCode.INTERNAL_ERROR)
 
     def pause(self, watch_id: int, frame: bytes) -> None:
-        self._letters[-watch_id] = frame
-        self._courier.collect(self)
+        self.post(frame, -watch_id)
 
     def forget(self, watch_id: int) -> None:
-        self._letters.pop(watch_id, None)
-        self._letters.pop(-watch_id, None)
+        self._held.pop(watch_id, None)
+        self._held.pop(-watch_id, None)
 
     def forget_all(self) -> None:
-        self._letters.clear()
+        self._held.clear()
 
     async def sent(self) -> None:
-        """Wait until all that has been posted has gone."""
+        """Wait until the socket has taken all that has been posted."""
         mark = asyncio.get_running_loop().create_future()
         self.post(mark)
         await mark
 
-    def flush(self) -> None:
-        self.socket.write(self.take(now_ms()))
+    def release(self) -> None:
+        """Send as much of what is held as the client has room for."""
+        held = self._held
+        while held and not self._socket.is_blocked:
+            self.post(held.pop(next(iter(held))))
 
-    def take(self, now: int) -> bytes:
-        """As many frames as the client has room for. They must be written next."""
-        socket, letters, frames = self.socket, self._letters, b""
-        if socket.is_blocked:
-            if len(letters) > MAX_UNREAD_ANSWERS:
-                socket.close(
-                    CloseCode.SILENT, f"Over {MAX_UNREAD_ANSWERS} answers were left unread."
-                )
-            return frames
-        try:
-            while letters:
-                if len(frames) > SEND_BUFFER_BYTES:
-                    self._courier.collect(self)
-                    break
-                letter = letters.pop(next(iter(letters)))
-                if isinstance(letter, Viewer):
-                    letter = letter.next_frame(now)
-                if isinstance(letter, bytes):
-                    if letter:
-                        self.quiet_s = 0
-                        frames += socket.frame(self._opcode, letter)
-                elif isinstance(letter, tuple):
-                    frames += socket.frame(*letter)
-                elif not letter.done():
-                    letter.set_result(None)
-        except Exception:  # The client would be out of step from here on.
-            _log.exception("A frame could not be made")
-            socket.close(WSCloseCode.INTERNAL_ERROR)
-        return frames
-
-
-class Courier:
-    """Empties outboxes two turns of the loop on, when the answers that came with views are in."""
-
-    def __init__(self) -> None:
-        self._waiting: dict[Outbox, None] = {}
-
-    def collect(self, outbox: Outbox) -> None:
-        if not self._waiting:
-            loop = asyncio.get_running_loop()
-            loop.call_soon(loop.call_soon, self._deliver)
-        self._waiting[outbox] = None
-
-    def _deliver(self) -> None:
-        outboxes, self._waiting = list(self._waiting), {}
-        for start in range(0, len(outboxes), _AT_A_TIME):
-            now = now_ms()
-            parcels = [(x.socket, x.take(now)) for x in outboxes[start : start + _AT_A_TIME]]
-            for socket, frames in parcels:
-                socket.write(frames)
+    def _hold(self, key: int, letter: _Letter) -> None:
+        self._held[key] = letter
+        if len(self._held) > MAX_UNREAD_ANSWERS:
+            sentence = f"Over {MAX_UNREAD_ANSWERS} answers were left unread."
+            self._socket.close(CloseCode.SILENT, sentence)

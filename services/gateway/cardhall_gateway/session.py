@@ -10,7 +10,7 @@ from cardhall_gateway import limits
 from cardhall_gateway.calls import Calls, Hall
 from cardhall_gateway.frames import Codec, Unreadable, timestamp
 from cardhall_gateway.limits import CloseCode
-from cardhall_gateway.outbox import Courier, Outbox
+from cardhall_gateway.outbox import Outbox
 from cardhall_gateway.websocket import WebSocket
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import RateLimit
@@ -21,7 +21,6 @@ class Shared(NamedTuple):
     """What every session uses."""
 
     hall: Hall
-    courier: Courier
     frames: RateLimit
     sign_in_s: int
 
@@ -48,17 +47,16 @@ class Session:
         self._shared = shared
         self._socket = socket
         self._codec = codec
-        self._outbox = Outbox(shared.courier, socket, codec.opcode.value)
+        self._outbox = Outbox(socket, codec.opcode.value)
         self._calls = Calls(shared.hall, self._outbox, codec, address)
         self._age_s = self._silent_s = self._refusals = 0
         socket.listen(self)
 
     def end(self, code: CloseCode, sentence: str) -> None:
-        self._outbox.flush()
         self._socket.close(code, sentence)
 
     def has_room(self) -> None:
-        self._outbox.flush()
+        self._outbox.release()
 
     def hang_up(self) -> None:
         self._calls.cancel_all()

@@ -9,14 +9,14 @@ from aiohttp import hdrs, web
 
 from cardhall_gateway import metrics
 from cardhall_gateway.admission import Headcount, address_of, is_from_allowed_site
+from cardhall_gateway.batching import Courier, Inbox
 from cardhall_gateway.calls import Hall
 from cardhall_gateway.connections import Connection
 from cardhall_gateway.frames import SUBPROTOCOLS
 from cardhall_gateway.limits import CloseCode
-from cardhall_gateway.outbox import Courier
 from cardhall_gateway.session import Session, Shared
 from cardhall_gateway.settings import GatewaySettings
-from cardhall_gateway.websocket import CLOSE_WAIT_S, Handshake, Inbox, WebSocket
+from cardhall_gateway.websocket import CLOSE_WAIT_S, Handshake, WebSocket
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 
@@ -29,16 +29,16 @@ _STOPPING = CloseCode.STOPPING, "This gateway is stopping. Reconnect."
 class Sockets:
     """Keep `sweep` running."""
 
-    def __init__(self, settings: GatewaySettings, hall: Hall, courier: Courier) -> None:
+    def __init__(self, settings: GatewaySettings, hall: Hall) -> None:
         per_s = settings.websocket_frames_per_s
         frames = RateLimit(per_s, max(round(per_s * _BURST_S), 1))
         self._settings = settings
-        self._shared = Shared(hall, courier, frames, settings.websocket_sign_in_s)
+        self._shared = Shared(hall, frames, settings.websocket_sign_in_s)
         self._headcount = Headcount(
             settings.websocket_max_sockets, settings.websocket_max_per_address
         )
         self._numbers = count()
-        self._inbox = Inbox()
+        self._inbox, self._courier = Inbox(), Courier()
         self._shifts: list[set[Session]] = [set() for _ in range(_SHIFTS)]
         self._is_stopping = False
 
@@ -50,7 +50,7 @@ class Sockets:
         if (transport := connection.hand_over()) is None:
             connection.leave()
             return handshake
-        socket = WebSocket(transport, handshake, self._inbox)
+        socket = WebSocket(transport, handshake, self._inbox, self._courier)
         socket.gone = connection.leave
         # Refused after the handshake, because a browser's script cannot see an HTTP status.
         if self._is_stopping:

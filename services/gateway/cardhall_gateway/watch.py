@@ -26,8 +26,10 @@ class Owner(Protocol):
 
 class Watch(Viewer):
     __slots__ = (
+        "_codec",
         "_is_paused",
         "_next_version",
+        "_outbox",
         "_owner",
         "_public",
         "_request",
@@ -44,7 +46,7 @@ class Watch(Viewer):
         self, owner: Owner, watch_id: int, request: WatchRequest, *, wants_changes: bool
     ) -> None:
         self.id = watch_id
-        self._owner = owner
+        self._owner, self._outbox, self._codec = owner, owner.outbox, owner.codec
         self._request = request.SerializeToString()
         self._wants_changes = wants_changes
         self._since_ms = now_ms()
@@ -67,21 +69,20 @@ class Watch(Viewer):
         if self._wants_changes:
             self._next_version, self._sent_you = public.version + 1, you
         if change is None or (sent_you and not you):
-            return self._owner.codec.view(self.id, "view", public.table, you, now)
+            return self._codec.view(self.id, "view", public.table, you, now)
         if you == sent_you:
-            return change and _shared_change(self._owner.codec, self.id, public, now)
+            return change and _shared_change(self._codec, self.id, public, now)
         table = version(public.version) + change
-        return self._owner.codec.view(self.id, "change", table, you, now)
+        return self._codec.view(self.id, "change", table, you, now)
 
     def show(self, public: Public, you: bytes) -> None:
         if self._is_paused:  # A view must end the pause, even if nothing has changed.
             self._is_paused, self._next_version = False, 0
         self._public, self._you = public, you
-        self._owner.outbox.show(self)
+        self._outbox.show(self)
 
     def pause(self) -> None:
-        owner = self._owner
-        owner.outbox.pause(self.id, owner.codec.frame(ServerFrame(id=self.id, paused=PAUSED)))
+        self._outbox.pause(self.id, self._codec.frame(ServerFrame(id=self.id, paused=PAUSED)))
         self._is_paused = True
 
     def close(self, why: Closed | HallError) -> None:

@@ -5,7 +5,6 @@ and their buffers, which is over twice the memory, and take a system call for ev
 """
 
 import asyncio
-import logging
 import struct
 import zlib
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from aiohttp import WSCloseCode, WSMsgType, hdrs, web
 from aiohttp._websocket.reader import WebSocketDataQueue
 from aiohttp.http import WebSocketError, WebSocketReader
 
+from cardhall_gateway.batching import Courier, Inbox
 from cardhall_gateway.limits import MAX_FRAME_BYTES, SEND_BUFFER_BYTES
 
 CLOSE_WAIT_S = 2
@@ -29,9 +29,6 @@ _FINAL, _COMPRESSED = 0x80, 0x40
 _SHORT, _MEDIUM, _LONG = (struct.Struct(form).pack for form in ("!BB", "!BBH", "!BBQ"))
 _CLOSE = WSMsgType.CLOSE
 _MOST_FRAMES_WHILE_CLOSING = 1_000
-_MOST_UNHANDLED = 64
-
-_log = logging.getLogger(__name__)
 
 
 class Handshake(web.WebSocketResponse[bool]):
@@ -49,46 +46,29 @@ class Listener(Protocol):
         """The last call: nothing more will be heard or sent."""
 
 
-class Inbox:
-    """Many sockets' messages, read first and handled after, which keeps each job's code at hand."""
-
-    def __init__(self) -> None:
-        self._messages: list[tuple[WebSocket, Any]] = []
-
-    def add(self, socket: "WebSocket", message: Any) -> None:
-        if not self._messages:
-            asyncio.get_running_loop().call_soon(self.empty)
-        self._messages.append((socket, message))
-        if len(self._messages) >= _MOST_UNHANDLED:
-            self.empty()
-
-    def empty(self) -> None:
-        messages, self._messages = self._messages, []
-        for socket, (kind, data, _) in messages:
-            try:
-                socket.receive(kind, data)
-            except Exception:
-                _log.exception("A frame could not be handled")
-                socket.close(WSCloseCode.INTERNAL_ERROR)
-
-
 class WebSocket(asyncio.Protocol):
     __slots__ = (
+        "_courier",
         "_deadline",
         "_deflate",
         "_flush",
         "_listener",
         "_reader",
         "_transport",
+        "_unsent",
         "_window_bits",
         "gone",
         "is_blocked",
         "skipped",
     )
 
-    def __init__(self, transport: asyncio.Transport, handshake: Handshake, inbox: Inbox) -> None:
+    def __init__(
+        self, transport: asyncio.Transport, handshake: Handshake, inbox: Inbox, courier: Courier
+    ) -> None:
         """Take the transport over from aiohttp."""
         self._transport = transport
+        self._courier = courier
+        self._unsent = b""
         self._window_bits = min(handshake.compress, _WINDOW_BITS)
         agreed = handshake.headers.get(hdrs.SEC_WEBSOCKET_EXTENSIONS, "")
         forgets = "server_no_context_takeover" in agreed
@@ -115,24 +95,36 @@ class WebSocket(asyncio.Protocol):
     def listen(self, listener: Listener) -> None:
         self._listener = listener
 
-    def frame(self, opcode: int, payload: bytes) -> bytes:
-        """Frames must be written in the order in which they were made."""
+    def send(self, opcode: int, payload: bytes) -> None:
+        """The frame goes with any others of this turn. Send nothing while `is_blocked`."""
         first = _FINAL | opcode
         if self._window_bits and opcode < _CLOSE:
             first, payload = first | _COMPRESSED, self._deflated(payload)
         size = len(payload)
         if size < 126:
-            return _SHORT(first, size) + payload
-        return (_MEDIUM(first, 126, size) if size < 65_536 else _LONG(first, 127, size)) + payload
+            frame = _SHORT(first, size) + payload
+        else:
+            frame = (
+                _MEDIUM(first, 126, size) if size < 65_536 else _LONG(first, 127, size)
+            ) + payload
+        if self._unsent:
+            self._unsent += frame
+            if len(self._unsent) > SEND_BUFFER_BYTES:
+                self.flush()
+        else:
+            self._unsent = frame
+            self._courier.collect(self)
 
-    def write(self, frames: bytes) -> None:
+    def flush(self) -> None:
+        frames, self._unsent = self._unsent, b""
         if frames and self._deadline is None and not self._transport.is_closing():
             self._transport.write(frames)
 
     def close(self, code: int, sentence: str = "") -> None:
         """Say why, and give the client a short while to hear it. At most 123 bytes fit."""
         if self._deadline is None and self._reader:
-            self.write(self.frame(_CLOSE, code.to_bytes(2) + sentence.encode()))
+            self.send(_CLOSE, code.to_bytes(2) + sentence.encode())
+            self.flush()
             loop = asyncio.get_running_loop()
             self._deadline = loop.call_later(CLOSE_WAIT_S, self._transport.abort)
             # Not at once: this may have been called while a table is telling its watchers.
