@@ -51,7 +51,12 @@ class RoundSeal:
 
 
 def key_id_of(commitment: Commitment) -> str:
-    return commitment.sealed.partition(b":")[0].decode(errors="replace")
+    return _key_id_and_secret(commitment)[0]
+
+
+def _key_id_and_secret(commitment: Commitment) -> tuple[str, bytes]:
+    key_id, _, sealed = commitment.sealed.partition(b":")
+    return key_id.decode(errors="replace"), sealed
 
 
 class Keyring:
@@ -70,7 +75,7 @@ class Keyring:
         return Commitment(secret_hash(secret), key_id.encode() + b":" + sealed)
 
     def secret_of(self, commitment: Commitment, table_id: str, round: int) -> bytes:
-        name, sealed = key_id_of(commitment), commitment.sealed.partition(b":")[2]
+        name, sealed = _key_id_and_secret(commitment)
         if name not in self._keys:
             raise CannotRead(f"the round is sealed under the key {name[:40]!r}, which is not set")
         try:

@@ -4,7 +4,6 @@ Serialized messages that are run together read as one merged message. So a messa
 joined, and a part that has not changed need not be serialized again.
 """
 
-_BYTES = [bytes([value]) for value in range(256)]
 _LENGTH_DELIMITED = 2
 
 
@@ -14,8 +13,10 @@ def tag(field_number: int) -> bytes:
 
 
 def field(tag: bytes, content: bytes) -> bytes:
-    length = len(content)
-    return tag + (_BYTES[length] if length < 0x80 else _varint(length)) + content
+    try:
+        return tag + _LENGTHS[len(content)] + content
+    except IndexError:
+        return tag + _varint(len(content)) + content
 
 
 def content_of(field: bytes) -> bytes:
@@ -29,9 +30,12 @@ def after_first(fields: bytes) -> bytes:
 
 
 def _varint(number: int) -> bytes:
-    if number < 0x80:
-        return _BYTES[number]
-    return _BYTES[number & 0x7F | 0x80] + _varint(number >> 7)
+    return (
+        bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+    )
+
+
+_LENGTHS = [_varint(length) for length in range(4_096)]
 
 
 def _extent(fields: bytes) -> tuple[int, int]:

@@ -77,11 +77,10 @@ class Kept:
     tip: Tip
     setting: bytes
     seats: bytes
-    """Each seat as it is while it is not to act, and as shown. Unmarshalled, twice the memory."""
+    """Three lists, marshalled to save memory: each seat's public part while it is not to act, the
+    same as it was shown, and its private part but for its turn, happenings and proof."""
     cards: _Cards
     told: _Told
-    own: tuple[bytes, ...]
-    """Each seat's private part, but for its turn, happenings and proof."""
     proofs: list[bytes] | None
 
 
@@ -118,7 +117,7 @@ def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]
     """`encode_views`, for a server that takes many tables through each stage together."""
     table = tip.table
     before = kept.tip.table if kept else table
-    rested, was_shown = loads(kept.seats) if kept else (None, ())
+    rested, was_shown, own = loads(kept.seats) if kept else (None, (), [])
     resting, stale = _seats(table, before, rested)
     shown = resting.copy()
     for turn in table.turns:
@@ -147,7 +146,8 @@ def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]
         laid = None
     yield True
 
-    own = list(kept.own) if kept else [b""] * len(shown)
+    if kept is None:
+        own = [b""] * len(shown)
     if stale:
         _renew_own(table, layout.zones, cards, own, stale)
     yield True
@@ -159,7 +159,7 @@ def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]
     setting = kept.setting if kept else parts.setting(table)
     version = parts.version(tip.head.number)
     public = b"".join([setting, version, moves, cards.stated, *shown, *cards.public, told.public])
-    kept = Kept(tip, setting, dumps((resting, shown)), cards, told, tuple(own), proofs)
+    kept = Kept(tip, setting, dumps((resting, shown, own)), cards, told, proofs)
     _complete(own, table, kept)
     return Views(public, own, change, kept)
 

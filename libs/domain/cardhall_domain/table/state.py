@@ -176,7 +176,7 @@ class Deal(Value):
 
 
 def deal_parts(secret: bytes, deck_hash: bytes, order: Cards, entropies: Iterable[bytes]) -> bytes:
-    """As objects of their own, these would be an eighth of a table's memory."""
+    """Joined, because a table keeps two deals, and nine small objects each take far more."""
     return fields(secret, deck_hash, packed(order), *entropies)
 
 
