@@ -1,5 +1,7 @@
 """The `cardhall` command."""
 
+import atexit
+import gc
 import importlib
 
 import click
@@ -56,3 +58,5 @@ class _LazyGroup(click.Group):
 @click.version_option(package_name="cardhall")
 def main() -> None:
     """Host, play and audit turn-based card games."""
+    # Otherwise Python searches the whole heap for cycles on its way out, which delays every exit.
+    atexit.register(gc.freeze)

@@ -35,6 +35,7 @@ async def test_each_service_gets_its_own_settings_and_outside_servers(
         assert env["CARDHALL_LISTEN"] == hall.address(name)
         assert env["CARDHALL_NATS_URL"] == own_nats.url
         assert env["CARDHALL_LOG_LEVEL"] == "warning"
+        assert "CARDHALL_LOG_STREAMS" not in env
         assert (env["CARDHALL_GUESTS"], env["CARDHALL_GUEST_CHIPS"]) == ("true", "5")
     assert hall.pids == {name: [] for name in given}
 
@@ -42,6 +43,7 @@ async def test_each_service_gets_its_own_settings_and_outside_servers(
 @pytest.mark.slow
 async def test_a_killed_nats_server_is_replaced_and_the_hall_is_ready_again(tmp_path):
     async with LocalHall(tmp_path, services=["scoring"]) as hall:
+        assert len(list(hall.folder.nats.glob("**/streams/cardhall_log_*"))) == 1
         (killed,) = hall.pids["nats"]
         os.kill(killed, signal.SIGKILL)
         while killed in hall.pids["nats"]:

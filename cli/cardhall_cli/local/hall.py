@@ -22,6 +22,8 @@ from cardhall_cli.local.supervisor import Restarter, is_serving_http, wait_until
 _STOP_GRACE_SECONDS = 10
 _NATS_LOGIN = tuple(f"CARDHALL_NATS_{name}" for name in ("TOKEN", "USER", "PASSWORD", "CA_FILE"))
 _LOCAL_DEFAULTS = {"CARDHALL_GUESTS": "true", "CARDHALL_GUEST_CHIPS": "10000"}
+# More streams serve more scoring replicas. With one replica they only cost CPU and cached blocks.
+_OWN_LOG_DEFAULTS = {"CARDHALL_LOG_STREAMS": "1"}
 
 
 class LocalHall(Hall):
@@ -188,6 +190,7 @@ class LocalHall(Hall):
     def _service_env(self, service: Service, address: str) -> dict[str, str]:
         env = {
             **_LOCAL_DEFAULTS,
+            **(_OWN_LOG_DEFAULTS if self._nats_url is None else {}),
             **self._inherited(),
             **self.env,
             "CARDHALL_LISTEN": address,
