@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from cardhall_domain.games import installed_games
-from cardhall_domain.table import Ending, Leaving
+from cardhall_domain.table import Ending, Phase
 from cardhall_domain.table import events as e
 from cardhall_rpc.tables import Seen
 from cardhall_wire import BadRecord, Replayer, encode_views, parse_record
@@ -62,7 +62,7 @@ def _check(history, keyring, scored):
 
     yield from _check_views(history.views, steps)
     yield from _check_moves(history.moves, events)
-    yield from _check_course(events)
+    yield from _check_course(steps)
     if scored and steps:
         yield from _check_result(history, events, steps[-1].tip.table)
 
@@ -92,9 +92,11 @@ def _in_any_order(move):
     return move._replace(cards=tuple(sorted(card.code for card in move.cards)))
 
 
-def _check_course(events):
-    # A bot forfeits only when it has won every chip.
-    was_won = any(isinstance(event, e.Left) and event.how is Leaving.FORFEIT for event in events)
+def _check_course(steps):
+    events = [event for step in steps for event in step.events]
+    # A bot that has won every chip leaves, since no rivals will come.
+    last = steps[-1].before if steps else None
+    was_won = last and last.round_number and last.phase is Phase.WAITING
     natural = (*_NATURAL_ENDINGS, Ending.ABANDONED) if was_won else _NATURAL_ENDINGS
     for event in events:
         if isinstance(event, e.TimedOut):

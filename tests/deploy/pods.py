@@ -8,14 +8,16 @@ import asyncio
 import base64
 import re
 import secrets
+import shutil
 import subprocess
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import psutil
 
 from cardhall_cli.local.nats_binary import find_nats_server
 from cardhall_cli.local.processes import ProcessGroup
 from tests.deploy.manifests import port_number
+from tests.support.cluster import counts_every_node, report_of
 from tests.support.probes import status_of
 
 MOST_REPLICAS = {"table": 2, "nats": 3}
@@ -68,12 +70,31 @@ class Cluster:
             async with asyncio.TaskGroup() as starting:
                 for pod in self.pods:
                     starting.create_task(pod.start(group))
+                if len(self.pods_of("nats")) > 1:
+                    starting.create_task(self._take_every_nats_node_in())
             yield self
         finally:
             group.close()
             for pod in self.pods:
                 if pod.process:
                     pod.process.wait()
+
+    async def _take_every_nats_node_in(self):
+        """Apply the manual's remedy to a new cluster that has left a node out."""
+        nodes = self.pods_of("nats")
+        monitors = {pod.name: pod.address("monitor") for pod in nodes}
+        async with asyncio.timeout(PATIENCE_S):
+            while True:
+                await asyncio.sleep(0.1)
+                with suppress(OSError):
+                    report = await report_of(monitors[nodes[0].name])
+                    if leader := report.get("meta_cluster", {}).get("leader"):
+                        if await counts_every_node(monitors[leader]):
+                            return
+                        for pod in nodes:
+                            pod.kill_and_empty()
+                        for pod in nodes:
+                            pod.spawn(pod.container)
 
 
 class Pod:
@@ -101,9 +122,9 @@ class Pod:
     async def start(self, group):
         self._group = group
         for container in self.spec.get("initContainers", []):
-            self._spawn(container)
+            self.spawn(container)
             assert await asyncio.to_thread(self.process.wait, PATIENCE_S) == 0, self.output
-        self._spawn(self.container)
+        self.spawn(self.container)
         for probe in ("startup", "liveness", "readiness"):
             await self.until(probe)
 
@@ -139,7 +160,12 @@ class Pod:
             if each.raddr and each.laddr.port not in own
         }
 
-    def _spawn(self, container):
+    def kill_and_empty(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self._folder / "volumes")
+
+    def spawn(self, container):
         for mount in container.get("volumeMounts", []):
             folder = self._folder / "volumes" / mount["name"]
             folder.mkdir(parents=True, exist_ok=True)

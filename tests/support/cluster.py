@@ -13,6 +13,29 @@ NODES = 3
 SETTLE_LIMIT_SECONDS = 90
 
 
+async def report_of(monitor):
+    """What the node with this monitoring address says of JetStream."""
+
+    def read():
+        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with without_proxy.open(f"http://{monitor}/jsz?streams=true", timeout=5) as response:
+            return json.load(response)
+
+    return await asyncio.to_thread(read)
+
+
+async def counts_every_node(leaders_monitor):
+    """On a busy machine nats-server 2.10.27 leaves a node out of about one new cluster in fifty.
+
+    That is for good, and it can then place no stream of three replicas.
+    """
+    for _ in range(20):
+        if (await report_of(leaders_monitor))["meta_cluster"]["cluster_size"] == NODES:
+            return True
+        await asyncio.sleep(0.1)
+    return False
+
+
 class NatsCluster:
     """Use it in a `with` block, then `await settled()`. Nodes are numbered from 0.
 
@@ -23,7 +46,8 @@ class NatsCluster:
         ports = []
         for _ in range(2 * NODES):
             ports.append(free_port(besides=ports))
-        route_ports, self._monitor_ports = ports[:NODES], ports[NODES:]
+        route_ports = ports[:NODES]
+        self._monitors = [f"{HOST}:{port}" for port in ports[NODES:]]
         routes = ", ".join(f"nats://{HOST}:{port}" for port in route_ports)
         self.nodes = []
         while (node := len(self.nodes)) < NODES:
@@ -32,7 +56,7 @@ class NatsCluster:
                 folder / f"node-{node}",
                 config=f"""
                     server_name: node-{node}
-                    http: {HOST}:{self._monitor_ports[node]}
+                    http: {self._monitors[node]}
                     cluster {{
                         name: cardhall, listen: {HOST}:{route_ports[node]}, routes: [{routes}]
                     }}
@@ -95,18 +119,9 @@ class NatsCluster:
         return int(leaders[stream].removeprefix("node-"))
 
     async def _take_all_in(self, leader):
-        """Whether a new cluster's leader counts every node. If not, the cluster starts afresh.
-
-        On a busy machine nats-server 2.10.27 leaves a node out of about one new cluster in fifty,
-        for good, and can then place no stream of three replicas.
-        """
-        node = int(leader.removeprefix("node-"))
-        for _ in range(20):
-            if (await asyncio.to_thread(self._report, node))["meta_cluster"][
-                "cluster_size"
-            ] == NODES:
-                return True
-            await asyncio.sleep(0.1)
+        """Whether a new cluster's leader counts every node. If not, the cluster starts afresh."""
+        if await counts_every_node(self._monitors[int(leader.removeprefix("node-"))]):
+            return True
         for server in self.nodes:
             server.kill()
         for store in list(self._folder.glob("node-*/**/jetstream")):
@@ -116,15 +131,9 @@ class NatsCluster:
         return False
 
     async def _leaders_seen_by(self, node):
-        report = await asyncio.to_thread(self._report, node)
+        report = await report_of(self._monitors[node])
         return {None: report.get("meta_cluster", {}).get("leader")} | {
             stream["name"]: stream.get("cluster", {}).get("leader")
             for account in report.get("account_details", [])
             for stream in account.get("stream_detail", [])
         }
-
-    def _report(self, node):
-        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        address = f"http://{HOST}:{self._monitor_ports[node]}/jsz?streams=true"
-        with without_proxy.open(address, timeout=5) as response:
-            return json.load(response)
