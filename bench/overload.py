@@ -91,16 +91,18 @@ async def overload(options: argparse.Namespace) -> None:
         answers = dict(offer.answers)
 
         say("Taking the load down to a quarter of what the hall can carry.")
-        eased_at = time.monotonic()
+        eased_at, timeouts_held = time.monotonic(), await _timeouts(hall)
         await crowd.end(list(crowd.parties.values())[max(1, offered // 8) :])
+        # Bots whose table waits to be ended have stopped, and are rightly timed out.
+        timeouts_leaving = await _timeouts(hall) - timeouts_held
         recovery_s = await _recovery_s(hall, crowd, offer, eased_at)
-        timeouts = int((await scrape(hall, "table"))[TABLE_METRIC("timeouts_total")])
         figures = {
             "capacity_per_s": capacity,
             "offered_tables": offered,
             "answers": answers,
             "halves": halves,
-            "timeouts": timeouts,
+            "timeouts": await _timeouts(hall) - timeouts_leaving,
+            "timeouts_leaving": timeouts_leaving,
             "recovery_s": recovery_s,
         }
         print(markdown(["Measure", "Figure", "Result"], _rows(figures)), flush=True)
@@ -127,6 +129,7 @@ def _rows(figures: Figures) -> list[tuple[str, object, str]]:
             verdict(after_mb <= before_mb * (1 + BOUNDED_WITHIN)),
         ),
         ("Turns timed out", figures["timeouts"], verdict(not figures["timeouts"])),
+        ("Turns timed out while stopped bots were leaving", figures["timeouts_leaving"], ""),
         ("Recovery, s", recovery_s or f"over {_RECOVERY_LIMIT_S}", verdict(bool(recovery_s))),
     ]
 
@@ -135,6 +138,10 @@ async def _capacity() -> float:
     say("Finding what a hall can carry: 500 tables, flat out.")
     async with own_hall() as hall:
         return float((await run_load(hall, Load(500, 5), lambda _: None))["actions_per_s"])
+
+
+async def _timeouts(hall: LocalHall) -> int:
+    return int((await scrape(hall, "table"))[TABLE_METRIC("timeouts_total")])
 
 
 async def _tell_progress(hall: LocalHall, crowd: Crowd, offer: Offer) -> None:
