@@ -5,6 +5,7 @@ import signal
 import pytest
 from playwright.async_api import expect
 
+from cardhall_cli.local.hall import LocalHall
 from tests.browser.visitor import Visitor, finish, seat_two
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
@@ -96,3 +97,17 @@ async def test_a_player_who_stepped_away_is_shown_so_until_they_are_back(visit):
     await bob.button("I'm back").click()
     await expect(bobs_seat.locator(".state")).to_have_count(0)
     await expect(bob.button("I'm back")).to_be_hidden()
+
+
+async def test_a_player_is_told_at_once_that_the_hall_is_full(visit, tmp_path):
+    async with LocalHall(tmp_path, env={"CARDHALL_MAX_TABLES": "1"}) as hall:
+        ann, bob = [await visit(origin=f"http://{hall.gateway}") for _ in range(2)]
+        await ann.open_table("Oh Hell", 3, bots=1)
+        await ann.invite_link()
+
+        await bob.game("Oh Hell").get_by_role("button", name="Play against bots").click()
+
+        await expect(bob.page.get_by_text("cannot take another table")).to_be_visible()
+        assert sum("createTable" in frame for frame in bob.sent) == 1
+        for visitor in (ann, bob):
+            await visitor.page.goto("about:blank")

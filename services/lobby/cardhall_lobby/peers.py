@@ -15,7 +15,7 @@ from cardhall.v1.table_pb2 import GetViewRequest
 from cardhall.v1.table_pb2_grpc import TableServiceStub
 from cardhall.v1.view_pb2 import TableView
 from cardhall_lobby.batching import Batcher
-from cardhall_lobby.records import Table, Ticket
+from cardhall_lobby.records import HALL_FULL, Table, Ticket
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
@@ -43,7 +43,7 @@ class Refused(HallError):
 def _judged(error: HallError, service: str) -> HallError:
     if error.code in _ANSWERS and error.reason != error.code.name:
         return Refused(error.code, error.reason, error.message, error.metadata)
-    if error.reason == "HALL_FULL":
+    if error.reason == HALL_FULL:
         return error
     sentence = f"The {service} service is unavailable ({error.reason}). Try again shortly."
     return unavailable(f"{service.upper()}_UNAVAILABLE", sentence)

@@ -146,7 +146,7 @@ class Pooling:
                 raise
         ticket = place.ticket
         if ticket.state == State.OVER and ticket.reason not in _NOT_REFUSALS:
-            raise ticket.refusal
+            raise ticket.refusal(now_ms())
         if ticket.state == State.ENTERING and not ticket.number:
             raise seat_pending()
         return place

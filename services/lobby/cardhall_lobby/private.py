@@ -208,7 +208,7 @@ class PrivateTables:
         ticket = (await self._usher.follow(Place(ticket), _PATIENCE_S)).ticket
         if ticket.version is not None:
             return Admission(ticket, self.code_of(table))
-        raise ticket.refusal if ticket.state == State.OVER else seat_pending()
+        raise ticket.refusal(now_ms()) if ticket.state == State.OVER else seat_pending()
 
 
 def check_seat(seat: int | None, seats: int) -> None:

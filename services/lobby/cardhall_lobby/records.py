@@ -18,6 +18,7 @@ from grpc import StatusCode
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.refusals import not_now
 
+HALL_FULL = "HALL_FULL"
 KEPT_MS = 3_600_000
 """How long a ticket or table is remembered once it is over."""
 
@@ -47,6 +48,7 @@ class Ticket(NamedTuple):
     stake: int
     created_at: int
     expires_at: int
+    """When it lapses or, once a full hall has refused it, when its player may ask again."""
     due_at: int | None
     pool: str = ""
     queue: str = ""
@@ -80,10 +82,10 @@ class Ticket(NamedTuple):
     def is_unmatched(self) -> bool:
         return self.state in (State.ENTERING, State.WAITING)
 
-    @property
-    def refusal(self) -> HallError:
+    def refusal(self, now: int) -> HallError:
         """Why it is over."""
-        return HallError(StatusCode[self.status], self.reason, self.message)
+        delay_ms = max(self.expires_at - now, 1) if self.reason == HALL_FULL else None
+        return HallError(StatusCode[self.status], self.reason, self.message, None, delay_ms)
 
     def is_at_step_of(self, other: "Ticket") -> bool:
         return (self.state, self.returns) == (other.state, other.returns)
@@ -117,7 +119,11 @@ class Ticket(NamedTuple):
         )
 
     def closed(self, why: HallError, now: int) -> Self:
-        return self._replace(
+        ticket = self
+        if why.reason == HALL_FULL:
+            # The same request is to come again, and must not be answered from this ticket.
+            ticket = self._replace(request_key=None, expires_at=now + (why.retry_after_ms or 0))
+        return ticket._replace(
             state=State.OVER,
             slot=None,
             waiting_in=None,

@@ -71,6 +71,11 @@ class Sheet:
         if self.has(ticket):
             self.tickets[ticket.id] = self.tickets[ticket.id].closed(why, self.now)
 
+    def put_off(self, delay_ms: int) -> None:
+        """No replica is to try the table again before this has passed."""
+        for ticket in self._in(State.MATCHED):
+            self.tickets[ticket.id] = ticket._replace(due_at=self.now + delay_ms)
+
     def abandoned(self) -> None:
         """The table will never open."""
         if self.table.stage == Stage.OPENING:

@@ -12,7 +12,7 @@ from cardhall_lobby.errors import table_ended, unknown_ticket
 from cardhall_lobby.peers import Refused, Scoring, Tables
 from cardhall_lobby.pools import Pools
 from cardhall_lobby.queues import Change, Place, Queue
-from cardhall_lobby.records import KEPT_MS, Stage, State, Table, Ticket
+from cardhall_lobby.records import HALL_FULL, KEPT_MS, Stage, State, Table, Ticket
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.sheets import Sheet, Sheets
 from cardhall_lobby.store import Store
@@ -179,9 +179,13 @@ class Usher:
             _log.error("The table service refused to open a table", extra=details)
             return await self._abandon(table, refusal)
         except HallError as error:
+            if error.reason != HALL_FULL:
+                raise
             # One who asks for a private table is told; a pool's players wait for room.
-            if error.reason == "HALL_FULL" and not table.pool:
+            if not table.pool:
                 return await self._abandon(table, error)
+            delay_ms = error.retry_after_ms or 0
+            await self.sheets.amend(table_id, lambda sheet: sheet.put_off(delay_ms))
             raise
         sheet = await self.sheets.amend(table_id, lambda sheet: sheet.opened(view))
         metrics.count_waits(founders, sheet.tickets)

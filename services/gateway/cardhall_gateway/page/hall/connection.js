@@ -58,7 +58,9 @@ export class Connection extends EventTarget {
     for (let attempt = 1; ; attempt++) {
       const frame = await this.#exchange({ [name]: request }, () => true, signal);
       if (!frame.failure) return /** @type {any} */ (frame)[name] ?? frame.view;
-      if (attempt === CALL_ATTEMPTS) throw new HallError(frame.failure);
+      // A hall may stay full for minutes, and a player had rather know than wait.
+      const isFull = frame.failure.reason === "HALL_FULL";
+      if (isFull || attempt === CALL_ATTEMPTS) throw new HallError(frame.failure);
       await waitToRetry(frame.failure, attempt);
     }
   }

@@ -1,0 +1,96 @@
+import asyncio
+
+import pytest
+
+from cardhall.v1 import lobby_pb2 as pb
+from cardhall_lobby import peers
+from cardhall_rpc.errors import HallError
+from cardhall_table import doorkeeper
+from cardhall_table.load import Load
+
+
+class Door:
+    """While it is shut, the table service takes itself to be overloaded."""
+
+    is_shut = False
+    knocks = 0
+
+    def is_overloaded(self):
+        self.knocks += 1
+        return self.is_shut
+
+
+@pytest.fixture
+def door(monkeypatch):
+    """Ask for it before `venue`."""
+    door = Door()
+    monkeypatch.setattr(Load, "is_overloaded", door.is_overloaded)
+    monkeypatch.setattr(doorkeeper, "_SHORTEST_DELAY_MS", 20_000)
+    return door
+
+
+async def told_to_come_back(call):
+    with pytest.raises(HallError) as caught:
+        await call
+    assert (caught.value.code.name, caught.value.reason) == ("RESOURCE_EXHAUSTED", "HALL_FULL")
+    assert 5_000 < (caught.value.retry_after_ms or 0) <= 30_000
+
+
+@pytest.mark.parametrize("stake", [0, 100])
+async def test_a_refused_table_opens_when_the_same_request_comes_again(door, venue, stake):
+    await venue.start_scoring(ann=100)
+    await venue.add_lobby()
+    request = {"game": "oh_hell", "stake": stake, "request_id": "same"}
+    door.is_shut = True
+
+    await told_to_come_back(venue.call("CreateTable", "ann", **request))
+    await venue.balance_becomes("ann", 100)
+    door.is_shut = False
+    created = await venue.patiently("CreateTable", "ann", **request)
+
+    assert await venue.patiently("CreateTable", "ann", **request) == created
+    assert await venue.seats_of("ann") == [created.seat]
+    assert await venue.balance("ann") == 100 - stake
+
+
+async def test_a_refused_rematch_opens_when_it_is_asked_for_again(door, venue):
+    await venue.add_lobby()
+    old = (await venue.patiently("CreateTable", "ann", game="oh_hell")).seat
+    await venue.end(old)
+    door.is_shut = True
+
+    await told_to_come_back(venue.call("Rematch", "ann", table_id=old.table_id))
+    door.is_shut = False
+    new = (await venue.patiently("Rematch", "ann", table_id=old.table_id)).seat
+
+    assert await venue.seats_of("ann") == [new] != [old]
+
+
+async def test_a_pool_does_not_ask_again_before_the_delay_is_over(door, venue):
+    await venue.add_lobby(lobby_retry_ms=100)
+    door.is_shut = True
+    await venue.join("ann", pool="pair")
+
+    assert (await venue.join("bob", pool="pair")).ticket.state == pb.TICKET_STATE_MATCHED
+    await asyncio.sleep(2)
+
+    # The tickets may have been taken up once more just before the refusal was stored.
+    assert door.knocks in (1, 2)
+
+
+async def test_a_pools_players_are_seated_once_there_is_room(door, venue, monkeypatch):
+    monkeypatch.setattr(doorkeeper, "_SHORTEST_DELAY_MS", 1_000)
+    monkeypatch.setattr(peers, "_PATIENCE_S", 1)
+    await venue.start_scoring(ann=100, bob=100)
+    await venue.add_lobby()
+    door.is_shut = True
+    await venue.join("ann", pool="pair-100")
+    assert (await venue.join("bob", pool="pair-100")).ticket.state == pb.TICKET_STATE_MATCHED
+
+    door.is_shut = False
+
+    assert sorted(await venue.players_at(await venue.seat("ann", pool="pair-100"))) == [
+        "ann",
+        "bob",
+    ]
+    assert (await venue.ask_scoring("Audit")).open_holds == 2
