@@ -7,6 +7,7 @@ members, so pyproject.toml pins nats-py's minor version.
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from nats import errors
@@ -59,7 +60,8 @@ class DirectClient(Client):
         """Drop unsent bytes, which a polite close would wait for and a frozen server never take."""
         self._listeners.clear()
         if writer := getattr(self._transport, "_io_writer", None):
-            writer.transport.abort()
+            with suppress(AttributeError):  # Python 3.11.2 raises it if a TLS link is already lost.
+                writer.transport.abort()
 
     async def _process_msg(
         self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
