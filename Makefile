@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 TOOLS := .tools/bin
 
 # The first of these that is 3.11 or later. Choose another with `make PYTHON=...`.
-PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+# The system's comes first: it is built with profile-guided optimisation, and pyenv's is not.
+PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import tomllib' 2>/dev/null && echo $$python && break; done)
 
 # Tests start hundreds of processes, and without cached bytecode each compiles the project again.
