@@ -9,6 +9,7 @@ from pathlib import Path
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_client import Client, HallError
+from cardhall_log.roster import Roster
 from cardhall_runtime.tokens import Role
 from tests.chaos.bots import Party
 from tests.chaos.hall import PATIENCE_S, Hall
@@ -104,6 +105,12 @@ class DrillHall(Hall):
         listed = (await self.admin("operations", "--json"))["operations"]
         assert {each["operator_id"] for each in listed} == {"olga"}
         return [(each["action"], each["subject"]) for each in reversed(listed)]
+
+    async def stored_owners(self):
+        """The owners' addresses at this moment. `shares` may be a poll behind."""
+        data, _ = await self.log.roster("tables").read()
+        members, owners = Roster.decode(data)
+        return {owner and members[owner].address for owner in owners}
 
     async def restart(self, server, **variables):
         """As a rollout does it: SIGTERM, start, and wait until it is ready."""

@@ -84,7 +84,7 @@ async def test_every_process_restarts_in_turn_under_load_and_no_move_is_lost(
             await all_play_on()
             first, second = hall.tables
             await hall.admin("drain", second.address)
-            assert hall.shares()[second.address] == 0
+            assert await hall.stored_owners() == {first.address}
             assert "LAST_SERVER" in await hall.admin("drain", first.address, exits=1)
             for server in (second, first, hall.scorer, hall.lobby, *hall.gateways):
                 await hall.restart(server)
