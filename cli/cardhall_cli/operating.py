@@ -12,12 +12,14 @@ import click
 import grpc
 
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
+from cardhall.v1.table_admin_pb2 import ListServersResponse
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall.v1.table_pb2_grpc import TableServiceStub
 from cardhall_cli import loop
 from cardhall_cli.errors import printable
 from cardhall_cli.hall import Hall
 from cardhall_cli.locate import reach_hall
+from cardhall_log import PARTITIONS
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
@@ -69,6 +71,14 @@ def call_once(
             return await operator.call(service, rpc, request, patience_s)
 
     return loop.run(call())
+
+
+def partitions_to_move(listed: ListServersResponse, leaving: str = "") -> int:
+    """0 once each partition has one owner, which is not the server at `leaving`."""
+    left = sum(x.partitions for x in listed.servers if x.address == leaving)
+    taken = sum(x.partitions for x in listed.servers if x.address != leaving)
+    # Each server counts by its own roster, so one on the move may be counted by none, or by two.
+    return max(left + listed.unowned_partitions, abs(PARTITIONS - taken))
 
 
 def login() -> str:

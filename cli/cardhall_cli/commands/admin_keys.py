@@ -10,9 +10,8 @@ from cardhall.v1.table_admin_pb2 import ListServersRequest, ListServersResponse
 from cardhall_cli import loop
 from cardhall_cli.errors import CommandError
 from cardhall_cli.locate import existing_folder, remote_hall
-from cardhall_cli.operating import LONG_PATIENCE_S, PATIENCE_S, operating
+from cardhall_cli.operating import LONG_PATIENCE_S, PATIENCE_S, operating, partitions_to_move
 from cardhall_cli.options import data_option, json_option
-from cardhall_log import PARTITIONS
 from cardhall_runtime.keys import KeyList
 
 _NEXT = {
@@ -107,6 +106,5 @@ def _require_rolled_out(fleet: ListServersResponse, kind: str, keys: KeyList) ->
                 f"The table server {server.address} runs with the {kind} keys {','.join(found)}, "
                 f"and the list is {','.join(keys)}. Restart it with that list first."
             )
-    # Each server counts by its own roster, so a partition on the move may be counted by none.
-    if fleet.unowned_partitions or sum(x.partitions for x in fleet.servers) != PARTITIONS:
+    if partitions_to_move(fleet):
         raise CommandError("Tables are moving between servers. Try again shortly.")

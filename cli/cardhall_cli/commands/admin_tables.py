@@ -13,10 +13,10 @@ from cardhall.v1 import view_pb2
 from cardhall.v1.table_pb2 import GetViewRequest
 from cardhall_cli import loop
 from cardhall_cli.errors import CommandError
-from cardhall_cli.operating import call_once, operating, show, tidy
+from cardhall_cli.operating import call_once, operating, partitions_to_move, show, tidy
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.drawing import columns
-from cardhall_log import PARTITIONS, BadTableId, parse_table_id
+from cardhall_log import BadTableId, parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.tokens import require_player_id
 
@@ -102,18 +102,11 @@ async def _drain(data: Path | None, request: pb.DrainServerRequest, wait_s: int)
         give_up_at = time.monotonic() + wait_s
         while not request.undo:
             listed = await operator.call("table", "ListServers", pb.ListServersRequest())
-            if not (moving := _yet_to_move(listed, request.address)):
+            if not (moving := partitions_to_move(listed, leaving=request.address)):
                 return
             if time.monotonic() >= give_up_at:
                 raise CommandError(f"The drain goes on: {moving} partitions have yet to move.")
             await asyncio.sleep(_POLL_S)
-
-
-def _yet_to_move(listed: pb.ListServersResponse, address: str) -> int:
-    left = sum(x.partitions for x in listed.servers if x.address == address)
-    taken = sum(x.partitions for x in listed.servers if x.address != address)
-    # Each server counts by its own roster, so a partition on the move may be counted by none.
-    return max(left + listed.unowned_partitions, PARTITIONS - taken)
 
 
 def _show(view: view_pb2.TableView, as_json: bool) -> None:
