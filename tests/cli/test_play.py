@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from cardhall.v1.view_pb2 import ABSENCE_LEFT
+from cardhall_cli.local.hall import LocalHall
 from cardhall_cli.terminal.console import Console
 from cardhall_client import Client, receipt_from_json
 from cardhall_domain.games import installed_games
@@ -119,6 +120,23 @@ async def test_ctrl_c_in_a_pool_tells_of_any_seat_that_the_player_has(brisk_hall
 
         assert f"cardhall play --resume {table.id} --as torn" in await read_to(process, "--data")
         assert await process.wait() == 0
+
+
+@pytest.mark.slow
+async def test_a_player_who_waits_at_a_full_hall_is_told_and_then_seated(tmp_path):
+    async with (
+        LocalHall(tmp_path, env={"CARDHALL_MAX_TABLES": "1"}) as hall,
+        Client(hall.lobby, hall.table, hall.scoring) as client,
+    ):
+        only_table = await (await client.guest("first")).create_table("hearts")
+        async with playing(hall, *ONE_TRICK, "--as", "host") as process:
+            await read_to(process, "The hall has not opened your table yet.")
+        async with playing(hall, "--pool", "memory", "--as", "pooled") as process:
+            await read_to(process, "You are matched. Waiting for the hall")
+
+            assert cardhall("admin", "end", only_table.id, "--data", tmp_path).returncode == 0
+
+            assert "You are matched" not in await read_to(process, "You are playing memory")
 
 
 @pytest.mark.parametrize(

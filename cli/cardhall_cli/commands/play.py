@@ -5,7 +5,8 @@ import getpass
 import logging
 import re
 import shlex
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 
 import click
 
-from cardhall.v1.lobby_pb2 import Ticket
+from cardhall.v1.lobby_pb2 import TICKET_STATE_MATCHED, Ticket
 from cardhall_cli import loop
 from cardhall_cli.errors import CommandError
 from cardhall_cli.hall import Hall
@@ -27,6 +28,7 @@ from cardhall_client import Client, HallError, Player, Table, Verdict
 
 _PATIENCE_S = 20
 _LEAVE_WAIT_S = 5
+_SLOW_OPENING_S = 3
 _MOST_SEATS = 64
 
 
@@ -171,12 +173,12 @@ async def _sit_down(player: Player, wishes: _Wishes, console: Console) -> Table:
     if wishes.invite is not None:
         return await player.join(invite_code=wishes.invite)
     if wishes.pool is not None:
-        places = [0]
+        said = [""]
 
         def tell(ticket: Ticket) -> None:
-            if ticket.position not in (0, places[-1]):
-                places.append(ticket.position)
-                console.say(f"Waiting in the pool {ticket.pool}, in place {ticket.position}.")
+            if (sentence := _wait_of(ticket)) not in ("", said[-1]):
+                said.append(sentence)
+                console.say(sentence)
 
         game = wishes.game or ("" if wishes.pool else DEFAULT_GAME)
         return await player.join(game, pool=wishes.pool, on_wait=tell)
@@ -184,16 +186,36 @@ async def _sit_down(player: Player, wishes: _Wishes, console: Console) -> Table:
     seats = wishes.seats or max(await _usual_seats(player, game), friends + 1)
     if friends >= seats:
         raise CommandError(f"You and {friends} friends need more than {seats} seats.")
-    table = await player.create_table(
-        game,
-        seats=seats,
-        bots=seats - 1 - friends,
-        options=wishes.options,
-        turn_timeout_s=wishes.turn_s,
-    )
+    with _explaining_a_wait(console):
+        table = await player.create_table(
+            game,
+            seats=seats,
+            bots=seats - 1 - friends,
+            options=wishes.options,
+            turn_timeout_s=wishes.turn_s,
+        )
     if friends:
         console.say(f"Friends join with: cardhall play --invite {table.invite_code} --as NAME")
     return table
+
+
+def _wait_of(ticket: Ticket) -> str:
+    if ticket.state == TICKET_STATE_MATCHED:
+        return "You are matched. Waiting for the hall to open your table."
+    if ticket.position:
+        return f"Waiting in the pool {ticket.pool}, in place {ticket.position}."
+    return ""
+
+
+@contextmanager
+def _explaining_a_wait(console: Console) -> Iterator[None]:
+    """The SDK asks a full hall again without a word."""
+    sentence = f"The hall has not opened your table yet. Trying for up to {_PATIENCE_S} s."
+    timer = asyncio.get_running_loop().call_later(_SLOW_OPENING_S, console.say, sentence)
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 async def _usual_seats(player: Player, game: str) -> int:
