@@ -45,7 +45,8 @@ async def measure(
         pace.latencies_ms, after = None, _read(crowd, hall)
     finally:
         gc.unfreeze()
-    stalled = sum(p.actions == n for p, n in zip(parties, actions_before, strict=True))
+    # Of the tables that were there from the start: one that opened since was not offered in full.
+    made = [p.actions - n for p, n in zip(parties, actions_before, strict=True)]
     scraped_after = await _scrape_all(hall)
     if not latencies:
         raise CommandError("No action was accepted. Measure for longer, or think for less.")
@@ -58,13 +59,13 @@ async def measure(
         "actions_per_s": round(actions / elapsed_s, 1),
         "p50_ms": round(ordered[actions // 2], 2),
         "p99_ms": round(ordered[actions * 99 // 100], 2),
-        "stalled_tables": stalled,
+        "stalled_tables": made.count(0),
         "refusals": dict(pace.refusals - refused_before),
         "bots_cpu_pct": round(100 * (after.bots_cpu_s - before.bots_cpu_s) / elapsed_s, 1),
     }
     if pace.think_ms:
         offered_per_s = len(parties) * 1000 / pace.think_ms
-        figures["pace_kept_pct"] = round(100 * actions / elapsed_s / offered_per_s, 1)
+        figures["pace_kept_pct"] = round(100 * sum(made) / elapsed_s / offered_per_s, 1)
     if before.bytes_down is not None and after.bytes_down is not None:
         figures["bytes_down_per_action"] = round(
             (after.bytes_down - before.bytes_down) / actions, 1

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from cardhall_cli.bench import links
 from cardhall_cli.bench.accounts import Accounts, Unaccounted
 from cardhall_cli.bench.crowd import MOVES_IN_A_ROUND, Crowd, until
+from cardhall_cli.bench.measuring import measure
 from cardhall_cli.bench.probe import Scrape, own_hall, scrape
 from cardhall_cli.bench.report import report
 from cardhall_cli.bench.run import Load, run
@@ -71,6 +72,24 @@ async def test_a_remote_hall_is_measured_without_what_needs_its_processes(bench_
     assert figures["pace_kept_pct"] == pytest.approx(figures["actions_per_s"] / 0.4, abs=0.3)
     assert not any("rss" in key or "cpu_us" in key for key in figures)
     assert "Pace kept" in report(figures) and "CPU an action" not in report(figures)
+
+
+@in_the_halls_loop
+async def test_a_table_that_comes_during_the_window_does_not_flatter_the_pace(bench_hall):
+    async with aclosing(Crowd(bench_hall)) as crowd:
+        await crowd.open(moves=0)
+        late = crowd.parties.pop((await crowd.open()).table_id)
+        crowd.play(10)
+
+        def arrive():
+            crowd.parties[late.table_id] = late
+            crowd.play(10)
+
+        asyncio.get_running_loop().call_soon(arrive)
+        figures = await measure(crowd, None, 1.5, None, lambda _: None)
+        await crowd.finish()
+    assert figures["actions"] > 0
+    assert (figures["tables"], figures["stalled_tables"], figures["pace_kept_pct"]) == (1, 1, 0)
 
 
 @in_the_halls_loop
