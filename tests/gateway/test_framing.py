@@ -5,13 +5,14 @@ import zlib
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
+from google.protobuf import json_format
 
 from cardhall.v1.gateway_pb2 import ClientFrame, ServerFrame
 from cardhall_gateway.connections import CONNECTIONS_PER_SOCKET
-from tests.support.sockets import BINARY, PATIENCE_S
+from tests.support.sockets import BINARY, JSON, PATIENCE_S, connect
 
 FINAL, COMPRESSED = 0x80, 0x40
-MORE, DATA, CLOSE, PING, PONG = 0, 2, 8, 9, 10
+MORE, TEXT, DATA, CLOSE, PING, PONG = 0, 1, 2, 8, 9, 10
 CALL = ClientFrame(id=9, list_games={}).SerializeToString()
 
 
@@ -20,7 +21,9 @@ class Wire:
         self.reader, self.writer, self.headers = reader, writer, headers
 
     def send(self, first, payload=b""):
-        self.writer.write(bytes([first, 0x80 | len(payload)]) + bytes(4) + payload)
+        size = len(payload)
+        length = bytes([0x80 | size]) if size < 126 else bytes([0x80 | 126]) + size.to_bytes(2)
+        self.writer.write(bytes([first]) + length + bytes(4) + payload)
 
     async def read(self):
         first, size = await self.reader.readexactly(2)
@@ -30,7 +33,7 @@ class Wire:
 
 
 @asynccontextmanager
-async def dial(address, extensions=""):
+async def dial(address, extensions="", subprotocol=BINARY):
     reader, writer = await asyncio.open_connection(*address.split(":"))
     lines = [
         "GET /ws HTTP/1.1",
@@ -39,7 +42,7 @@ async def dial(address, extensions=""):
         "Connection: upgrade",
         "Sec-WebSocket-Version: 13",
         "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
-        f"Sec-WebSocket-Protocol: {BINARY}",
+        f"Sec-WebSocket-Protocol: {subprotocol}",
         *([f"Sec-WebSocket-Extensions: {extensions}"] if extensions else []),
     ]
     writer.write("\r\n".join([*lines, "", ""]).encode())
@@ -114,3 +117,64 @@ async def test_each_frame_inflates_alone_in_a_small_window_if_the_client_asks(ro
             answer = zlib.decompressobj(-9).decompress(payload + b"\0\0\xff\xff")
             assert first == FINAL | COMPRESSED | DATA
             assert ServerFrame.FromString(answer).failure.reason == "TOKEN_MISSING"
+
+
+@pytest.fixture
+async def on_turn(room, token):
+    """A view of six-seat Oh Hell after the bidding, in which the token's player is to play."""
+    async with connect(room.gateway, token) as ann:
+        _, watch = await ann.sit("oh_hell", seats=6, bots=5)
+        bidding = await ann.turn(watch)
+        await ann.move(bidding)
+        yield await ann.turn(watch, after=bidding.you.turn)
+
+
+async def ask(wire, subprotocol, **request):
+    """The first byte and the payload of the answer's frame."""
+    frame = ClientFrame(id=1, **request)
+    if subprotocol == JSON:
+        wire.send(FINAL | TEXT, json_format.MessageToJson(frame).encode())
+    else:
+        wire.send(FINAL | DATA, frame.SerializeToString())
+    return await wire.read()
+
+
+@pytest.mark.parametrize("subprotocol", [BINARY, JSON])
+async def test_the_compressor_reaches_back_to_the_view_before(room, token, on_turn, subprotocol):
+    look = {"table_id": on_turn.table.table_id}
+    async with dial(room.gateway, "permessage-deflate", subprotocol) as wire:
+        await ask(wire, subprotocol, authenticate={"token": token})
+        _, first = await ask(wire, subprotocol, get_view=look)
+        _, second = await ask(wire, subprotocol, get_view=look)
+
+    assert len(second) < len(first) / 5
+
+
+async def test_a_frame_too_short_to_shrink_goes_as_it_is_between_compressed_ones(
+    room, token, on_turn
+):
+    table = {"table_id": on_turn.table.table_id}
+    play = {"verb": "play", "cards": on_turn.you.choices[0].cards[:1]}
+    act = ClientFrame(id=2, act=table | {"turn": on_turn.you.turn, "move": play})
+    inflater, frames = zlib.decompressobj(-15), []
+    async with dial(room.gateway, "permessage-deflate") as wire:
+
+        async def read_until(kind):
+            while True:
+                first, payload = await wire.read()
+                if first & COMPRESSED:
+                    payload = inflater.decompress(payload + b"\0\0\xff\xff")
+                frames.append((ServerFrame.FromString(payload).WhichOneof("answer"), first))
+                if frames[-1][0] == kind:
+                    return
+
+        for frame, answer in [
+            (ClientFrame(id=1, authenticate={"token": token}), "authenticated"),
+            (ClientFrame(id=1, watch=table), "view"),
+            (act, "done"),
+            (ClientFrame(id=3, list_games={}), "list_games"),
+        ]:
+            wire.send(FINAL | DATA, frame.SerializeToString())
+            await read_until(answer)
+
+    assert [kind for kind, first in frames if not first & COMPRESSED] == ["done"]

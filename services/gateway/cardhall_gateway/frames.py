@@ -32,6 +32,8 @@ class Unreadable(Exception):
 
 class Codec(Hashable, Protocol):
     opcode: WSMsgType
+    window_bits: int
+    """A compressor must reach back to the view before. Any further costs CPU and memory."""
 
     def read(self, data: bytes) -> ClientFrame: ...
 
@@ -48,6 +50,7 @@ class _Binary:
     """Puts serialized messages into a frame without reading them."""
 
     opcode = WSMsgType.BINARY
+    window_bits = 12
 
     def read(self, data: bytes) -> ClientFrame:
         try:
@@ -78,6 +81,7 @@ def _server_time(now_ms: int) -> bytes:
 
 class _Json:
     opcode = WSMsgType.TEXT
+    window_bits = 13
 
     def read(self, data: bytes) -> ClientFrame:
         try:

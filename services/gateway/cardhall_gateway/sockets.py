@@ -50,7 +50,8 @@ class Sockets:
         if (transport := connection.hand_over()) is None:
             connection.leave()
             return handshake
-        socket = WebSocket(transport, handshake, self._inbox, self._courier)
+        codec = SUBPROTOCOLS[handshake.ws_protocol or ""]
+        socket = WebSocket(transport, handshake, codec.window_bits, self._inbox, self._courier)
         socket.gone = connection.leave
         # Refused after the handshake, because a browser's script cannot see an HTTP status.
         if self._is_stopping:
@@ -59,7 +60,7 @@ class Sockets:
             metrics.REFUSED.value += 1
             socket.close(CloseCode.FULL, objection)
         else:
-            codec, number = SUBPROTOCOLS[handshake.ws_protocol or ""], next(self._numbers)
+            number = next(self._numbers)
             session = Session(self._shared, number, socket, codec, address)
             connection.leave()  # From now on the limits on sockets apply.
             socket.gone = partial(self._forget, session)

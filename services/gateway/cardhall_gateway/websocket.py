@@ -19,11 +19,9 @@ from cardhall_gateway.limits import MAX_FRAME_BYTES, SEND_BUFFER_BYTES
 
 CLOSE_WAIT_S = 2
 
-# A view differs little from the one before, so a small window does as well as zlib's usual
-# compressor, which grows to 256 KiB. Level 1 would miss the long matches.
-_WINDOW_BITS = 13
-_LEVEL = 6
-_MEMORY_LEVEL = 4
+_LEVEL = 6  # Level 1 would miss the long matches with the view before.
+_MEMORY_LEVEL = 3
+_LEAST_DEFLATED_BYTES = 16
 _FLUSH_MARK_BYTES = 4
 _FINAL, _COMPRESSED = 0x80, 0x40
 _SHORT, _MEDIUM, _LONG = (struct.Struct(form).pack for form in ("!BB", "!BBH", "!BBQ"))
@@ -63,13 +61,18 @@ class WebSocket(asyncio.Protocol):
     )
 
     def __init__(
-        self, transport: asyncio.Transport, handshake: Handshake, inbox: Inbox, courier: Courier
+        self,
+        transport: asyncio.Transport,
+        handshake: Handshake,
+        window_bits: int,
+        inbox: Inbox,
+        courier: Courier,
     ) -> None:
         """Take the transport over from aiohttp."""
         self._transport = transport
         self._courier = courier
         self._unsent = b""
-        self._window_bits = min(handshake.compress, _WINDOW_BITS)
+        self._window_bits = min(handshake.compress, window_bits)
         agreed = handshake.headers.get(hdrs.SEC_WEBSOCKET_EXTENSIONS, "")
         forgets = "server_no_context_takeover" in agreed
         self._flush = zlib.Z_FULL_FLUSH if forgets else zlib.Z_SYNC_FLUSH
@@ -98,7 +101,7 @@ class WebSocket(asyncio.Protocol):
     def send(self, opcode: int, payload: bytes) -> None:
         """The frame goes with any others of this turn. Send nothing while `is_blocked`."""
         first = _FINAL | opcode
-        if self._window_bits and opcode < _CLOSE:
+        if self._window_bits and opcode < _CLOSE and len(payload) >= _LEAST_DEFLATED_BYTES:
             first, payload = first | _COMPRESSED, self._deflated(payload)
         size = len(payload)
         if size < 126:
