@@ -15,8 +15,8 @@ spec:
             requests: {cpu: 1, memory: 320Mi}
             limits: {cpu: 2, memory: 1Gi}
 ---
-# A socket costs 9 kB, or 68 kB when compressed, as a browser's is. The request is for 10,000 of
-# those, and the limit for CARDHALL_WEBSOCKET_MAX_SOCKETS.
+# A socket costs 9 kB, or under 70 kB when compressed, as a browser's is. The request is for 10,000
+# of those, and the limit for CARDHALL_WEBSOCKET_MAX_SOCKETS.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: cardhall-gateway}
