@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import shutil
+import time
 import urllib.request
 
 from cardhall_cli.local.ports import HOST, free_port
@@ -102,15 +103,19 @@ class NatsCluster:
         """Wait until the nodes that are up lead the cluster and every stream, and know it."""
         up = sorted(set(range(NODES)) - self._down)
         names = {f"node-{node}" for node in up}
-        async with asyncio.timeout(SETTLE_LIMIT_SECONDS):
-            while True:
-                with contextlib.suppress(OSError):
-                    views = [await self._leaders_seen_by(node) for node in up]
-                    if all(view == views[0] for view in views) and set(views[0].values()) <= names:
-                        self._is_whole = self._is_whole or await self._take_all_in(views[0][None])
-                        if self._is_whole:
-                            return
-                await asyncio.sleep(0.1)
+        give_up_at, found = time.monotonic() + SETTLE_LIMIT_SECONDS, None
+        while time.monotonic() < give_up_at:
+            try:
+                views = [await self._leaders_seen_by(node) for node in up]
+                found = dict(zip(up, views, strict=True))
+                if all(view == views[0] for view in views) and set(views[0].values()) <= names:
+                    self._is_whole = self._is_whole or await self._take_all_in(views[0][None])
+                    if self._is_whole:
+                        return
+            except OSError as error:
+                found = error
+            await asyncio.sleep(0.1)
+        raise TimeoutError(f"the nodes do not agree on their leaders: {found!r}")
 
     async def leader(self, stream=None):
         """The node that leads this stream or, by default, the cluster."""
