@@ -104,6 +104,31 @@ async def test_a_server_frozen_until_its_tables_have_moved_forks_nothing_and_ser
     assert breaches(histories, hall.keyring, scored=False) == []
 
 
+async def test_a_watch_that_waited_at_a_frozen_server_does_not_replace_the_one_made_since(
+    tmp_path, nats_url
+):
+    async with Hall(tmp_path, nats_url, scoring=0) as hall:
+        table_id, players = await hall.open("oh_hell", 3, turn_s=LONG_TURN_S)
+        owner, request = hall.owner(table_id), pb.WatchRequest(table_id=table_id)
+        sleeper = next(server for server in hall.tables if server is not owner)
+        as_player = bearer(hall.token(players[0]))
+        async with stub_for(sleeper) as slow, stub_for(owner) as quick:
+            await slow.GetView(pb.GetViewRequest(table_id=table_id), metadata=as_player)
+            await asyncio.sleep(0.5)  # The pings that follow a first call are answered.
+
+            sleeper.freeze()
+            given_up = slow.Watch(request, metadata=as_player)
+            await asyncio.sleep(2.5)
+            live = quick.Watch(request, metadata=as_player)
+            await next_update(live, "view")
+            sleeper.thaw()
+
+            while (news := await given_up.read()).HasField("paused"):
+                pass
+            assert news.closed.reason == pb.CLOSE_REASON_REPLACED
+            await next_update(live, "heartbeat")
+
+
 async def test_a_deadline_that_passed_while_its_server_was_frozen_times_nobody_out(
     tmp_path, own_nats, histories
 ):

@@ -15,6 +15,7 @@ from cardhall_rpc.link import Link
 from cardhall_rpc.tables import Public, Request, Seen, StopWatching, Watcher, table_unavailable
 from cardhall_runtime.refusals import not_found
 from cardhall_runtime.settings import Settings
+from cardhall_runtime.standstill import Standstill
 from cardhall_runtime.tokens import Caller
 
 _RETRY_S = 0.1
@@ -97,6 +98,7 @@ class Router:
         self._dial = dial
         self._remotes: dict[str, _Remote] = {}
         self._partitions = [_Followers() for _ in range(PARTITIONS)]
+        self._standstill = Standstill()
 
     def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
         desk = self._desk_of(partition_for(request.table_id))
@@ -110,6 +112,8 @@ class Router:
         partition = table_id_of(request.table_id).partition
         followers = self._partitions[partition]
         followers.move_to(self._desk_of(partition))
+        # While this process was frozen, the caller may have given up and watched through another.
+        since_ms = self._standstill.earliest(since_ms)
         follower = _Follower(followers, caller, request, watcher, since_ms)
         follower.attach()
         return follower
@@ -119,6 +123,7 @@ class Router:
         try:
             while True:
                 await asyncio.sleep(_RETRY_S)
+                self._standstill.note_running()
                 for partition, followers in enumerate(self._partitions):
                     if followers.attached or followers.loose:
                         self._follow(followers, self._desk_of(partition))
