@@ -113,7 +113,10 @@ async def test_a_watch_that_waited_at_a_frozen_server_does_not_replace_the_one_m
         sleeper = next(server for server in hall.tables if server is not owner)
         as_player = bearer(hall.token(players[0]))
         async with stub_for(sleeper) as slow, stub_for(owner) as quick:
-            await slow.GetView(pb.GetViewRequest(table_id=table_id), metadata=as_player)
+            look = pb.GetViewRequest(table_id=table_id)
+            await retrying(
+                lambda: slow.GetView(look, metadata=as_player), give_up_after_s=PATIENCE_S
+            )
             await asyncio.sleep(0.5)  # The pings that follow a first call are answered.
 
             sleeper.freeze()
