@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import shutil
-import time
 import urllib.request
 
 from cardhall_cli.local.ports import HOST, free_port
@@ -103,25 +102,32 @@ class NatsCluster:
         """Wait until the nodes that are up lead the cluster and every stream, and know it."""
         up = sorted(set(range(NODES)) - self._down)
         names = {f"node-{node}" for node in up}
-        give_up_at, found = time.monotonic() + SETTLE_LIMIT_SECONDS, None
-        while time.monotonic() < give_up_at:
-            try:
-                views = [await self._leaders_seen_by(node) for node in up]
-                found = dict(zip(up, views, strict=True))
-                if all(view == views[0] for view in views) and set(views[0].values()) <= names:
-                    self._is_whole = self._is_whole or await self._take_all_in(views[0][None])
-                    if self._is_whole:
-                        return
-            except OSError as error:
-                found = error
-            await asyncio.sleep(0.1)
-        raise TimeoutError(f"the nodes do not agree on their leaders: {found!r}")
+        found = None
+        try:
+            async with asyncio.timeout(SETTLE_LIMIT_SECONDS):
+                while True:
+                    try:
+                        views = [await self._leaders_seen_by(node) for node in up]
+                        found = dict(zip(up, views, strict=True))
+                        if await self._is_settled(views, names):
+                            return
+                    except OSError as error:
+                        found = error
+                    await asyncio.sleep(0.1)
+        except TimeoutError:
+            raise TimeoutError(f"the nodes do not agree on their leaders: {found!r}") from None
 
     async def leader(self, stream=None):
         """The node that leads this stream or, by default, the cluster."""
         await self.settled()
         leaders = await self._leaders_seen_by(min(set(range(NODES)) - self._down))
         return int(leaders[stream].removeprefix("node-"))
+
+    async def _is_settled(self, views, names):
+        if any(view != views[0] for view in views) or not set(views[0].values()) <= names:
+            return False
+        self._is_whole = self._is_whole or await self._take_all_in(views[0][None])
+        return self._is_whole
 
     async def _take_all_in(self, leader):
         """Whether a new cluster's leader counts every node. If not, the cluster starts afresh."""
