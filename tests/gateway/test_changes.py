@@ -14,7 +14,8 @@ from tests.support.sockets import BINARY, JSON, changed, connect
 
 MATCHES = {
     "oh_hell": {"seats": 6, "bots": 5, "options": {"tricks": "3", "rounds": "2"}},
-    "holdem": {"seats": 3, "bots": 2, "options": {"rounds": "2"}},
+    # In two rounds the bots may fold to her blind, so that her first move ends the match.
+    "holdem": {"seats": 3, "bots": 2, "options": {"rounds": "8"}},
 }
 
 

@@ -130,13 +130,14 @@ async def on_turn(room, token):
 
 
 async def ask(wire, subprotocol, **request):
-    """The first byte and the payload of the answer's frame."""
+    """The payload of the answer's frame."""
     frame = ClientFrame(id=1, **request)
     if subprotocol == JSON:
         wire.send(FINAL | TEXT, json_format.MessageToJson(frame).encode())
     else:
         wire.send(FINAL | DATA, frame.SerializeToString())
-    return await wire.read()
+    _, payload = await wire.read()
+    return payload
 
 
 @pytest.mark.parametrize("subprotocol", [BINARY, JSON])
@@ -144,8 +145,8 @@ async def test_the_compressor_reaches_back_to_the_view_before(room, token, on_tu
     look = {"table_id": on_turn.table.table_id}
     async with dial(room.gateway, "permessage-deflate", subprotocol) as wire:
         await ask(wire, subprotocol, authenticate={"token": token})
-        _, first = await ask(wire, subprotocol, get_view=look)
-        _, second = await ask(wire, subprotocol, get_view=look)
+        first = await ask(wire, subprotocol, get_view=look)
+        second = await ask(wire, subprotocol, get_view=look)
 
     assert len(second) < len(first) / 5
 
