@@ -91,7 +91,10 @@ async def test_the_pages_own_module_gives_the_published_vectors(visit):
 )
 async def test_the_page_and_the_sdk_agree_on_a_saved_receipt(visit, title, honest):
     ann = await visit()
-    await play_a_round(ann, title)
+    # If the bots fold to her blind, the round can end before her receipt has noted its deal.
+    while not any("act" in frame for frame in ann.sent):
+        await ann.page.goto("/#/")
+        await play_a_round(ann, title)
     await ann.button("See the table").click()
     await ann.button(f"Deal {honest}").click()
     async with ann.page.expect_download() as download:
