@@ -6,7 +6,7 @@ import random
 import time
 from contextlib import asynccontextmanager
 
-from cardhall.v1.view_pb2 import PHASE_WAITING
+from cardhall_cli.commands.demo import leave_if_left_alone
 from cardhall_domain.games import installed_games
 from tests.chaos.history import Sent
 
@@ -67,15 +67,11 @@ class Party:
             await self.send((await self.on_turn()).view)
 
     async def play_out(self):
+        await asyncio.gather(self._play_every_turn(), *map(leave_if_left_alone, self.tables))
+
+    async def _play_every_turn(self):
         while table := await self.on_turn():
             await self.send(table.view)
-
-
-async def _leave_if_left_alone(table):
-    """Whoever wins every chip at a cash table waits for new rivals, and here no lobby sends any."""
-    view = await table.until(lambda view: view.table.round and view.table.phase == PHASE_WAITING)
-    if not view.has_ended and view.seat is not None:
-        await table.leave(forfeit=True)
 
 
 class Crowd:
@@ -134,7 +130,7 @@ class Crowd:
             self._table_ids[place] = party.id
             await asyncio.gather(
                 *(self._play(place, party, table) for table in party.tables),
-                *map(_leave_if_left_alone, party.tables),
+                *map(leave_if_left_alone, party.tables),
             )
 
     async def _play(self, place, party, table):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import click
 
 from cardhall.v1.replay_pb2 import GetHistoryRequest
+from cardhall.v1.view_pb2 import PHASE_WAITING
 from cardhall_cli import loop
 from cardhall_cli.disputes.comparing import Replayed, differences, histories
 from cardhall_cli.disputes.desk import Desk
@@ -111,7 +112,11 @@ async def _demonstrate(game: AnyGame, data: Path | None, console: Console) -> _O
         watched = await host.watch(opened.id, opened.invite_code)
         joined = await asyncio.gather(*(g.join(invite_code=opened.invite_code) for g in guests))
         tables, calm_until = [opened, *joined], time.monotonic() + _SHOW_S
-        await asyncio.gather(_show(console, host, watched), *(_play(t, calm_until) for t in tables))
+        await asyncio.gather(
+            _show(console, host, watched),
+            *(_play(table, calm_until) for table in tables),
+            *map(leave_if_left_alone, tables),
+        )
 
         verdicts = [check.verdict for table in tables for check in table.checks]
         deals = {
@@ -144,6 +149,13 @@ async def _play(table: Table, calm_until: float) -> None:
         if time.monotonic() < calm_until:
             await asyncio.sleep(_THINKING_S)
         await turn.play(turn.suggest())
+
+
+async def leave_if_left_alone(table: Table) -> None:
+    """Whoever wins every chip at a cash table would wait for new rivals."""
+    view = await table.until(lambda view: view.table.round and view.table.phase == PHASE_WAITING)
+    if not view.has_ended and view.seat is not None:
+        await table.leave(forfeit=True)
 
 
 async def _show(console: Console, player: Player, table: Table) -> None:
