@@ -72,7 +72,7 @@ class Hall:
         world, chance = self._world, self._world.chance
         for address in self._lines:
             self._start(address)
-        router = routing.Router(self._owner_address, str, self._lines)
+        router = routing.Router(self._owner_address, str, self._lines, now=world.now_ms)
         world.start(router.run())
         parties = []
         for _ in range(chance.choice((1, 1, 2))):

@@ -13,12 +13,14 @@ from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
 from cardhall_rpc.tables import Public, Request, Seen, StopWatching, Watcher, table_unavailable
+from cardhall_runtime.clock import now_ms
+from cardhall_runtime.pulse import Pulse
 from cardhall_runtime.refusals import not_found
 from cardhall_runtime.settings import Settings
-from cardhall_runtime.standstill import Standstill
 from cardhall_runtime.tokens import Caller
 
 _RETRY_S = 0.1
+_FROZEN_MS = 2_000
 
 
 class Desk(Protocol):
@@ -91,6 +93,7 @@ class Router:
         service_token: Callable[[], str],
         local: dict[str, Desk] | None = None,
         dial: Callable[[str], grpc.aio.Channel] = open_channel,
+        now: Callable[[], int] = now_ms,
     ) -> None:
         self._owner_address = owner_address
         self._service_token = service_token
@@ -98,7 +101,7 @@ class Router:
         self._dial = dial
         self._remotes: dict[str, _Remote] = {}
         self._partitions = [_Followers() for _ in range(PARTITIONS)]
-        self._standstill = Standstill()
+        self._pulse = Pulse(now, _FROZEN_MS)
 
     def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
         desk = self._desk_of(partition_for(request.table_id))
@@ -113,7 +116,7 @@ class Router:
         followers = self._partitions[partition]
         followers.move_to(self._desk_of(partition))
         # While this process was frozen, the caller may have given up and watched through another.
-        since_ms = self._standstill.earliest(since_ms)
+        since_ms = self._pulse.earliest(since_ms)
         follower = _Follower(followers, caller, request, watcher, since_ms)
         follower.attach()
         return follower
@@ -123,7 +126,7 @@ class Router:
         try:
             while True:
                 await asyncio.sleep(_RETRY_S)
-                self._standstill.note_running()
+                self._pulse.beat()
                 for partition, followers in enumerate(self._partitions):
                     if followers.attached or followers.loose:
                         self._follow(followers, self._desk_of(partition))

@@ -35,6 +35,7 @@ from cardhall_table.spectators import Spectators
 # Far shorter than the log keeps a table, so that a trimmed table's id can never be used again.
 TABLE_ID_LIFE_MS = 3_600_000
 _CLOCK_SKEW_MS = 300_000
+_PULSE_S = 0.2
 TABLES_IN_A_WAVE = 64
 """How many tables are handed over at once: about as many as are adopted in half a second."""
 PLAYER_LOOKS = 100, 1_000
@@ -89,7 +90,8 @@ class Host:
     async def run(self) -> None:
         try:
             while True:
-                await self._house.pulse.next_beat()
+                await asyncio.sleep(_PULSE_S)
+                self._house.pulse.beat()
                 for partition in self._partitions.values():
                     partition.tend()
         finally:

@@ -1,6 +1,5 @@
 """What all the tables of one server share."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -9,6 +8,7 @@ from cardhall_domain.rules import Cards, Catalog
 from cardhall_domain.table import Table, Timing
 from cardhall_log import TableLog
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.pulse import Pulse
 from cardhall_runtime.tokens import Caller
 from cardhall_table.alarms import Alarms
 from cardhall_table.lockstep import Lockstep
@@ -16,7 +16,6 @@ from cardhall_wire import Keyring
 
 SLOW_MS = 1_000
 """A delay of the hall's own that a player must not pay for."""
-_PULSE_S = 0.2
 
 
 class Rig(Protocol):
@@ -33,25 +32,6 @@ class Rig(Protocol):
 
     def bot_seed(self, table: Table) -> int:
         """What drives the moves of the bots that are to act."""
-
-
-class Pulse:
-    """Notices when this process was frozen or too busy to run."""
-
-    def __init__(self, now: Callable[[], int]) -> None:
-        self._now = now
-        self._beat_at = now()
-        self._stalled_at = 0
-
-    def stalled_since(self, time: int) -> bool:
-        return self._stalled_at >= time or self._now() - self._beat_at > SLOW_MS
-
-    async def next_beat(self) -> None:
-        await asyncio.sleep(_PULSE_S)
-        now = self._now()
-        if now - self._beat_at > SLOW_MS:
-            self._stalled_at = now
-        self._beat_at = now
 
 
 @dataclass
@@ -74,5 +54,5 @@ class House:
     lockstep: Lockstep = field(default_factory=Lockstep)
 
     def __post_init__(self) -> None:
-        self.pulse = Pulse(self.now)
+        self.pulse = Pulse(self.now, SLOW_MS)
         self.alarms = Alarms(self.now)
