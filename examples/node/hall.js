@@ -74,9 +74,9 @@ export class Hall {
   }
 
   /** Yields a stream's messages, and opens it again whenever it breaks or falls silent. */
-  async *follow(stub, method, request, onBreak = () => {}) {
-    for (;;) {
-      const stream = stub[method](request, this.#metadata());
+  async *follow(stub, method, requestFor, onBreak = () => {}) {
+    for (let attempt = 1; ; attempt++) {
+      const stream = stub[method](requestFor(attempt), this.#metadata());
       const watchdog = setTimeout(() => stream.cancel(), SILENCE_MS);
       try {
         for await (const message of stream) {

@@ -19,7 +19,7 @@ async function seatFromPool(hall, game) {
   if (joined.seat) return joined.seat;
   console.log("Waiting for other players.");
   const request = { ticketId: joined.ticket.ticketId };
-  for await (const { seat, ticket } of hall.follow(hall.lobby, "WatchTicket", request)) {
+  for await (const { seat, ticket } of hall.follow(hall.lobby, "WatchTicket", () => request)) {
     if (seat) return seat;
     if (!["TICKET_STATE_WAITING", "TICKET_STATE_MATCHED"].includes(ticket.state)) {
       throw new Error(ticket.message);
@@ -73,7 +73,9 @@ async function play(hall, tableId) {
   }
 
   const onBreak = () => console.log("Reconnecting.");
-  for await (const update of hall.follow(hall.table, "Watch", { tableId }, onBreak)) {
+  const clientId = randomInt(1, 2 ** 32);
+  const watch = (attempt) => ({ tableId, clientId, attempt });
+  for await (const update of hall.follow(hall.table, "Watch", watch, onBreak)) {
     if (update.view) see(update.view);
     if (update.paused) console.log(update.paused.message);
     if (update.closed) {

@@ -33,6 +33,9 @@ async def test_a_player_goes_offline_in_mid_hand_and_comes_back_to_the_same_card
     await expect(ann.page.locator("#reconnecting")).to_be_hidden()
     assert await ann.cards_held() == held
     await finish(ann)
+    first, *_, last = (frame["watchChanges"] for frame in ann.sent if "watchChanges" in frame)
+    assert first["clientId"] == last["clientId"]
+    assert first["attempt"] < last["attempt"]
     await expect(ann.button("Deal proved")).to_be_visible()
     await ann.link("Replay").click()
     mishaps = ann.page.locator(".timeline .mishap")

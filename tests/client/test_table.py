@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import grpc
 import pytest
 
+from cardhall.v1.table_pb2 import CLOSE_REASON_REPLACED, WatchRequest
 from cardhall.v1.table_pb2_grpc import TableServiceServicer, add_TableServiceServicer_to_server
 from cardhall.v1.view_pb2 import ABSENCE_AWAY, ABSENCE_LEFT, SeatView
 from cardhall_cli.local.ports import HOST, free_port
@@ -13,7 +14,9 @@ from cardhall_client import Client, DealMismatch, HallError, Verdict
 from cardhall_client.feed import RECONNECTING
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import events as e
-from cardhall_rpc.tables import PAUSED, Public
+from cardhall_rpc.channels import bearer
+from cardhall_rpc.link import Link
+from cardhall_rpc.tables import PAUSED, Public, table_unavailable
 from tests.support.tables import Server, Tables, until
 from tests.support.tunnel import Tunnel
 
@@ -124,6 +127,29 @@ async def test_a_replaced_table_does_not_reconnect_and_its_receipt_carries_on(ta
         with pytest.raises(HallError, match="REPLACED"):
             await old.until(lambda view: False)
         await assert_played_out(tables, [new, *others])
+
+
+async def test_a_watch_that_arrives_after_the_next_does_not_end_the_table(
+    tables, client, monkeypatch
+):
+    held_up, watch = [], Link.watch
+
+    def lose_the_first(link, request, watcher, token):
+        if held_up:
+            return watch(link, request, watcher, token)
+        held_up.append(request.SerializeToString())
+        asyncio.get_running_loop().call_soon(watcher.close, table_unavailable())
+        return lambda: None
+
+    monkeypatch.setattr(Link, "watch", lose_the_first)
+    seats = await seated(tables, client)
+
+    late = tables.servers[0].play.Watch(
+        WatchRequest.FromString(held_up[0]), metadata=bearer(tables.token("ann"))
+    )
+
+    assert (await late.read()).closed.reason == CLOSE_REASON_REPLACED
+    await assert_played_out(tables, seats)
 
 
 async def test_an_older_view_is_never_shown(tables, client):

@@ -114,6 +114,20 @@ async def test_a_second_socket_takes_the_seats_watch_from_the_first(room, token)
         assert (await phone.answer(watch)).closed.reason == CLOSE_REASON_REPLACED
 
 
+async def test_a_watch_that_its_client_gave_up_on_does_not_take_the_seat(room, token):
+    async with connect(room.gateway, token) as old, connect(room.gateway, token, JSON) as new:
+        seat = (await new.call(create_table={"game": "memory", "seats": 1})).seat
+        watch = {"table_id": seat.table_id, "client_id": 2**32 - 1}
+        live = await new.send(watch=watch | {"attempt": 2})
+        view = await new.turn(live)
+
+        late = await old.ask(watch=watch | {"attempt": 1})
+
+        assert late.closed.reason == CLOSE_REASON_REPLACED
+        await new.move(view)
+        assert await new.turn(live, after=view.you.turn)
+
+
 async def test_no_token_is_logged_wherever_a_client_puts_it(room, token):
     async with connect(room.gateway, token, JSON, params={"token": token}) as ann:
         await ann.call(list_games={})

@@ -98,6 +98,7 @@ class Player:
         self._adds_entropy = world.chance.random() < 0.5
         self._turn = 0
         self._stream = None
+        self._attempts = 0
         self._is_done = asyncio.Event()
 
     async def attend(self):
@@ -133,8 +134,12 @@ class Player:
             self._is_done.set()
 
     def _connect(self):
-        self._stream = stream = _Stream(self._world, self)
-        request = pb.WatchRequest(table_id=self._table_id)
+        self._attempts += 1
+        self._stream = _Stream(self._world, self)
+        self._watch(self._stream, self._attempts)
+
+    def _watch(self, stream, attempt):
+        request = pb.WatchRequest(table_id=self._table_id, client_id=1, attempt=attempt)
         stream.stop = self._router.watch(self._caller, request, stream, self._world.now_ms())
 
     def _drop(self):
@@ -166,6 +171,10 @@ class Player:
                 older = self._stream
                 self._connect()
                 world.later(chance.uniform(0, 2), older.stop)
+            elif world.happens("player's earlier watch arrives late", 0.08):
+                late = _Stream(world, self)
+                self._watch(late, self._attempts - 1)
+                world.later(chance.uniform(0, 2), late.stop)
             elif world.happens("player leaves", 0.08):
                 await self._ask(pb.LeaveRequest())
                 await asyncio.sleep(chance.uniform(0, 4))

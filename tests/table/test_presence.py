@@ -1,5 +1,6 @@
 import gc
 
+import grpc
 import pytest
 
 from cardhall.v1 import table_pb2 as pb
@@ -8,6 +9,7 @@ from cardhall.v1.game_pb2 import MOVER_POLICY, MOVER_TIMEOUT
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import events as e
 from cardhall_rpc.errors import HallError
+from cardhall_rpc.tables import MAX_TABLE_REQUEST_BYTES
 from cardhall_table.live import LiveTable
 from cardhall_wire import replay
 from tests.support.tables import Tables, first_move, until
@@ -99,6 +101,41 @@ async def test_a_new_stream_replaces_the_old_whose_late_close_changes_nothing(ta
 
     assert (await next_news(new)).view.table.version == last.table.version
     assert not await tables.events(table, e.Dropped)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "loser"),
+    [
+        pytest.param((7, 1), (7, 2), 0, id="in order"),
+        pytest.param((7, 2), (7, 1), 1, id="overtaken"),
+        pytest.param((7, 2), (7, 2), 0, id="repeated"),
+        pytest.param((7, 2), (8, 1), 0, id="another client"),
+        pytest.param((0, 2), (0, 1), 0, id="no client id"),
+    ],
+)
+async def test_the_later_watch_wins_unless_its_client_has_since_made_another(
+    tables, first, second, loser
+):
+    table = await tables.open(players=PAIR)
+    await tables.on_turn(table)
+    streams = []
+    for client_id, attempt in (first, second):
+        streams.append(tables.watch(table, "ann", client_id=client_id, attempt=attempt))
+        news = await streams[-1].read()
+
+    told = news if loser else await next_news(streams[0])
+    last = await tables.play(table, moves=1)
+
+    assert told.closed.reason == pb.CLOSE_REASON_REPLACED
+    assert (await next_news(streams[1 - loser])).view.table.version == last.table.version
+    assert not await tables.events(table, e.Dropped)
+
+
+async def test_a_watch_too_large_to_keep_is_refused(tables):
+    table = await tables.open(players=PAIR)
+
+    with pytest.raises(grpc.aio.AioRpcError, match="A request to a table has at most"):
+        await tables.watch(table, "ann", invite_code="x" * MAX_TABLE_REQUEST_BYTES).read()
 
 
 async def test_a_player_who_reconnects_between_rounds_gets_the_new_hand(nats_url):

@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Protocol
 
 from cardhall.v1.gateway_pb2 import ClientFrame
-from cardhall.v1.table_pb2 import Failure, LinkCall
+from cardhall.v1.table_pb2 import Failure, LinkCall, WatchRequest
 from cardhall.v1.view_pb2 import SeatView, TableView
 from cardhall_domain.deal import ENTROPY_BYTES
 from cardhall_rpc.tables import error_of
@@ -85,6 +85,8 @@ class Party:
 
 class Bot:
     __slots__ = (
+        "_attempts",
+        "_client_id",
         "_move",
         "_pace",
         "_secret_hash",
@@ -102,6 +104,7 @@ class Bot:
     def __init__(self, party: Party, token: str, pace: Pace) -> None:
         self.party = party
         self.token = token
+        self._client_id, self._attempts = 1 + random.getrandbits(31), 0
         self._pace = pace
         self._you: bytes | None = None
         self._turn = 0
@@ -117,6 +120,11 @@ class Bot:
     @property
     def is_moving(self) -> bool:
         return bool(self._sent_at)
+
+    def next_watch(self) -> WatchRequest:
+        self._attempts += 1
+        table_id = self.party.table_id
+        return WatchRequest(table_id=table_id, client_id=self._client_id, attempt=self._attempts)
 
     def see(self, you: bytes, public: Public) -> None:
         if you == self._you:

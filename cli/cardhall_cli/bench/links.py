@@ -107,7 +107,7 @@ class _Link:
             line = self._unwatched.popleft()
             self._watching.add(line)
             call = self._batch().calls.add(id=line.id, token=line.bot.token)
-            call.watch.table_id = line.bot.party.table_id
+            call.watch.CopyFrom(line.bot.next_watch())
 
     def _watch_again(self, line: _Line) -> None:
         if line in self._watching:

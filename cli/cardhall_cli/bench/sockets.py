@@ -144,7 +144,7 @@ class _Line:
         """Returns why the socket is of no more use."""
         bot, self._ids = self._bot, count(_AUTHENTICATE_ID)
         self.next_call().authenticate.token = bot.token
-        getattr(self.next_call(), self._sockets.watch).table_id = bot.party.table_id
+        getattr(self.next_call(), self._sockets.watch).CopyFrom(bot.next_watch())
         whole = _ThinFrame().view
         while (message := await opened.receive()).type is aiohttp.WSMsgType.BINARY:
             thin = _ThinFrame.FromString(message.data)

@@ -1,6 +1,7 @@
 """One table's watch and calls, carried on through drops and failovers."""
 
 import asyncio
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -28,6 +29,7 @@ class Feed:
         on_change: Callable[[], None],
     ) -> None:
         self._hall, self._token, self._request = connection, token, request
+        request.client_id = 1 + secrets.randbits(31)
         self._on_view, self._on_change = on_view, on_change
         self._waits = delays()
         self._stop: StopWatching | None = None
@@ -113,6 +115,7 @@ class Feed:
         if not self.is_closed:
             self._watched_with = self._token()
             self._line = self._hall.line(self._watched_with)
+            self._request.attempt += 1
             self._stop = self._line.link.watch(self._request, self, self._watched_with)
 
     def _take(self, seen: Seen, server_time_ms: int) -> None:

@@ -12,7 +12,15 @@ from cardhall_log import PARTITIONS, BadTableId, TableId, parse_table_id, partit
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
-from cardhall_rpc.tables import Public, Request, Seen, StopWatching, Watcher, table_unavailable
+from cardhall_rpc.tables import (
+    Public,
+    Request,
+    Seen,
+    StopWatching,
+    Watcher,
+    checked_size,
+    table_unavailable,
+)
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.pulse import Pulse
 from cardhall_runtime.refusals import not_found
@@ -112,6 +120,7 @@ class Router:
     def watch(
         self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
     ) -> StopWatching:
+        checked_size(request)
         partition = table_id_of(request.table_id).partition
         followers = self._partitions[partition]
         followers.move_to(self._desk_of(partition))
@@ -174,16 +183,7 @@ class _Followers:
 class _Follower:
     """A watch that attaches itself again whenever its table becomes unavailable."""
 
-    __slots__ = (
-        "_among",
-        "_caller",
-        "_invite_code",
-        "_is_paused",
-        "_since_ms",
-        "_spectate",
-        "_table_id",
-        "_watcher",
-    )
+    __slots__ = ("_among", "_caller", "_is_paused", "_request", "_since_ms", "_watcher")
 
     def __init__(
         self,
@@ -196,17 +196,13 @@ class _Follower:
         self._among = among
         self._caller = caller
         # Not the message, which would keep alive the whole batch that it came in.
-        self._table_id = request.table_id
-        self._invite_code, self._spectate = request.invite_code, request.spectate
+        self._request = request.SerializeToString()
         self._watcher = watcher
         self._since_ms = since_ms
         self._is_paused = False
 
     def attach(self) -> None:
-        among = self._among
-        request = WatchRequest(
-            table_id=self._table_id, invite_code=self._invite_code, spectate=self._spectate
-        )
+        among, request = self._among, WatchRequest.FromString(self._request)
         among.loose.pop(self, None)
         among.attached[self] = _nothing
         try:

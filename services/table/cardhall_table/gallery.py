@@ -26,6 +26,8 @@ class Watch:
     """Empty for one who asked to be a spectator."""
     since_ms: int
     caller: str
+    client_id: int
+    attempt: int
     seat: int | None = None
     """Where the player last was, which saves looking for them at every move."""
     table: "Watched | None" = None
@@ -34,6 +36,12 @@ class Watch:
         """Stop it."""
         if self.table:
             self.table.unwatch(self)
+
+    def is_newer_than(self, other: "Watch") -> bool:
+        """The network may deliver a client's watches in any order, so its own count comes first."""
+        if self.client_id and self.client_id == other.client_id and self.attempt != other.attempt:
+            return self.attempt > other.attempt
+        return self.since_ms > other.since_ms
 
     def show(self, table: Table, public: Public, own: list[bytes]) -> None:
         seat = None if self.seat is None else table.seats[self.seat]
@@ -62,7 +70,7 @@ class Gallery:
         else:
             watch.player = watch.caller = table.seats[seat].player  # One copy of the id will do.
             rivals = [other for other in self._watches if other.player == watch.player]
-            if any(rival.since_ms > watch.since_ms for rival in rivals):
+            if any(rival.is_newer_than(watch) for rival in rivals):
                 watch.watcher.close(REPLACED)
                 return False
             for rival in rivals:

@@ -118,7 +118,9 @@ class Host:
         table_id = table_id_of(request.table_id)
         partition = self._partition_of(table_id.partition)
         player = "" if request.spectate else requests.player_of(caller)
-        watch = Watch(watcher, player, since_ms, caller.player_id)
+        watch = Watch(
+            watcher, player, since_ms, caller.player_id, request.client_id, request.attempt
+        )
         if live := partition.tables.get(table_id.text):
             return self._admit(live, caller, request.invite_code, watch)
         stops: list[StopWatching] = []

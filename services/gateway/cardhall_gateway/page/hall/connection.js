@@ -17,7 +17,7 @@ export class Connection extends EventTarget {
   isLost = false;
   /** @type {WebSocket | undefined} */
   #socket;
-  /** @type {Map<number, {request: object, receive: (frame: Frame) => void}>} */
+  /** @type {Map<number, {request: () => object, receive: (frame: Frame) => void}>} */
   #open = new Map();
   #lastId = AUTHENTICATE_ID;
   #attempt = 0;
@@ -56,7 +56,11 @@ export class Connection extends EventTarget {
    */
   async call(name, request = {}, signal = undefined) {
     for (let attempt = 1; ; attempt++) {
-      const frame = await this.#exchange({ [name]: request }, () => true, signal);
+      const frame = await this.#exchange(
+        () => ({ [name]: request }),
+        () => true,
+        signal,
+      );
       if (!frame.failure) return /** @type {any} */ (frame)[name] ?? frame.view;
       // A hall may stay full for minutes, and a player had rather know than wait.
       const isFull = frame.failure.reason === "HALL_FULL";
@@ -68,7 +72,7 @@ export class Connection extends EventTarget {
   /**
    * Follows a stream to its end, through any outage. `receive` gets every frame, failures too.
    * @param {"watchChanges" | "watchTicket"} name
-   * @param {object} request
+   * @param {() => object} request Called each time that it is sent.
    * @param {(frame: Frame) => void} receive
    * @param {AbortSignal} signal
    */
@@ -79,14 +83,14 @@ export class Connection extends EventTarget {
       return Boolean(frame.failure ?? frame.done ?? frame.closed);
     };
     for (let attempt = 1; ; attempt++) {
-      const { failure } = await this.#exchange({ [name]: request }, isLast, signal);
+      const { failure } = await this.#exchange(() => ({ [name]: request() }), isLast, signal);
       if (!failure) return;
       await waitToRetry(failure, attempt);
     }
   }
 
   /**
-   * @param {object} request
+   * @param {() => object} request
    * @param {(frame: Frame) => boolean} isLast
    * @param {AbortSignal} [signal]
    * @returns {Promise<Frame>}
@@ -109,7 +113,7 @@ export class Connection extends EventTarget {
       };
       signal?.addEventListener("abort", cancel);
       this.#open.set(id, { request, receive });
-      this.#send({ id, ...request });
+      this.#send({ id, ...request() });
     });
   }
 
@@ -119,7 +123,7 @@ export class Connection extends EventTarget {
     const socket = new WebSocket(url, "cardhall.v1.json");
     socket.onopen = () => {
       if (this.#token) this.#send({ id: AUTHENTICATE_ID, authenticate: { token: this.#token } });
-      for (const [id, { request }] of this.#open) this.#send({ id, ...request });
+      for (const [id, { request }] of this.#open) this.#send({ id, ...request() });
     };
     socket.onmessage = (event) => this.#receive(JSON.parse(event.data));
     socket.onclose = () => this.#lose();

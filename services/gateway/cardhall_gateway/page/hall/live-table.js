@@ -19,6 +19,8 @@ export class LiveTable {
   isReplaced = false;
   #hall;
   #request;
+  #clientId = 1 + Math.floor(Math.random() * 2 ** 31);
+  #attempts = 0;
   #signal;
   #onChange;
 
@@ -42,7 +44,7 @@ export class LiveTable {
     let followed;
     return this.#hall.follow(
       "watchChanges",
-      this.#request,
+      () => ({ ...this.#request, clientId: this.#clientId, attempt: ++this.#attempts }),
       ({ view, change, paused, closed, failure }) => {
         this.pause = (failure && isPassing(failure) ? failure : paused)?.message ?? "";
         this.isReplaced = closed?.reason === "CLOSE_REASON_REPLACED";

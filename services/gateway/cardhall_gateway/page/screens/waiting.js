@@ -48,7 +48,7 @@ export function waiting({ hall, main, signal, titleOf }, ticketId = "") {
   announce("Waiting for other players.");
   return hall.follow(
     "watchTicket",
-    { ticketId },
+    () => ({ ticketId }),
     ({ watchTicket: place }) => {
       if (place?.seat) sit(place);
       if (place?.ticket) redraw(main, panel(place.ticket));
