@@ -12,7 +12,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
 from cardhall_rpc.tables import Public
 from cardhall_runtime.mailbox import Mailbox
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.tokens import Caller, Role
 from cardhall_table import link_session
 from cardhall_table.gallery import MAX_SPECTATORS_PER_CALLER
 from cardhall_table.link_outbox import LinkWatch, Outbox
@@ -250,7 +250,8 @@ async def test_a_relays_watch_keeps_no_token_and_its_calls_end_with_the_tokens_l
 
 def test_a_view_that_ends_a_pause_is_never_sent_before_it():
     outbox = Outbox()
-    watches = [LinkWatch(outbox, number, None) for number in range(1, 2_001)]
+    caller = Caller("ann", Role.PLAYER, expires_at_ms=0)
+    watches = [LinkWatch(outbox, number, caller) for number in range(1, 2_001)]
     for watch in watches:
         watch.show(Public(b"old", 1), b"")
     watches[-1].pause()

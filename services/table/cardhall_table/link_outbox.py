@@ -13,15 +13,34 @@ _ENTRIES_IN_A_RESPONSE = 1_000
 
 
 class LinkWatch:
-    __slots__ = ("_outbox", "caller", "id", "stop", "unsent", "you")
+    """It keeps its caller's fields and no `Caller`, since a server may hold a million."""
+
+    __slots__ = (
+        "_outbox",
+        "_role",
+        "_token",
+        "expires_at_ms",
+        "id",
+        "player_id",
+        "stop",
+        "unsent",
+        "you",
+    )
 
     def __init__(self, outbox: "Outbox", watch_id: int, caller: Caller) -> None:
         self._outbox = outbox
         self.id = watch_id
-        self.caller = caller
+        self.player_id = caller.player_id
+        self._role = caller.role
+        self.expires_at_ms = caller.expires_at_ms
+        self._token = caller.token
         self.unsent: Public | None = None
         self.you = b""
         self.stop: StopWatching | None = None
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.player_id, self._role, self.expires_at_ms, self._token)
 
     def will_bring(self, seen: Seen) -> bool:
         return self.unsent is not None and (self.unsent.table, self.you) == seen

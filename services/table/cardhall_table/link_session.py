@@ -142,7 +142,7 @@ class LinkSession:
             if call.id in self.watches:  # It may have been closed at once.
                 watch.stop = stop
             if isinstance(stop, Watch):
-                watch.caller = replace(caller, player_id=stop.caller)  # The table's own copy.
+                watch.player_id = stop.caller  # The table's own copy.
 
     def _answer(self, call_id: int, watch: LinkWatch | None, answer: asyncio.Future[Seen]) -> None:
         self._open_calls.discard(answer)
@@ -158,7 +158,7 @@ class LinkSession:
 
     def _close_expired_watches(self) -> None:
         now = now_ms()
-        for watch in [each for each in self.watches.values() if now >= each.caller.expires_at_ms]:
+        for watch in [each for each in self.watches.values() if now >= each.expires_at_ms]:
             self.outbox.end_watch(watch.id)
             self.outbox.reply(watch.id, token_expired())
 
