@@ -105,9 +105,9 @@ async def test_a_server_frozen_until_its_tables_have_moved_forks_nothing_and_ser
 
 
 async def test_a_watch_that_waited_at_a_frozen_server_does_not_replace_the_one_made_since(
-    tmp_path, nats_url
+    tmp_path, own_nats
 ):
-    async with Hall(tmp_path, nats_url, scoring=0) as hall:
+    async with Hall(tmp_path, own_nats.url, scoring=0) as hall:
         table_id, players = await hall.open("oh_hell", 3, turn_s=LONG_TURN_S)
         owner, request = hall.owner(table_id), pb.WatchRequest(table_id=table_id)
         sleeper = next(server for server in hall.tables if server is not owner)

@@ -52,13 +52,13 @@ async def test_random_kills_and_freezes_break_no_promise(tmp_path, postgres, cap
 
 
 async def test_a_cash_table_where_one_player_wins_every_chip_is_not_taken_for_a_stall(
-    tmp_path, nats_url, monkeypatch
+    tmp_path, own_nats, monkeypatch
 ):
     monkeypatch.setattr(bots, "installed_games", lambda: [installed_games().find("holdem")])
     monkeypatch.setattr(bots, "short_match", lambda game: (2, {"buy_in": "10"}))
     monkeypatch.setattr(bots, "THINK_S", (0, 0))
     with recording() as histories:
-        async with Hall(tmp_path, nats_url, tables=1, scoring=1, round_pause_ms=0) as hall:
+        async with Hall(tmp_path, own_nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
             crowd = Crowd(hall, histories, 1, SEED)
             async with crowd.playing(finish_within_s=STALL_S):
                 assert not await crowd.stalled(STALL_S)
