@@ -6,6 +6,7 @@ import socket
 import aiohttp
 import pytest
 
+from cardhall.v1.table_pb2 import CLOSE_REASON_REPLACED
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.supervisor import is_serving_http
@@ -109,6 +110,34 @@ async def test_a_match_goes_on_over_one_socket_while_its_table_server_hands_over
         assert (resumed.you.turn, resumed.you.zones) == (view.you.turn, view.you.zones)
         await ann.move(resumed)
         last = await ann.play_out(watch, after=view.you.turn)
+    assert last.table.ending.reason == END_REASON_COMPLETED
+
+
+async def test_a_watch_that_waited_at_a_frozen_gateway_does_not_replace_the_one_made_since(
+    room, token, own_gateway
+):
+    async with (
+        own_gateway() as address,
+        connect(room.gateway, token) as before,
+        connect(address, token) as since,
+    ):
+        made = await before.call(create_table={"game": "oh_hell", **MATCH})
+        request = {"table_id": made.seat.table_id}
+        await before.call(get_view=request)
+
+        os.kill(room.pids["gateway"][0], signal.SIGSTOP)
+        try:
+            given_up = await before.send(watch=request)
+            await asyncio.sleep(2.5)
+            live = await since.send(watch=request)
+            view = await since.turn(live)
+        finally:
+            os.kill(room.pids["gateway"][0], signal.SIGCONT)
+
+        news = await before.answer(given_up, lambda frame: not frame.HasField("paused"))
+        assert news.closed.reason == CLOSE_REASON_REPLACED
+        await since.move(view)
+        last = await since.play_out(live, after=view.you.turn)
     assert last.table.ending.reason == END_REASON_COMPLETED
 
 
