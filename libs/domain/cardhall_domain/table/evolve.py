@@ -23,8 +23,10 @@ def evolve(table: Table | None, event: e.Event) -> Table:
         if not isinstance(event, e.Opened):
             raise Impossible("the table has not opened")
         return _opened(event)
-    require(table.phase is not ENDED, "the table had ended")
-    require(event.at >= table.at, "time ran backwards")
+    if table.phase is ENDED:
+        raise Impossible("the table had ended")
+    if event.at < table.at:
+        raise Impossible("time ran backwards")
     if isinstance(event, e.Acted):
         return play.acted(table, event)  # It sets the time itself, which saves a copy.
     if event.at != table.at:

@@ -44,7 +44,14 @@ from cardhall_domain.table.state import (
     deal_parts,
 )
 from cardhall_domain.table.views import sight_of
-from cardhall_domain.value import shared
+from cardhall_domain.value import replacer, shared
+
+_PLAYER = Mover.PLAYER
+_UNPAIRED_TIMEOUT = "a timeout and its move go together"
+_with_own_move = replacer(Seat, "own_move", "own_turn", "proxy_move", "misses")
+_with_turn = replacer(Seat, "turn")
+_round_after = replacer(Round, "state", "moves", "paused_until")
+_table_after = replacer(Table, "at", "seats", "round", "turns", "happenings")
 
 
 def next_setup(table: Table) -> Setup:
@@ -130,28 +137,36 @@ def acted(table: Table, event: Acted) -> Table:
         raise Impossible(f"seat {event.seat} did not have turn {event.turn}")
     if refusal := objection_to(table, turn, event.move):
         raise Impossible(f"seat {event.seat}'s move is illegal: {refusal.sentence}")
-    require(event.deadline == turn.deadline, "that was not the turn's deadline")
-    seat, is_own = table.seats[event.seat], event.by is Mover.PLAYER
-    if is_own:
-        require(not seat.bot and not seat.absent_at, "the seat's player was not there")
-        require(not turn.deadline or event.at < turn.deadline, "the move came after the deadline")
-        seat = seat._replace(own_move=event.move, own_turn=turn.number, proxy_move=None, misses=0)
+    if event.deadline != turn.deadline:
+        raise Impossible("that was not the turn's deadline")
+    seats, is_own = [*table.seats], event.by is _PLAYER
+    seat = seats[turn.seat]
+    if not is_own:
+        seats[turn.seat] = seat._replace(proxy_move=_proxy_move(table, turn, event))
+    elif seat.bot or seat.absent_at:
+        raise Impossible("the seat's player was not there")
+    elif 0 < turn.deadline <= event.at:
+        raise Impossible("the move came after the deadline")
+    elif turn.is_missed:
+        raise Impossible(_UNPAIRED_TIMEOUT)
     else:
-        proxy, due = proxy_for(table, turn)
-        require(event.by is proxy and 0 < due <= event.at, f"the {event.by} moved too soon")
-        require(proxy is Mover.BOT or event.move == default_move(table, turn), "not the default")
-        seat = seat._replace(proxy_move=MoveMade(turn.number, event.move, proxy, due))
-    require(turn.is_missed == (event.by is Mover.TIMEOUT), "a timeout and its move go together")
+        seats[turn.seat] = _with_own_move(seat, event.move, turn.number, None, 0)
 
     chance = deal.DealStream(round.seed, round.words_used)
-    state, happenings = game.play(round.state, event.seat, event.move, chance)
-    if happenings and not is_own:
-        happenings = (happenings[0]._replace(by=event.by), *happenings[1:])
+    step = game.play(round.state, event.seat, event.move, chance)
+    if not is_own and (happenings := step[1]):
+        step = step[0], (happenings[0]._replace(by=event.by), *happenings[1:])
     if chance.words_used != round.words_used:
         round = round._replace(words_used=chance.words_used)
-    seats = list(table.seats)
-    seats[event.seat] = seat
-    return _advance(table, event.at, round, (state, happenings), seats, 1, turn)
+    return _advance(table, event.at, round, step, seats, 1, turn)
+
+
+def _proxy_move(table: Table, turn: Turn, event: Acted) -> MoveMade:
+    proxy, due = proxy_for(table, turn)
+    require(event.by is proxy and 0 < due <= event.at, f"the {event.by} moved too soon")
+    require(proxy is Mover.BOT or event.move == default_move(table, turn), "not the default")
+    require(turn.is_missed == (proxy is Mover.TIMEOUT), _UNPAIRED_TIMEOUT)
+    return MoveMade(turn.number, event.move, proxy, due)
 
 
 def default_move(table: Table, turn: Turn) -> Move:
@@ -185,16 +200,13 @@ def _advance(
         if waiting and waiting is not answered:
             turns.append(waiting._replace(choices=choices))
         else:
-            seats[number] = seat = seats[number]._replace(turn=seats[number].turn + 1)
+            seats[number] = seat = _with_turn(seats[number], seats[number].turn + 1)
             turns.append(Turn(number, seat.turn, at, deadline_from(table, at), choices))
-    paused_until = at + pause_ms if pause_ms else 0
-    return table._replace(
-        at=at,
-        seats=tuple(seats),
-        round=round._replace(state=state, moves=round.moves + moves, paused_until=paused_until),
-        turns=tuple(turns),
-        happenings=table.happenings + tuple([_shared(type(game), each) for each in happenings]),
-    )
+    told = table.happenings
+    for happening in happenings:
+        told += (_shared(type(game), happening),)
+    round = _round_after(round, state, round.moves + moves, at + pause_ms if pause_ms else 0)
+    return _table_after(table, at, tuple(seats), round, tuple(turns), told)
 
 
 @lru_cache(maxsize=8_192)
