@@ -8,7 +8,7 @@ from cardhall.v1 import game_pb2
 from cardhall.v1.log_pb2 import Checkpoint
 from cardhall_domain.cards import Suit
 from cardhall_domain.refusal import Refusal
-from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Happening, Mover
+from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Fact, Happening, Mover
 from cardhall_domain.table import Commitment, Phase, Table, Terms, Timing
 from cardhall_domain.table.state import Deal, MoveMade, RoundResult, Seat, deal_parts
 from cardhall_domain.table.terms import shared_options
@@ -18,8 +18,8 @@ from cardhall_wire.errors import CannotRead
 from cardhall_wire.proofs import whole_proof
 from cardhall_wire.tip import Head, Tip
 
-# A round's result states a few dozen facts, nearly all of which other rounds have stated.
-_fact_to_proto = lru_cache(maxsize=1_024)(values.fact_to_proto)
+# A checkpoint has a few dozen facts and happenings, nearly all of which other rounds have had.
+_REMEMBERED = 1_024
 
 
 def terms_to_proto(terms: Terms) -> Checkpoint.Terms:
@@ -73,23 +73,23 @@ def carry_from_proto(carry: Mapping[str, Checkpoint.Numbers]) -> Carry:
     return {name: tuple(numbers.values) for name, numbers in carry.items()}
 
 
-def checkpoint_to_proto(tip: Tip) -> Checkpoint:
+def write_checkpoint(out: Checkpoint, tip: Tip) -> None:
+    """In place, because a message given to another's constructor is serialized and read again."""
     table = tip.table
-    numbered = enumerate(table.happenings, table.happenings_dropped + 1)
-    return Checkpoint(
-        terms=terms_to_proto(table.terms),
-        opened_at_ms=table.opened_at,
-        at_ms=table.at,
-        deal_by_ms=table.phase_until,
-        seats=map(_seat_to_proto, table.seats),
-        dealer=table.dealer,
-        carry=carry_to_proto(table.carry),
-        commitment=commitment_to_proto(table.commitment),
-        rounds=table.round_number,
-        happenings=(_happening_to_proto(number, happening) for number, happening in numbered),
-        last_result=table.last_result and _result_to_proto(table.last_result, tip.round_end),
-        spent_holds=table.spent_holds,
-    )
+    out.terms.CopyFrom(terms_to_proto(table.terms))
+    out.opened_at_ms, out.at_ms, out.deal_by_ms = table.opened_at, table.at, table.phase_until
+    out.dealer, out.rounds = table.dealer, table.round_number
+    out.commitment.secret_hash, out.commitment.sealed = table.commitment
+    out.spent_holds.extend(table.spent_holds)
+    for name, numbers in table.carry.items():
+        out.carry[name].values.extend(numbers)
+    for seat in table.seats:
+        _add_seat(out, seat)
+    for number, happening in enumerate(table.happenings, table.happenings_dropped + 1):
+        added = out.happenings.add(number=number)
+        added.MergeFromString(_unnumbered(happening))
+    if table.last_result:
+        _write_result(out.last_result, table.last_result, tip.round_end)
 
 
 def checkpoint_from_proto(checkpoint: Checkpoint, head: Head, games: Catalog) -> Tip:
@@ -114,9 +114,8 @@ def checkpoint_from_proto(checkpoint: Checkpoint, head: Head, games: Catalog) ->
     return Tip(table, head, Head(result.proof.head.number, result.proof.head.hash))
 
 
-def _seat_to_proto(seat: Seat) -> Checkpoint.Seat:
-    own = seat.own_move and MoveMade(seat.own_turn, seat.own_move, Mover.PLAYER, 0)
-    return Checkpoint.Seat(
+def _add_seat(out: Checkpoint, seat: Seat) -> None:
+    added = out.seats.add(
         player=seat.player,
         bot=seat.bot,
         hold=seat.hold,
@@ -129,10 +128,12 @@ def _seat_to_proto(seat: Seat) -> Checkpoint.Seat:
         return_by_ms=seat.return_by,
         misses=seat.misses,
         turn=seat.turn,
-        own_move=_made_to_proto(own) if own else None,
-        proxy_move=_made_to_proto(seat.proxy_move) if seat.proxy_move else None,
         too_late=seat.too_late,
     )
+    if seat.own_move:
+        _write_made(added.own_move, MoveMade(seat.own_turn, seat.own_move, Mover.PLAYER, 0))
+    if seat.proxy_move:
+        _write_made(added.proxy_move, seat.proxy_move)
 
 
 def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
@@ -156,9 +157,9 @@ def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
     )
 
 
-def _made_to_proto(made: MoveMade) -> Checkpoint.MoveMade:
-    move, by = values.move_to_proto(made.move), values.MOVERS.number[made.by]
-    return Checkpoint.MoveMade(turn=made.turn, move=move, by=by, due_ms=made.due)
+def _write_made(out: Checkpoint.MoveMade, made: MoveMade) -> None:
+    out.turn, out.by, out.due_ms = made.turn, values.MOVERS.number[made.by], made.due
+    out.move.MergeFromString(values.serialized_move(made.move))
 
 
 def _made_from_proto(made: Checkpoint.MoveMade) -> MoveMade:
@@ -166,9 +167,10 @@ def _made_from_proto(made: Checkpoint.MoveMade) -> MoveMade:
     return MoveMade(made.turn, move, by, made.due_ms)
 
 
-def _happening_to_proto(number: int, happening: Happening) -> game_pb2.Happening:
+@lru_cache(maxsize=_REMEMBERED)
+def _unnumbered(happening: Happening) -> bytes:
     hidden = 0 if happening.seen_by == EVERYONE else len(happening.cards)
-    return values.happening_to_proto(number, happening, hidden)
+    return values.happening_to_proto(0, happening, hidden).SerializeToString()
 
 
 def _happening_from_proto(happening: game_pb2.Happening) -> Happening:
@@ -187,19 +189,20 @@ def _happening_from_proto(happening: game_pb2.Happening) -> Happening:
     )
 
 
-def _result_to_proto(result: RoundResult, head: Head) -> Checkpoint.Result:
-    return Checkpoint.Result(
-        round=result.round,
-        void=result.void,
-        points=result.points,
-        chips=result.chips,
-        facts=map(_fact_to_proto, result.facts),
-        moves=result.moves,
-        started_at_ms=result.started_at,
-        ended_at_ms=result.ended_at,
-        proof=whole_proof(result, head),
-        seen=(Checkpoint.Numbers(values=positions) for positions in result.seen),
-    )
+def _write_result(out: Checkpoint.Result, result: RoundResult, head: Head) -> None:
+    out.round, out.void, out.moves = result.round, result.void, result.moves
+    out.started_at_ms, out.ended_at_ms = result.started_at, result.ended_at
+    out.points.extend(result.points)
+    out.chips.extend(result.chips)
+    out.MergeFromString(b"".join(map(_stated, result.facts)))
+    out.proof.CopyFrom(whole_proof(result, head))
+    for positions in result.seen:
+        out.seen.add(values=positions)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _stated(fact: Fact) -> bytes:
+    return Checkpoint.Result(facts=[values.fact_to_proto(fact)]).SerializeToString()
 
 
 def _result_from_proto(result: Checkpoint.Result) -> RoundResult:

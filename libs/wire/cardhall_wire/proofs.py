@@ -4,7 +4,7 @@ from cardhall.v1 import deal_pb2
 from cardhall_domain import deal
 from cardhall_domain.table.state import RoundResult
 from cardhall_wire.tip import Head, Tip
-from cardhall_wire.values import codes, deal_to_proto
+from cardhall_wire.values import codes, write_deal
 
 
 def whole_proof(result: RoundResult, head: Head) -> deal_pb2.DealProof:
@@ -34,8 +34,7 @@ def proof_for(tip: Tip, seat: int) -> deal_pb2.DealProof | None:
 
 
 def _frame(result: RoundResult, head: Head) -> deal_pb2.DealProof:
-    return deal_pb2.DealProof(
-        round=result.round,
-        deal=deal_to_proto(result.deal),
-        head=deal_pb2.LogHead(number=head.number, hash=head.hash),
-    )
+    proof = deal_pb2.DealProof(round=result.round)
+    write_deal(proof.deal, result.deal)
+    proof.head.number, proof.head.hash = head.number, head.hash
+    return proof

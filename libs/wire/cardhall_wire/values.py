@@ -55,6 +55,11 @@ def move_to_proto(move: Move) -> game_pb2.Move:
     )
 
 
+@lru_cache(maxsize=1_024)
+def serialized_move(move: Move) -> bytes:
+    return move_to_proto(move).SerializeToString()
+
+
 def move_from_proto(move: game_pb2.Move) -> Move:
     """Read a move as a client wrote it, or refuse it as BAD_CARD or BAD_MOVE."""
     data = move.SerializeToString()
@@ -164,6 +169,7 @@ def ending_to_proto(table: Table) -> view_pb2.Ending:
     )
 
 
-def deal_to_proto(deal: Deal) -> deal_pb2.Deal:
+def write_deal(out: deal_pb2.Deal, deal: Deal) -> None:
     """Only the part that is shown before play."""
-    return deal_pb2.Deal(deck_hash=deal.deck_hash, playing=deal.playing, hand_size=deal.hand_size)
+    out.deck_hash, out.hand_size = deal.deck_hash, deal.hand_size
+    out.playing.extend(deal.playing)

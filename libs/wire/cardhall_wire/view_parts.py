@@ -48,7 +48,7 @@ def setting(table: Table) -> bytes:
     )
     values.write_terms(view.terms, terms)
     if table.round:
-        view.deal.CopyFrom(values.deal_to_proto(table.round.deal))
+        values.write_deal(view.deal, table.round.deal)
         view.round_started_at.FromMilliseconds(table.round.started_at)
         view.first_happening = table.happenings_dropped + table.round.first_happening + 1
     if result := table.last_result:

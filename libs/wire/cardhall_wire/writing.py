@@ -1,11 +1,9 @@
 """From a decision to the bytes of its record."""
 
-from functools import lru_cache
 from hashlib import sha256
 from typing import assert_never
 
 from cardhall.v1.log_pb2 import Event, Record
-from cardhall_domain.rules import Move
 from cardhall_domain.table import Decision, Table
 from cardhall_domain.table import events as e
 from cardhall_wire import checkpoints, values
@@ -38,41 +36,39 @@ def write_record(
     if not is_checkpoint(decision):
         record.checkpoint_sequence = checkpoint_sequence
     elif tip:
-        record.checkpoint.CopyFrom(checkpoints.checkpoint_to_proto(tip))
+        checkpoints.write_checkpoint(record.checkpoint, tip)
     data = record.SerializeToString(deterministic=True)
     for event in decision.events:
         if isinstance(event, e.Acted):
             written = field(_ACTED, _acted(event, table, random_bytes))
         else:
-            message = _event_to_proto(event, _seal_of(table), random_bytes)
+            message = _event_to_proto(event, table, random_bytes)
             written = message.SerializeToString(deterministic=True)
         data += field(_EVENTS, written)
     return data, advanced(tip, table, Head(number, sha256(data).digest()))
 
 
-def _seal_of(table: Table) -> RoundSeal:
+def _secret_of(table: Table) -> bytes:
     latest = table.round or table.last_result
-    secret = latest.deal.secret if latest else b""
-    return RoundSeal(secret, table.terms.table_id, table.round_number)
+    return latest.deal.secret if latest else b""
+
+
+def _seal_of(table: Table) -> RoundSeal:
+    return RoundSeal(_secret_of(table), table.terms.table_id, table.round_number)
 
 
 def _acted(event: e.Acted, table: Table, random_bytes: RandomBytes) -> bytes:
     acted = Event.Acted()
     acted.seat, acted.turn, acted.deadline_ms = event.seat, event.turn, event.deadline
     acted.by = values.MOVERS.number[event.by]
-    plain = _serialized(event.move)
+    plain = values.serialized_move(event.move)
     if event.move.verb in table.terms.game.open_verbs:
         return acted.SerializeToString() + field(_MOVE, plain)
     sealed = _seal_of(table).seal(plain, random_bytes, "move", event.seat, event.turn)
     return acted.SerializeToString() + field(_SEALED_MOVE, sealed)
 
 
-@lru_cache(maxsize=1_024)
-def _serialized(move: Move) -> bytes:
-    return values.move_to_proto(move).SerializeToString()
-
-
-def _event_to_proto(event: e.Event, seal: RoundSeal, random_bytes: RandomBytes) -> Event:
+def _event_to_proto(event: e.Event, table: Table, random_bytes: RandomBytes) -> Event:
     match event:
         case e.Opened(_, terms, dealer, carry, commitment):
             opened = Event.Opened(
@@ -93,7 +89,7 @@ def _event_to_proto(event: e.Event, seal: RoundSeal, random_bytes: RandomBytes) 
             plain = "".join(values.codes(order)).encode()
             dealt = Event.Dealt(
                 round=round,
-                sealed_order=seal.seal(plain, random_bytes, "order"),
+                sealed_order=_seal_of(table).seal(plain, random_bytes, "order"),
                 deck_hash=deck_hash,
                 commitment=checkpoints.commitment_to_proto(commitment),
             )
@@ -119,10 +115,11 @@ def _event_to_proto(event: e.Event, seal: RoundSeal, random_bytes: RandomBytes) 
         case e.Replaced(_, seat):
             return Event(replaced=Event.AtSeat(seat=seat))
         case e.RoundScored(_, round, points, chips):
-            over = Event.RoundOver(round=round, secret=seal.secret, points=points, chips=chips)
+            secret = _secret_of(table)
+            over = Event.RoundOver(round=round, secret=secret, points=points, chips=chips)
             return Event(round_scored=over)
         case e.RoundVoided(_, round):
-            return Event(round_voided=Event.RoundOver(round=round, secret=seal.secret))
+            return Event(round_voided=Event.RoundOver(round=round, secret=_secret_of(table)))
         case e.Cleared():
             return Event(cleared=Event.AtTable())
         case e.Resumed():

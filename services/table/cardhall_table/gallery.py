@@ -1,5 +1,6 @@
 """Those who are watching one table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -43,11 +44,14 @@ class Watch:
             return self.attempt > other.attempt
         return self.since_ms > other.since_ms
 
-    def show(self, table: Table, public: Public, own: list[bytes]) -> None:
-        seat = None if self.seat is None else table.seats[self.seat]
-        if seat is None or seat.player != self.player or seat.absence is OUT:
-            self.seat = viewing_seat(table, self.player)
-        self.watcher.show(public, b"" if self.seat is None else own[self.seat])
+
+def show(watches: Iterable[Watch], table: Table, public: Public, own: list[bytes]) -> None:
+    seats = table.seats
+    for watch in watches:
+        number = watch.seat
+        if number is None or seats[number].player != watch.player or seats[number].absence is OUT:
+            number = watch.seat = viewing_seat(table, watch.player)
+        watch.watcher.show(public, b"" if number is None else own[number])
 
 
 class Watched(Protocol):
@@ -87,8 +91,7 @@ class Gallery:
         return all(other.player != watch.player for other in self._watches)
 
     def show(self, table: Table, public: Public, own: list[bytes]) -> None:
-        for watch in self._watches:
-            watch.show(table, public, own)
+        show(self._watches, table, public, own)
 
     def pause(self) -> None:
         for watch in self._watches:

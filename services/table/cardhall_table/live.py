@@ -23,7 +23,7 @@ from cardhall_runtime.limits import too_many_requests
 from cardhall_runtime.refusals import error_for
 from cardhall_table import metrics
 from cardhall_table.drafting import Change, draft, tick_for
-from cardhall_table.gallery import Gallery, Watch
+from cardhall_table.gallery import Gallery, Watch, show
 from cardhall_table.house import SLOW_MS, House
 from cardhall_table.loading import Stored, load_table
 from cardhall_table.lockstep import Stages
@@ -112,7 +112,7 @@ class LiveTable:
         tip = self._stored.tip
         if self._gallery.admit(watch, tip.table):
             watch.table, views = self, encode_views(tip, self._kept)
-            watch.show(tip.table, Public(views.table, tip.head.number), views.seats)
+            show([watch], tip.table, Public(views.table, tip.head.number), views.seats)
             if tip.table.phase is Phase.ENDED:
                 self._close_gallery()
             else:
