@@ -86,10 +86,13 @@ class _Json:
     def read(self, data: bytes) -> ClientFrame:
         try:
             fields = json.loads(data.decode("utf-8-sig"))
-            frame = _parsed({"id": fields["id"]})
-        except (ValueError, TypeError, KeyError, RecursionError, Unreadable):
+            only_its_id = {"id": fields["id"]}
+        except (ValueError, TypeError, KeyError, RecursionError):
             raise Unreadable from None
-        return _parsed(fields, frame.id)
+        try:
+            return _parsed(fields)
+        except Unreadable as unreadable:
+            raise Unreadable(unreadable.sentence, _parsed(only_its_id).id) from None
 
     def frame(self, frame: ServerFrame) -> bytes:
         return _printed(frame)
@@ -100,19 +103,19 @@ class _Json:
             name.encode(),
             _printed_table(table),
             b',"you":' + _printed(SeatView.FromString(you)) if you else b"",
-            timestamp(now_ms).ToJsonString().encode(),
+            _printed_time(now_ms),
         )
 
     def relayed(self, call_id: int, name: str, answer: bytes) -> bytes:
         return _printed(ServerFrame.FromString(BINARY.relayed(call_id, name, answer)))
 
 
-def _parsed(fields: dict[str, Any], call_id: int = 0) -> ClientFrame:
+def _parsed(fields: dict[str, Any]) -> ClientFrame:
     try:
         return json_format.ParseDict(fields, ClientFrame())
     except (json_format.ParseError, ValueError, TypeError, OverflowError, SystemError) as error:
         complaint = str(error).partition("\n")[0][:_MAX_COMPLAINT_CHARACTERS]
-        raise Unreadable(complaint.encode(errors="replace").decode(), call_id) from None
+        raise Unreadable(complaint.encode(errors="replace").decode()) from None
 
 
 def _printed(message: Message) -> bytes:
@@ -124,6 +127,11 @@ def _printed(message: Message) -> bytes:
 def _printed_table(table: bytes) -> bytes:
     """Printed once for all who watch it."""
     return _printed(TableView.FromString(table))
+
+
+@lru_cache(1)
+def _printed_time(now_ms: int) -> bytes:
+    return timestamp(now_ms).ToJsonString().encode()
 
 
 def timestamp(time_ms: int) -> Timestamp:
