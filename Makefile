@@ -13,7 +13,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -84,6 +84,9 @@ bench-soak: protos ## Watch memory and the log as tables and connections come an
 
 bench-overload: protos ## Offer twice the load that a hall can carry, then take it away
 	$(BIN)/python -m bench.overload $(ARGS)
+
+bench-turns: protos ## Compare CPU with another checkout's (OTHER=its/.venv/bin/cardhall)
+	$(BIN)/python -m bench.turns $(OTHER) $(ARGS)
 
 bench-lobby: protos ## Measure joins a second and the time to a seat (ARGS=--help for options)
 	$(BIN)/python -m bench.lobby $(ARGS)

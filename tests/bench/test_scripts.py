@@ -9,6 +9,19 @@ from bench.compare import judged
 from bench.soak import thirds
 from tests.support.cli import clean_env
 
+SMALL_TURNS = "--tables=5", "--seconds=2"
+
+
+def run_script(name, *arguments):
+    return subprocess.run(
+        [sys.executable, "-m", f"bench.{name}", *arguments],
+        cwd=Path(__file__).parents[2],
+        env=clean_env(),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
 
 def verdicts(runs, words):
     return [row[1:] for row in judged(runs) if words in row[0]]
@@ -49,13 +62,24 @@ def test_a_soak_is_judged_without_its_first_third():
     ],
 )
 def test_each_long_run_works_at_a_small_size(script, key):
-    done = subprocess.run(
-        [sys.executable, "-m", *f"bench.{script}".split()],
-        cwd=Path(__file__).parents[2],
-        env=clean_env(),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    done = run_script(*script.split())
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[-1])[key]
+
+
+@pytest.mark.slow
+def test_two_checkouts_are_measured_by_turns():
+    done = run_script("turns", Path(sys.executable).with_name("cardhall"), *SMALL_TURNS)
+    assert done.returncode == 0, done.stderr
+    costs = json.loads(done.stdout.splitlines()[-1])
+    assert all(0 < costs[side]["table"] < costs[side]["all"] for side in ("other", "this"))
+
+
+@pytest.mark.slow
+def test_when_the_other_checkout_fails_its_last_words_are_given(tmp_path):
+    broken = tmp_path / "cardhall"
+    broken.write_text("#!/bin/sh\necho No such command. >&2\nexit 2\n")
+    broken.chmod(0o700)
+    done = run_script("turns", broken, *SMALL_TURNS)
+    assert done.returncode == 1
+    assert done.stderr.endswith("Error: The bench of the other failed. No such command.\n")
