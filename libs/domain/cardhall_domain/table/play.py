@@ -153,12 +153,12 @@ def acted(table: Table, event: Acted) -> Table:
         seats[turn.seat] = _with_own_move(seat, event.move, turn.number, None, 0)
 
     chance = deal.DealStream(round.seed, round.words_used)
-    step = game.play(round.state, event.seat, event.move, chance)
-    if not is_own and (happenings := step[1]):
-        step = step[0], (happenings[0]._replace(by=event.by), *happenings[1:])
+    state, happenings = game.play(round.state, event.seat, event.move, chance)
+    if happenings and not is_own:
+        happenings = (happenings[0]._replace(by=event.by), *happenings[1:])
     if chance.words_used != round.words_used:
         round = round._replace(words_used=chance.words_used)
-    return _advance(table, event.at, round, step, seats, 1, turn)
+    return _advance(table, event.at, round, (state, happenings), seats, 1, turn)
 
 
 def _proxy_move(table: Table, turn: Turn, event: Acted) -> MoveMade:
