@@ -192,3 +192,33 @@ def test_an_outcome_that_breaks_the_engines_laws_is_never_scored(outcome, compla
 
     with pytest.raises(Impossible, match=complaint):
         finish_round(Scene(Lawless()))
+
+
+def own_move(table, seat):
+    turn = table.turn_of(seat)
+    move = turn.choices[0].first()
+    return e.Acted(table.at, seat, turn.number, move, Mover.PLAYER, turn.deadline)
+
+
+@pytest.mark.parametrize("absence", [{"bot": True}, {"absent_at": 1}])
+def test_a_move_is_not_the_players_own_if_they_were_not_there(absence):
+    table = in_turn().table
+    assert evolve(table, own_move(table, 1)).round.moves == 1
+    table = table.with_seat(1, table.seats[1]._replace(**absence))
+    with pytest.raises(Impossible, match="was not there"):
+        evolve(table, own_move(table, 1))
+
+
+def test_a_turn_that_timed_out_cannot_be_given_back_to_its_player():
+    table = in_turn().table
+    turn = table.turn_of(1)
+    table = evolve(table, e.TimedOut(turn.deadline, 1, turn.number, turn.deadline))
+    table = evolve(table, e.Resumed(table.at))
+    with pytest.raises(Impossible, match="go together"):
+        evolve(table, own_move(table, 1))
+
+
+def test_nothing_follows_a_tables_end():
+    table = fold(history())
+    with pytest.raises(Impossible, match="the table had ended"):
+        evolve(table, e.Resumed(table.at))
