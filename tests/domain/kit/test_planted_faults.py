@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import dataclass
 
 import pytest
 
@@ -8,6 +9,7 @@ from cardhall_domain.kit import BrokenLaw, Law, Scene, check_laws, check_scene
 from cardhall_domain.rules import (
     EVERYONE,
     NOBODY,
+    Catalog,
     Choice,
     Fact,
     Happening,
@@ -225,7 +227,53 @@ class RaisesInItsLayout(Shed):
         return super().layout(state) if state.moves else state.shown[0]
 
 
+class ListsItsChoices(Shed):
+    def choices(self, state, seat):
+        return list(super().choices(state, seat))
+
+
+class ListsItsHappenings(Shed):
+    def play(self, state, seat, move, chance):
+        state, told = super().play(state, seat, move, chance)
+        return state, list(told)
+
+
+class ListsAZonesCards(Shed):
+    def layout(self, state):
+        return with_zone(super().layout(state), "stock", cards=list(state.stock))
+
+
+class StatesAFraction(Shed):
+    def more_facts(self, state):
+        return (Fact("share", 0.5),)
+
+
+class CarriesAList(Shed):
+    def outcome(self, state):
+        outcome = super().outcome(state)
+        return outcome and outcome._replace(carry={"bags": [1]})
+
+
+class DefaultsToAFraction(Shed):
+    def default_move(self, sight):
+        return super().default_move(sight)._replace(amount=0.0)
+
+
+class OpensASet(Shed):
+    open_verbs = {"play"}  # noqa: RUF012
+
+
+MISTYPED = {
+    OpensASet: "`open_verbs` has set for frozenset.",
+    ListsItsChoices: "`choices` gave list for tuple.",
+    ListsItsHappenings: "`play` gave list for tuple.",
+    ListsAZonesCards: "`layout` gave list for tuple in `Zone.cards` in `Layout.zones`.",
+    StatesAFraction: "`layout` gave float for int or str in `Fact.value` in `Layout.facts`.",
+    CarriesAList: "`outcome` gave list for tuple in `Outcome.carry`.",
+    DefaultsToAFraction: "`default_move` gave float for int in `Move.amount`.",
+}
 PLANTED = {
+    Law.TYPES: list(MISTYPED),
     Law.SECRECY: [
         LeaksTheNextCard,
         LeaksASuitCountInARealGame,
@@ -283,6 +331,16 @@ def test_a_planted_fault_is_named_in_a_short_scene_that_fails_when_pasted(law, f
         assert broken.__cause__ and repr(pasted) == repr(broken.__cause__)
 
 
+@pytest.mark.parametrize(("faulty", "sentence"), MISTYPED.items())
+def test_a_wrong_type_is_described_by_its_method_and_its_place(faulty, sentence):
+    assert breach_of(faulty()).sentence == sentence
+
+
+def test_a_game_with_an_attribute_of_the_wrong_type_is_not_loaded():
+    with pytest.raises(ValueError, match="in the game shed, `open_verbs` has set for frozenset"):
+        Catalog([OpensASet()])
+
+
 def test_a_leak_is_described_by_its_cards_its_seat_and_its_fact():
     broken = breach_of(LeaksTheNextCard())
     assert "swapped in the deal, both unseen by seat" in broken.sentence
@@ -332,6 +390,11 @@ class PassesBuriedCardsOn(Shed):
         return with_zone(super().layout(state), "buried", seen_by=only(0), kind=ZoneKind.ROW)
 
 
+@dataclass(frozen=True)
+class IsFrozen(Shed):
+    pass
+
+
 class LetsTheLowestClubLead(Shed):
     def start(self, setup, hands, stock):
         state, told = super().start(setup, hands, stock)
@@ -354,6 +417,7 @@ class LetsTheLowestClubLead(Shed):
         ReshufflesWhatIsBuried,
         PassesBuriedCardsOn,
         LetsTheLowestClubLead,
+        IsFrozen,
     ],
 )
 def test_what_the_rules_rightly_make_public_raises_no_alarm(lawful):

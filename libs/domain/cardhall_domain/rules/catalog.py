@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules.game import Game
+from cardhall_domain.rules.misfits import misfit_among_attributes
 
 AnyGame: TypeAlias = Game[Any]
 
@@ -18,6 +19,8 @@ class Catalog:
         for game in games:
             if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", game.name):
                 raise ValueError(f"a game's name must look like oh_hell, not {quoted(game.name)}")
+            if misfit := misfit_among_attributes(game):
+                raise ValueError(f"in the game {game.name}, {misfit.removesuffix('.')}")
             known = self._games.setdefault(game.name, {}).setdefault(game.version, game)
             if type(known) is not type(game):
                 raise ValueError(f"two games claim to be {game.name}, version {game.version}")

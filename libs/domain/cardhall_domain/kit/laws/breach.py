@@ -11,6 +11,7 @@ from cardhall_domain.table import Impossible
 class Law(Enum):
     RUNS = "The rules raise no error in legal play."
     REPLAY = "Replaying the events gives exactly the live table."
+    TYPES = "The rules keep to the types that `Game` declares."
     CARDS = "Every card of the deck lies in exactly one zone."
     CHOICES = "The choices offered are exactly the moves accepted."
     PROXIES = "Default moves and bots' moves are legal."

@@ -9,6 +9,7 @@ from cardhall_domain.kit.laws.layouts import check_cards, check_private_hands
 from cardhall_domain.kit.laws.offers import check_choices, check_proxies
 from cardhall_domain.kit.laws.replay import check_replay
 from cardhall_domain.kit.laws.secrecy import check_secrecy
+from cardhall_domain.kit.laws.typed import check_types
 from cardhall_domain.kit.scene import Scene
 
 Check: TypeAlias = Callable[[Scene, Tally], None]
@@ -16,6 +17,7 @@ Check: TypeAlias = Callable[[Scene, Tally], None]
 # Replay comes first, because the others take for granted that the rules are pure.
 CHECKS: tuple[Check, ...] = (
     check_replay,
+    check_types,
     check_cards,
     check_choices,
     check_proxies,

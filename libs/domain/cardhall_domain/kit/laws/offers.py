@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cardhall_domain.cards import RandomSource, SeededRandom, Suit
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, Tally, blaming
+from cardhall_domain.kit.laws.typed import check_returned
 from cardhall_domain.kit.notation import count_picks, picks, write_move
 from cardhall_domain.kit.scene import Scene
 from cardhall_domain.refusal import Reason
@@ -45,11 +46,12 @@ def check_proxies(scene: Scene, tally: Tally) -> None:
     for table, turn, chance in _turns(scene):
         sight = sight_of(table, turn.seat)
         with blaming(Law.PROXIES, f"Choosing a move for seat {turn.seat}"):
-            made = [("default move", game.default_move(sight))]
-            made += [("bot's move", game.bot_move(sight, chance)) for _ in range(_BOT_MOVES_TRIED)]
-        for kind, move in made:
+            made = [("default_move", game.default_move(sight))]
+            made += [("bot_move", game.bot_move(sight, chance)) for _ in range(_BOT_MOVES_TRIED)]
+        for method, move in made:
+            check_returned(method, move)
             if refusal := objection_to(table, turn, move.normalised()):
-                sentence = f"The {kind}, {_named(turn, move)}, is refused: {refusal.sentence}"
+                sentence = f"`{method}` gave {_named(turn, move)}. {refusal.sentence}"
                 raise BrokenLaw(Law.PROXIES, sentence)
 
 
