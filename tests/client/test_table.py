@@ -294,3 +294,15 @@ async def test_a_link_that_goes_silent_is_noticed_by_both_ends_and_resumed(table
         assert await moving
         await assert_played_out(tables, seats)
         assert await tables.events(table.id, e.Reconnected)
+
+
+async def test_a_move_whose_cards_are_in_a_list_is_played(tables, client):
+    async def play_lists(table):
+        async for turn in table.turns():
+            move = turn.suggest()
+            assert await turn.play(move._replace(cards=list(move.cards), positions=[]))
+
+    seats = await seated(tables, client)
+    await asyncio.gather(*map(play_lists, seats))
+
+    assert [acted.by for acted in await tables.events(seats[0].id, e.Acted)] == [Mover.PLAYER] * 24

@@ -64,6 +64,16 @@ async def test_a_call_in_fragments_is_answered_and_so_is_a_ping_between_them(roo
         assert (first, ServerFrame.FromString(answer).id) == (FINAL | DATA, 9)
 
 
+async def test_a_frame_that_comes_a_byte_at_a_time_is_answered(room):
+    async with dial(room.gateway) as wire:
+        for byte in bytes([FINAL | DATA, 0x80 | len(CALL)]) + bytes(4) + CALL:
+            wire.writer.write(bytes([byte]))
+            await asyncio.sleep(0.01)
+
+        first, answer = await wire.read()
+        assert (first, ServerFrame.FromString(answer).id) == (FINAL | DATA, 9)
+
+
 async def test_a_clients_close_is_answered_and_the_connection_ends(room):
     async with dial(room.gateway) as wire:
         wire.send(FINAL | CLOSE, (1000).to_bytes(2))

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import grpc
@@ -142,16 +143,15 @@ class _Stream:
         self._watches[watch.id] = watch
         if watch.key:
             self._watch_for[watch.key] = watch
-
-        def stop() -> None:
-            if self._end(watch):
-                self._post(watch.id).unwatch = True
-
-        return stop
+        return partial(self._unwatch, watch)
 
     async def aclose(self) -> None:
         self._break(table_unavailable())
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _unwatch(self, watch: _Watch) -> None:
+        if self._end(watch):
+            self._post(watch.id).unwatch = True
 
     def _new_id(self) -> int:
         self._last_id = self._last_id % _LAST_ID + 1

@@ -82,7 +82,6 @@ class Calls:
             call.cancel()
         elif watch := self.watches.pop(call_id, None):
             watch.stop()
-            del watch.stop
         self.outbox.forget(call_id)
 
     def cancel_all(self) -> None:
@@ -90,8 +89,7 @@ class Calls:
             self.cancel(call_id)
 
     def end_watch(self, watch_id: int, why: Closed | HallError) -> None:
-        if watch := self.watches.pop(watch_id, None):
-            del watch.stop  # It refers back to the watch, and a cycle waits for the collector.
+        self.watches.pop(watch_id, None)
         if isinstance(why, HallError):
             self.refuse(watch_id, why)
         else:
@@ -120,10 +118,7 @@ class Calls:
         self.send(pb.ServerFrame(id=call_id, authenticated=named))
         if before and before.token != caller.token:
             for watch in list(self.watches.values()):
-                # The new one first, so that the seat is not dropped in between.
-                stop_older = watch.stop
                 watch.attach(self._hall.tables, caller)
-                stop_older()
 
     def _watch(
         self, call_id: int, request: WatchRequest, caller: Caller, *, wants_changes: bool

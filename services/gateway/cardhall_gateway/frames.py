@@ -49,8 +49,8 @@ class Codec(Hashable, Protocol):
 class _Binary:
     """Puts serialized messages into a frame without reading them."""
 
-    opcode = WSMsgType.BINARY
-    window_bits = 12
+    def __init__(self) -> None:
+        self.opcode, self.window_bits = WSMsgType.BINARY, 12
 
     def read(self, data: bytes) -> ClientFrame:
         try:
@@ -80,8 +80,8 @@ def _server_time(now_ms: int) -> bytes:
 
 
 class _Json:
-    opcode = WSMsgType.TEXT
-    window_bits = 13
+    def __init__(self) -> None:
+        self.opcode, self.window_bits = WSMsgType.TEXT, 13
 
     def read(self, data: bytes) -> ClientFrame:
         try:

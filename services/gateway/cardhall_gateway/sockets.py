@@ -9,6 +9,7 @@ from aiohttp import hdrs, web
 
 from cardhall_gateway import metrics
 from cardhall_gateway.admission import Headcount, address_of, is_from_allowed_site
+from cardhall_gateway.aiohttp_parts import Handshake
 from cardhall_gateway.batching import Courier, Inbox
 from cardhall_gateway.calls import Hall
 from cardhall_gateway.connections import Connection
@@ -16,7 +17,7 @@ from cardhall_gateway.frames import SUBPROTOCOLS
 from cardhall_gateway.limits import CloseCode
 from cardhall_gateway.session import Session, Shared
 from cardhall_gateway.settings import GatewaySettings
-from cardhall_gateway.websocket import CLOSE_WAIT_S, Handshake, WebSocket
+from cardhall_gateway.websocket import CLOSE_WAIT_S, WebSocket
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 

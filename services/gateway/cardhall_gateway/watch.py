@@ -35,12 +35,10 @@ class Watch(Viewer):
         "_request",
         "_sent_you",
         "_since_ms",
+        "_stop",
         "_wants_changes",
         "_you",
-        "stop",
     )
-
-    stop: StopWatching
 
     def __init__(
         self, owner: Owner, watch_id: int, request: WatchRequest, *, wants_changes: bool
@@ -53,12 +51,21 @@ class Watch(Viewer):
         self._public, self._you = _NOTHING_YET, b""
         self._sent_you = b""
         self._is_paused = False
+        self._stop: StopWatching | None = None
         self._next_version = 0
         """The one version that could be sent as a change, or 0 for none."""
 
     def attach(self, tables: Router, caller: Caller) -> None:
-        request = WatchRequest.FromString(self._request)
-        self.stop = tables.watch(caller, request, self, self._since_ms)
+        request, stop_older = WatchRequest.FromString(self._request), self._stop
+        # The new one first, so that the seat is not dropped in between.
+        self._stop = tables.watch(caller, request, self, self._since_ms)
+        if stop_older:
+            stop_older()
+
+    def stop(self) -> None:
+        stop, self._stop = self._stop, None
+        if stop:
+            stop()
 
     def has_brought(self, seen: Seen) -> bool:
         return (self._public.table, self._you) == seen
@@ -86,6 +93,7 @@ class Watch(Viewer):
         self._is_paused = True
 
     def close(self, why: Closed | HallError) -> None:
+        self._stop = None  # It refers back to this watch, and a cycle waits for the collector.
         self._owner.end_watch(self.id, why)
 
 

@@ -8,12 +8,12 @@ import asyncio
 import struct
 import zlib
 from collections.abc import Callable
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
-from aiohttp import WSCloseCode, WSMsgType, hdrs, web
-from aiohttp._websocket.reader import WebSocketDataQueue
-from aiohttp.http import WebSocketError, WebSocketReader
+from aiohttp import WSCloseCode, WSMsgType, hdrs
+from aiohttp.http import WebSocketReader
 
+from cardhall_gateway.aiohttp_parts import Handshake, Heard
 from cardhall_gateway.batching import Courier, Inbox
 from cardhall_gateway.limits import MAX_FRAME_BYTES, SEND_BUFFER_BYTES
 
@@ -26,12 +26,6 @@ _FLUSH_MARK_BYTES = 4
 _FINAL, _COMPRESSED = 0x80, 0x40
 _SHORT, _MEDIUM, _LONG = (struct.Struct(form).pack for form in ("!BB", "!BBH", "!BBQ"))
 _CLOSE = WSMsgType.CLOSE
-_MOST_FRAMES_WHILE_CLOSING = 1_000
-
-
-class Handshake(web.WebSocketResponse[bool]):
-    async def write_eof(self) -> None:  # type: ignore[override]
-        """The connection is a `WebSocket`'s by now, and stays open."""
 
 
 class Listener(Protocol):
@@ -79,7 +73,7 @@ class WebSocket(asyncio.Protocol):
         self._deflate: Any = None
         # aiohttp allows exactly this size only if compressed. The listener draws the line.
         self._reader: WebSocketReader | None = WebSocketReader(
-            _Heard(self, inbox),
+            Heard(self, inbox),
             MAX_FRAME_BYTES + 1,
             compress=bool(handshake.compress),
             decode_text=False,
@@ -169,7 +163,7 @@ class WebSocket(asyncio.Protocol):
             self.close(WSCloseCode.OK)
             self._transport.close()
         elif self._deadline is None and self._listener:
-            self._listener.hear(kind, data)
+            self._listener.hear(kind, bytes(data))  # aiohttp may give a bytearray.
         else:
             self.skipped += 1
 
@@ -185,26 +179,3 @@ class WebSocket(asyncio.Protocol):
         listener, self._listener = self._listener, None
         if listener:
             listener.hang_up()
-
-
-class _Heard(WebSocketDataQueue):
-    """Passes each message on as it is read. After an error, the reader reads no more."""
-
-    __slots__ = ("_inbox", "_socket")
-
-    def __init__(self, socket: WebSocket, inbox: Inbox) -> None:
-        super().__init__(cast(Any, None), 0, loop=asyncio.get_running_loop())
-        self._socket = socket
-        self._inbox = inbox
-
-    def feed_data(self, data: Any, size: int) -> None:
-        if self._socket.skipped > _MOST_FRAMES_WHILE_CLOSING:
-            raise WebSocketError(WSCloseCode.POLICY_VIOLATION, "The socket is closing.")
-        self._inbox.add(self._socket, data)
-
-    def set_exception(self, exc: BaseException, exc_cause: Any = None) -> None:
-        self._inbox.empty()
-        self._socket.give_up(
-            exc.code if isinstance(exc, WebSocketError) else WSCloseCode.PROTOCOL_ERROR
-        )
-        exc.__traceback__ = None  # The reader keeps it, and its frames would make a cycle.

@@ -38,7 +38,7 @@ _CLOCK_SKEW_MS = 300_000
 _PULSE_S = 0.2
 TABLES_IN_A_WAVE = 64
 """How many tables are handed over at once: about as many as are adopted in half a second."""
-PLAYER_LOOKS = 100, 1_000
+PLAYER_LOOKS: tuple[float, int] = 100, 1_000
 """Views asked for and watches begun as a spectator: a second, and in a burst."""
 
 _Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest

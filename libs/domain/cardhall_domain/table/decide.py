@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from cardhall_domain.deal import ENTROPY_BYTES
-from cardhall_domain.refusal import Reason, Refusal
+from cardhall_domain.refusal import Reason, TableRefusal
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import commands as c
 from cardhall_domain.table import events as e
@@ -14,10 +14,6 @@ from cardhall_domain.table.evolve import evolve
 from cardhall_domain.table.state import ENDED, OUT, Absence, Ending, Leaving, Phase, Table
 from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game, shared_options
 from cardhall_domain.table.tick import answer_if_due, close_windows, tick
-
-
-class _Refused(Refusal):
-    """The table's own. Any other comes out of a game's code, and is a failure like the rest."""
 
 
 def open_table(command: c.Open) -> Decision:
@@ -64,7 +60,7 @@ def decide(table: Table, command: c.Command) -> Decision:
                 draft.end(command.why)
             case _:
                 assert_never(command)
-    except _Refused as refusal:
+    except TableRefusal as refusal:
         return draft.decision(refusal.with_traceback(None))  # Its frames would make a cycle.
     return draft.decision()
 
@@ -86,30 +82,30 @@ def _act(draft: Draft, command: c.Act) -> None:
     if turn is None or turn.number != command.turn:
         raise _out_of_turn(draft, number, command.turn)
     if refusal := play.objection_to(draft.table, turn, move):
-        raise _Refused(refusal.reason, refusal.sentence, refusal.rule)
+        raise TableRefusal(refusal.reason, refusal.sentence, refusal.rule)
     _come_back(draft, number)
     draft.add(e.Acted(draft.at, number, turn.number, move, Mover.PLAYER, turn.deadline))
     draft.follow_up()
 
 
-def _out_of_turn(draft: Draft, number: int, asked: int) -> _Refused:
+def _out_of_turn(draft: Draft, number: int, asked: int) -> TableRefusal:
     seat, turn = draft.table.seats[number], draft.table.turn_of(number)
     if not 0 < asked <= seat.turn:
         if turn:
-            return _Refused(
+            return TableRefusal(
                 Reason.NOT_YOUR_TURN, f"Your turn is number {turn.number}, not {asked}."
             )
-        return _Refused(Reason.NOT_YOUR_TURN, "It is not your turn.")
+        return TableRefusal(Reason.NOT_YOUR_TURN, "It is not your turn.")
     made = seat.proxy_move
     if made is None or made.turn != asked:
-        return _Refused(Reason.TURN_OVER, "That turn is over.")
+        return TableRefusal(Reason.TURN_OVER, "That turn is over.")
     if seat.too_late != asked and draft.table.phase is not ENDED:
         draft.add(e.TooLate(draft.at, number, asked, made.due))
     # The turn's choices are gone, but the move's happening still says whether it had an amount.
     told = [h for h in draft.table.happenings if h.seat == number and h.by is made.by]
     played = wording.move(made.move, has_amount=bool(told) and told[-1].amount == 0)
     sentence = f"Your move came too late. The server made one for you: {played}."
-    return _Refused(Reason.TURN_OVER, sentence)
+    return TableRefusal(Reason.TURN_OVER, sentence)
 
 
 def _come_back(draft: Draft, number: int) -> None:
@@ -124,11 +120,11 @@ def _sit(draft: Draft, entrant: c.Entrant) -> None:
     if seat and seat.hold == entrant.hold and (seat.hold or seat.absence is not OUT):
         return  # a retry
     if entrant.hold and entrant.hold in table.spent_holds:
-        raise _Refused(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
+        raise TableRefusal(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
     try:
         _refuse_if_ended(table)
         _seat(draft, entrant)
-    except _Refused as refusal:
+    except TableRefusal as refusal:
         is_seated = any(seat.hold == entrant.hold for seat in table.seats)
         if entrant.hold and not is_seated and table.phase is not ENDED:
             draft.add(e.TurnedAway(draft.at, entrant.player, entrant.hold, refusal.reason))
@@ -139,18 +135,18 @@ def _seat(draft: Draft, entrant: c.Entrant) -> None:
     table, terms = draft.table, draft.table.terms
     free = [number for number, seat in enumerate(table.seats) if seat.is_free]
     if table.seat_of(entrant.player) is not None:
-        raise _Refused(Reason.ALREADY_SEATED, "You have had a seat at this table already.")
+        raise TableRefusal(Reason.ALREADY_SEATED, "You have had a seat at this table already.")
     if not entrant.player and not terms.practice:
-        raise _Refused(Reason.BAD_SEATS, "A bot can only sit at a practice table.")
+        raise TableRefusal(Reason.BAD_SEATS, "A bot can only sit at a practice table.")
     shared = entrant.hold and any(seat.hold == entrant.hold for seat in table.seats)
     if bool(entrant.hold) != bool(terms.stake) or shared:
-        raise _Refused(Reason.BAD_STAKE, f"The stake at this table is {terms.stake} chips.")
+        raise TableRefusal(Reason.BAD_STAKE, f"The stake at this table is {terms.stake} chips.")
     if not free or not seating.takes_players(table):
-        raise _Refused(Reason.TABLE_FULL, "This table is full.")
+        raise TableRefusal(Reason.TABLE_FULL, "This table is full.")
     if entrant.seat is not None and entrant.seat not in range(terms.seats):
-        raise _Refused(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
+        raise TableRefusal(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
     if entrant.seat is not None and entrant.seat not in free:
-        raise _Refused(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
+        raise TableRefusal(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
     number = free[0] if entrant.seat is None else entrant.seat
     stack = entrant.stack if terms.test and entrant.stack else seating.usual_stack(terms)
     draft.add(e.Seated(draft.at, number, entrant.player, entrant.hold, terms.stake, stack))
@@ -161,15 +157,17 @@ def _add_entropy(draft: Draft, command: c.AddEntropy) -> None:
     added = draft.table.seats[number].entropy
     if len(command.entropy) != ENTROPY_BYTES:
         sentence = f"Entropy is {ENTROPY_BYTES} bytes, not {len(command.entropy)}."
-        raise _Refused(Reason.BAD_ENTROPY, sentence)
+        raise TableRefusal(Reason.BAD_ENTROPY, sentence)
     if command.secret_hash != draft.table.commitment.secret_hash:
-        raise _Refused(
+        raise TableRefusal(
             Reason.STALE_SECRET_HASH, "That is not the hash of the coming round's secret."
         )
     if not added:
         draft.add(e.EntropyAdded(draft.at, number, command.entropy))
     elif added != command.entropy:
-        raise _Refused(Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands.")
+        raise TableRefusal(
+            Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands."
+        )
 
 
 def _leave(draft: Draft, command: c.Leave) -> None:
@@ -205,7 +203,7 @@ def _resume(draft: Draft, command: c.Resume) -> None:
 def _seat_of(table: Table, player: str) -> int:
     number = table.seat_of(player)
     if number is None:
-        raise _Refused(Reason.NOT_SEATED, "You have no seat at this table.")
+        raise TableRefusal(Reason.NOT_SEATED, "You have no seat at this table.")
     return number
 
 
@@ -223,9 +221,9 @@ def _require_active(draft: Draft, number: int, player: str) -> None:
         _refuse_if_ended(draft.table)
     seat = draft.table.seats[number]
     if seat.player != player or seat.absence is OUT:
-        raise _Refused(Reason.SEAT_FORFEITED, "You have left this table for good.")
+        raise TableRefusal(Reason.SEAT_FORFEITED, "You have left this table for good.")
 
 
 def _refuse_if_ended(table: Table) -> None:
     if table.phase is ENDED:
-        raise _Refused(Reason.TABLE_ENDED, wording.ending(table))
+        raise TableRefusal(Reason.TABLE_ENDED, wording.ending(table))
