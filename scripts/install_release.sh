@@ -1,12 +1,15 @@
 #!/bin/sh
 # Builds the wheel, and installs it with only its own locked dependencies in a new environment.
-# The Dockerfile runs this, and so do the manifests' tests. Usage: install_release.sh FOLDER
+# The Dockerfile runs this, and so do make and the manifests' tests. Usage: install_release.sh FOLDER
 set -eu
 target=$1
-export UV_PYTHON_DOWNLOADS=never
+python=${PYTHON:-python3}
+export UV_PYTHON_DOWNLOADS=never CARDHALL_COMPILE="${CARDHALL_COMPILE:-1}"
+wheels=$(mktemp -d)
+trap 'rm -rf "$wheels"' EXIT
 
-uv build --quiet --wheel --python python3 --build-constraints requirements.lock --out-dir dist
-uv venv --quiet --python python3 "$target"
-# Compiled now, because a read-only image would otherwise compile everything at every start.
+uv build --quiet --wheel --python "$python" --build-constraints requirements.lock --out-dir "$wheels"
+uv venv --quiet --python "$python" "$target"
+# Bytecode is made now, because a read-only image would otherwise make it at every start.
 uv pip install --quiet --python "$target/bin/python" --constraints requirements.lock \
-    --only-binary :all: --compile-bytecode dist/cardhall-*.whl
+    --only-binary :all: --compile-bytecode "$wheels"/cardhall-*.whl

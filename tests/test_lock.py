@@ -19,7 +19,7 @@ def test_every_dependency_is_locked_at_a_version_that_it_allows():
     declared = [
         *config["build-system"]["requires"],
         *config["project"]["dependencies"],
-        *config["dependency-groups"]["dev"],
+        *(x for group in config["dependency-groups"].values() for x in group if type(x) is str),
     ]
     for need in map(Requirement, declared):
         pins = [pin for pin in PINS if pin.name == canonicalize_name(need.name)]
