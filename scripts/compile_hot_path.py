@@ -16,8 +16,12 @@ from setuptools import setup
 
 ROOT = Path(__file__).resolve().parent.parent
 HOT_PATH = {
-    "cardhall_domain/table": "clock decide draft evolve play seating tick views",
-    "cardhall_wire": "checkpoints reading replay sealing splicing values view_parts views writing",
+    "cardhall_domain": "deal",
+    "cardhall_domain/rules": "sight",
+    "cardhall_domain/table": "clock decide draft evolve play seating state tick views",
+    "cardhall_wire": (
+        "checkpoints reading replay sealing splicing tip values view_parts views writing"
+    ),
     "cardhall_rpc": "link tables",
     "cardhall_runtime": "clock routing",
     "cardhall_table": "drafting gallery host link_outbox live lockstep metrics requests",
