@@ -14,9 +14,10 @@ from cardhall_domain.table import Timing
 from cardhall_log import new_table_id
 from cardhall_runtime import routing
 from cardhall_table import partition
+from cardhall_table.live import LiveTable
 from tests.simulation.people import host_a_table
 from tests.simulation.referee import Referee
-from tests.simulation.servers import CountedTable, Line, Server, address_of
+from tests.simulation.servers import Line, Server, address_of, counted_table
 from tests.simulation.store import Store
 from tests.simulation.world import SHARES, Broken, World
 from tests.support.virtual_time import VirtualLoop
@@ -185,7 +186,7 @@ class Hall:
             if any(task not in server.own_tasks for task in loop.tasks_of(server)):
                 return "a task"
             owners = (getattr(timer, "__self__", None) for timer in loop.timers_of(server))
-            if any(isinstance(owner, CountedTable) for owner in owners):
+            if any(isinstance(owner, LiveTable) for owner in owners):
                 return "a timer"
         if any(server.tables_in_memory for server in self._servers()):
             gc.collect()
@@ -208,7 +209,7 @@ class _Alarm(logging.Handler):
 @contextlib.contextmanager
 def _instrumented(loop):
     with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch.object(partition, "LiveTable", CountedTable))
+        stack.enter_context(mock.patch.object(partition, "LiveTable", counted_table))
         # Idle polling would be most of a run's cost.
         stack.enter_context(mock.patch.multiple(routing, PARTITIONS=SHARES, _RETRY_S=0.4))
         for logger in map(logging.getLogger, ("cardhall_table", "cardhall_log")):

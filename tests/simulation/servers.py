@@ -18,12 +18,14 @@ from tests.support.virtual_time import Process
 CALL_TIMEOUT_S = 2.5
 
 
-class CountedTable(LiveTable):
-    """Lets a server see which of its tables are still in memory."""
+def counted_table(stored, house, tenancy):
+    """Lets a server see which of its tables are still in memory.
 
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        Process.current().tables_in_memory.add(self)
+    A compiled table has no weak references, so it is given something that only it holds.
+    """
+    is_held = partial(tenancy.is_held)
+    Process.current().tables_in_memory.add(is_held)
+    return LiveTable(stored, house, tenancy._replace(is_held=is_held))
 
 
 class Server(Process):
