@@ -3,6 +3,7 @@
 from cardhall_log.connection import split_urls
 from cardhall_log.contract import (
     MAX_RECORD_BYTES,
+    TOMBSTONE,
     Entry,
     LogConflict,
     LogFull,
@@ -26,6 +27,7 @@ from cardhall_log.leases import Holder, Leases, RosterReader
 __all__ = [
     "MAX_RECORD_BYTES",
     "PARTITIONS",
+    "TOMBSTONE",
     "BadTableId",
     "Entry",
     "Holder",

@@ -5,6 +5,12 @@ from typing import Literal, NamedTuple, Protocol
 
 MAX_RECORD_BYTES = 256 * 1024
 
+TOMBSTONE = b"\x08\x02"
+"""As a table's last record, it means that the table may not be opened or played.
+
+It is a `Record` with only its format, 2, so a release that does not know it leaves it alone.
+"""
+
 
 class Entry(NamedTuple):
     """A stored record. `sequence` counts through its stream, so one table's are not consecutive."""

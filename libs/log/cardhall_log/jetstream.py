@@ -11,12 +11,14 @@ from cardhall_log import api, storage
 from cardhall_log.connection import Connection
 from cardhall_log.contract import MAX_RECORD_BYTES, Entry, LogConflict, LogUnavailable, RosterStore
 from cardhall_log.ids import PARTITIONS, canonical, parse_table_id, partition_of
+from cardhall_log.journal import Journal
 from cardhall_log.layout import (
+    JournalName,
     Source,
     bucket_key,
     check_name,
     identity_of,
-    operations_source,
+    journal_source,
     provision,
 )
 from cardhall_log.reading import Reader
@@ -115,19 +117,8 @@ class JetStreamLog:
         source = self._connection.layout.stream(stream)
         return await storage.trim(self._connection.session, source, before_sequence, older_than_ms)
 
-    async def add_operation(self, data: bytes) -> None:
-        """Note an operator's change. The latest 10,000 are kept. Raises `LogFull`."""
-        subject = operations_source(self._namespace).subjects
-        await api.store(self._connection.session, subject, data, after=None)
-
-    async def operations(self, after: tuple[str, int]) -> tuple[list[bytes], tuple[str, int]]:
-        """The notes past a place, and the place that they reach. The start is `("", 0)`."""
-        source = operations_source(self._namespace)
-        identity = await identity_of(self._connection.session, source)
-        sequence = after[1] if identity == after[0] else 0
-        entries = await self._reader.since(source, sequence + 1)
-        reached = entries[-1].sequence if entries else sequence
-        return [entry.data for entry in entries], (identity, reached)
+    def journal(self, name: JournalName) -> Journal:
+        return Journal(self._connection, self._reader, journal_source(self._namespace, name))
 
     def roster(self, group: str) -> RosterStore:
         check_name("group", group)

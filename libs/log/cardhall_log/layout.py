@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 import secrets
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from cardhall_log import api
 from cardhall_log.contract import LogConflict, LogFull, LogRefused
@@ -17,6 +17,13 @@ FORMAT = 1
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _IDENTITY = "cardhall_identity"
 MAX_OPERATIONS = 10_000
+
+JournalName: TypeAlias = Literal["operations", "grants", "erasures"]
+_JOURNAL_LIMITS: dict[JournalName, api.Json] = {
+    "operations": {"max_msgs": MAX_OPERATIONS, "discard": "old"},
+    "grants": {},
+    "erasures": {},
+}
 
 
 class Source(NamedTuple):
@@ -60,9 +67,8 @@ def bucket_key(namespace: str, key: str) -> Source:
     return Source(f"KV_{namespace}", f"$KV.{namespace}.{key}")
 
 
-def operations_source(namespace: str) -> Source:
-    """Operators' changes, on their way from table servers to scoring's SQL."""
-    return Source(f"{namespace}_operations", f"{namespace}.operations")
+def journal_source(namespace: str, name: JournalName) -> Source:
+    return Source(f"{namespace}_{name}", f"{namespace}.{name}")
 
 
 async def identity_of(session: Session, source: Source) -> str:
@@ -85,11 +91,9 @@ async def provision(session: Session, namespace: str, streams: int, replicas: in
     )
     for stream in range(layout.stream_count):
         await _ensure_stream(session, layout.stream(stream), {"num_replicas": replicas})
-    await _ensure_stream(
-        session,
-        operations_source(namespace),
-        {"num_replicas": replicas, "max_msgs": MAX_OPERATIONS, "discard": "old"},
-    )
+    for name, limits in _JOURNAL_LIMITS.items():
+        source = journal_source(namespace, name)
+        await _ensure_stream(session, source, {"num_replicas": replicas, **limits})
     return layout
 
 

@@ -29,6 +29,21 @@ class Reader:
         # A replica that has yet to reach `since` starts from wherever it is.
         return [entry for entry in entries if entry.sequence >= since]
 
+    async def between(self, source: Source, since: int, until: int) -> list[Entry]:
+        """Both are inclusive, and the source must have a record at `until` or later."""
+        consumers_left = _MAX_CONSUMERS_PER_READ
+        while until >= since:
+            try:
+                async with self._turns, self._cursor(source, _from_sequence(since)) as cursor:
+                    cursor.backlog = 0
+                    entries = await _read_to(until, cursor)
+                return [entry for entry in entries if since <= entry.sequence <= until]
+            except CursorLost:
+                consumers_left -= 1
+                if not consumers_left:
+                    raise
+        return []
+
     async def last_of_each(self, source: Source) -> list[Entry]:
         entries = await self._read(source, {"deliver_policy": "last_per_subject"}, 1)
         entries.sort(key=lambda entry: entry.sequence)

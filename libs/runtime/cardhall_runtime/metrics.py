@@ -22,6 +22,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from cardhall_runtime import troubles
 from cardhall_runtime.metrics_port import listening
 from cardhall_runtime.probes import Probes
 from cardhall_runtime.tasks import running
@@ -105,6 +106,7 @@ class Histogram(Instrument):
 
 
 READY = Gauge("cardhall_ready", "1 while /readyz passes, and otherwise 0.")
+TROUBLE = Gauges("cardhall_trouble", "1 while the process reports a trouble of this kind.", "kind")
 LOOP_LAG = Histogram("cardhall_event_loop_lag_seconds", "How late a 100 ms timer rings.")
 COLLECTOR_PAUSES = Histogram("cardhall_collector_pause_seconds", "Pauses to free memory.")
 
@@ -115,6 +117,8 @@ class _Instruments(Collector):
 
     def collect(self) -> Iterator[Metric]:
         READY.value = int(self._probes.is_ready)  # Not by the event loop, which may be stuck.
+        standing = troubles.current()
+        TROUBLE.values = {kind: int(kind in standing) for kind in troubles.Kind}
         return (instrument.family() for instrument in INSTRUMENTS.copy())
 
 

@@ -13,7 +13,7 @@ from cardhall_runtime.refusals import bad_request, error_for
 from cardhall_runtime.serving import Service
 from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_scoring import lost, operations, players, results
-from cardhall_scoring.chips import resolving, stakes
+from cardhall_scoring.chips import resolving, stakes, unopened
 from cardhall_scoring.chips.audit import audit
 from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS, balance_of
 from cardhall_scoring.chips.statement import statement
@@ -200,6 +200,9 @@ class _Scoring:
         self, request: pb.ReleaseStakeRequest, caller: Caller
     ) -> pb.ReleaseStakeResponse:
         hold_id = _hold_id(request.hold_id)
+        if request.give_up_table:
+            with needing_the_log():
+                await unopened.give_up_table_of(self._store, self._log, hold_id)
         async with self._store.writing() as connection:
             await stakes.release(connection, hold_id)
             await operations.record(connection, caller, "ReleaseStake", hold_id)

@@ -12,6 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import ListOperationsResponse, Operation
 from cardhall_log import JetStreamLog, LogUnavailable
+from cardhall_log.journal import Place
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import stop_if_cancelled
@@ -46,7 +47,7 @@ class Copier:
     def __init__(self, store: Store, log: JetStreamLog) -> None:
         self._store = store
         self._log = log
-        self._place = "", 0
+        self._place = Place()
 
     async def run(self) -> NoReturn:
         while True:
@@ -61,7 +62,7 @@ class Copier:
     async def catch_up(self) -> None:
         """Does nothing while the log is away."""
         with suppress(LogUnavailable):
-            notes, reached = await self._log.operations(self._place)
+            notes, reached = await self._log.journal("operations").read(self._place)
             if rows := [row for note in notes if (row := _row_of(note))]:
                 async with self._store.writing() as connection:
                     once = upsert(connection, operations).on_conflict_do_nothing()

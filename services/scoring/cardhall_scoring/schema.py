@@ -40,6 +40,8 @@ cursors = Table(
     Column("identity", Text, nullable=False, server_default=""),
     # The first sequence that had not been read, as of the last save.
     Column("unread", BigInteger, nullable=False, server_default="1"),
+    # SHA-256 of the record before `unread`. A log that has another there has gone back.
+    Column("last_hash", LargeBinary),
 )
 
 tables = Table(
@@ -79,6 +81,7 @@ chunks = Table(
     # The latest round dealt by then. Null for records that did not replay.
     Column("round", BigInteger),
     Column("records", LargeBinary, nullable=False),
+    Index("scoring_archive_rounds", "table_id", "round", "sequence"),
 )
 
 rounds = Table(
@@ -109,6 +112,7 @@ sittings = Table(
     Column("left_at", BigInteger),
     Column("last_round", BigInteger),
     Index("scoring_sittings_of_player", "player_id", "sat_at"),
+    Index("scoring_sittings_at_table", "table_id", "player_id", "first_round"),
 )
 
 names = Table(

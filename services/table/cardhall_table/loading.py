@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from cardhall_domain.table import Phase
 from cardhall_domain.value import value
-from cardhall_log import Entry, TableLog
+from cardhall_log import TOMBSTONE, Entry, TableLog
 from cardhall_table.house import House
 from cardhall_wire import (
     BadRecord,
@@ -90,7 +90,7 @@ def seal_keys_needed(entries: Sequence[Entry]) -> set[str]:
 async def load_table(table_id: str, house: House) -> Stored | None:
     """None if the table never opened, or has been trimmed away."""
     last = await house.log.last(table_id)
-    if last is None:
+    if last is None or last.data == TOMBSTONE:
         return None
     since = checkpoint_sequence_of(last)
     entries = await house.log.read_table(table_id, since)
@@ -103,7 +103,7 @@ async def read_unended(log: TableLog, partition: int) -> dict[str, list[Entry]]:
     tables: dict[str, list[Entry]] = {}
     for last in await log.last_of_each(partition):
         try:
-            if ends_the_table(parse_record(last.data)):
+            if last.data == TOMBSTONE or ends_the_table(parse_record(last.data)):
                 continue
             since = checkpoint_sequence_of(last)
         except (BadRecord, CannotRead):

@@ -12,7 +12,7 @@ async def record(log: JetStreamLog, caller: Caller, action: str, subject: str, d
     noted = Operation(operator_id=caller.player_id, action=action, subject=subject, detail=detail)
     noted.at.FromMilliseconds(now_ms())
     try:
-        await log.add_operation(noted.SerializeToString())
+        await log.journal("operations").append(noted.SerializeToString())
     except (LogFull, LogUnavailable) as error:
         cause = "full" if isinstance(error, LogFull) else "unavailable"
         sentence = f"The hall's log is {cause}, so this change was not made."

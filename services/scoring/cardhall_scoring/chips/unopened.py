@@ -7,7 +7,14 @@ from typing import NoReturn
 
 from sqlalchemy import exists, select
 
-from cardhall_log import JetStreamLog, LogUnavailable, parse_table_id
+from cardhall_log import (
+    TOMBSTONE,
+    JetStreamLog,
+    LogConflict,
+    LogFull,
+    LogUnavailable,
+    parse_table_id,
+)
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import stop_if_cancelled
@@ -41,18 +48,44 @@ async def refund_unopened(store: Store, log: JetStreamLog, now: int) -> None:
     query = select(holds.c.table_id).where(*_WAITS, holds.c.due_at < long_ago).distinct()
     async with store.reading() as connection:
         table_ids = (await connection.scalars(query.limit(_TABLES_A_PASS))).all()
-        identities = {row.stream: row.identity for row in await connection.execute(select(cursors))}
     for table_id in table_ids:
-        if parse_table_id(table_id).created_at >= long_ago or await log.last(table_id):
-            continue
-        stream = log.stream_of(table_id)
-        if await log.identity(stream) != identities.get(stream):
-            continue  # A replaced stream's silence proves nothing: the old one may come back.
-        # Asked again after the log, since a table that was trimmed meanwhile had been stored first.
-        there = select(holds.c.hold_id).where(*_WAITS, holds.c.table_id == table_id)
-        async with store.writing() as connection:
-            books = await Books.lock(connection, (await connection.scalars(there)).all())
-            for hold in books.holds.values():
-                if hold.state == State.BOUND:
-                    books.give_back(hold, State.RELEASED)
-            await books.write()
+        if parse_table_id(table_id).created_at < long_ago:
+            await _give_up(store, log, table_id)
+
+
+async def give_up_table_of(store: Store, log: JetStreamLog, hold_id: str) -> None:
+    """Does nothing unless the hold is bound to a table that has not opened."""
+    async with store.reading() as connection:
+        query = select(holds.c.table_id).where(*_WAITS, holds.c.hold_id == hold_id)
+        table_id = await connection.scalar(query)
+    if table_id and not await _give_up(store, log, table_id):
+        raise LogUnavailable("the log is not the one that scoring has read")
+
+
+async def _give_up(store: Store, log: JetStreamLog, table_id: str) -> bool:
+    """False if the log cannot be trusted to say whether the table has opened."""
+    stream = log.stream_of(table_id)
+    async with store.reading() as connection:
+        known = await connection.scalar(
+            select(cursors.c.identity).where(cursors.c.stream == stream)
+        )
+    if await log.identity(stream) != known:
+        return False  # A replaced stream's silence proves nothing: the old one may come back.
+    try:
+        # An opening may still be on its way, and the fence lets only one of the two in.
+        await log.append(table_id, TOMBSTONE, after=0)
+    except LogConflict:
+        last = await log.last(table_id)
+        if last is None or last.data != TOMBSTONE:
+            return True
+    except LogFull as error:
+        raise LogUnavailable("the log is full") from error
+    # Asked again after the log, since a table that was trimmed meanwhile had been stored first.
+    there = select(holds.c.hold_id).where(*_WAITS, holds.c.table_id == table_id)
+    async with store.writing() as connection:
+        books = await Books.lock(connection, (await connection.scalars(there)).all())
+        for hold in books.holds.values():
+            if hold.state == State.BOUND:
+                books.give_back(hold, State.RELEASED)
+        await books.write()
+    return True

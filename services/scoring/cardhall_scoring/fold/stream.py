@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import NoReturn, TypeVar
 
 from cardhall_domain.rules import Catalog
-from cardhall_log import Entry, JetStreamLog, LogReplaced, LogUnavailable
+from cardhall_log import TOMBSTONE, Entry, JetStreamLog, LogReplaced, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.clock import now_ms
@@ -155,7 +155,7 @@ class StreamFold:
                 trim_at = loop.time() + self._settings.trim_interval_s
 
     async def _digest(self, entries: list[Entry]) -> None:
-        loaded = await self._load({entry.table_id for entry in entries})
+        loaded = await self._load({entry.table_id for entry in entries if entry.data != TOMBSTONE})
         changed = await self._fold(entries)
         touched = loaded | changed
         while batch := self._collect(changed):
@@ -189,7 +189,7 @@ class StreamFold:
         changed: set[str] = set()
         self._pacer.begin()
         for table_id, sequence, data in entries:
-            if table_id in self._unreadable:
+            if table_id in self._unreadable or data == TOMBSTONE:
                 continue
             try:
                 if self._tables[table_id].take(sequence, data):
