@@ -12,6 +12,7 @@ from cardhall_runtime.logs import configure_logging
 from cardhall_runtime.metrics import serving_metrics
 from cardhall_runtime.settings import Settings, load
 from cardhall_runtime.tasks import running
+from cardhall_runtime.time_limit import TimeLimitSettings, enforcing_time_limit
 
 
 @click.command()
@@ -26,7 +27,8 @@ def run_service(service: str, **rigging: object) -> None:
     module = importlib.import_module(f"cardhall_{service}.settings")
     settings: Settings = load(getattr(module, f"{service.title()}Settings"))
     configure_logging(service, settings.log_level)
-    loop.run(_run(service, settings, rigging))
+    with enforcing_time_limit(load(TimeLimitSettings).game_time_limit_ms):
+        loop.run(_run(service, settings, rigging))
 
 
 async def _run(service: str, settings: Settings, rigging: dict[str, object]) -> None:
