@@ -2,8 +2,6 @@
 ARG BASE=python:3.11-slim-trixie
 
 FROM ${BASE} AS build
-RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev
-ARG CARDHALL_COMPILE=1
 WORKDIR /src
 COPY . .
 RUN pip install --no-cache-dir --constraint requirements.lock uv

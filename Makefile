@@ -3,7 +3,6 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 TOOLS := .tools/bin
-COMPILED := build/compiled/bin
 
 # The first of these that is 3.11 or later. Choose another with `make PYTHON=...`.
 # The system's comes first: it is built with profile-guided optimisation, and pyenv's is not.
@@ -14,7 +13,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run compiled test test-compiled test-slow test-postgres test-spades test-node test-install test-kubernetes simulate chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,11 +24,7 @@ run: protos ## Start a hall on this computer (ARGS go to `cardhall up`)
 QUICK := not (browser or slow or chaos or drill or postgres or kubernetes)
 
 test: protos ## Run the tests (ARGS go to pytest)
-	$(BIN)/pytest -n 3 --dist loadfile -m "$(QUICK) and not compiled" $(ARGS)
-
-test-compiled: compiled ## Run the tests of what is compiled again, on the compiled build
-	$(COMPILED)/pytest -n 3 --dist loadfile -m "$(QUICK) and not interpreted" $(ARGS) \
-		$(addprefix tests/,client domain/games domain/table gateway rpc scoring security simulation table wire test_compiled.py)
+	$(BIN)/pytest -n 3 --dist loadfile -m "$(QUICK)" $(ARGS)
 
 test-slow: protos ## Run the tests that take too long for `make test` and have no other task
 	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not (browser or chaos or postgres)" \
@@ -63,34 +58,34 @@ RACING_WRITERS := \
 	tests/log/test_cluster.py::test_of_two_writers_racing_on_a_replicated_stream_exactly_one_wins
 CHAOS := tests/chaos $(RACING_WRITERS)
 
-chaos: compiled ## Kill and freeze servers under load, and check the promises (TABLES=, FAULTS=, SEED=)
+chaos: protos ## Kill and freeze servers under load, and check the promises (TABLES=, FAULTS=, SEED=)
 	CHAOS_TABLES=$(or $(TABLES),200) CHAOS_FAULTS=$(or $(FAULTS),100) CHAOS_SEED=$(SEED) \
-		$(COMPILED)/pytest $(CHAOS) $(ARGS)
+		$(BIN)/pytest $(CHAOS) $(ARGS)
 
-chaos-short: compiled ## The same with few tables and faults, and without the lobby's storm
+chaos-short: protos ## The same with few tables and faults, and without the lobby's storm
 	CHAOS_TABLES=$(TABLES) CHAOS_FAULTS=$(FAULTS) CHAOS_SEED=$(SEED) \
-		$(COMPILED)/pytest -n 2 --dist loadfile $(CHAOS) --ignore tests/chaos/test_lobby_storm.py $(ARGS)
+		$(BIN)/pytest -n 2 --dist loadfile $(CHAOS) --ignore tests/chaos/test_lobby_storm.py $(ARGS)
 
-drills: compiled ## Rehearse the runbook: restarts, a rollout, a restore, a lost log and a full one
-	$(COMPILED)/pytest -n 2 --dist worksteal tests/drills $(ARGS)
+drills: protos ## Rehearse the runbook: restarts, a rollout, a restore, a lost log and a full one
+	$(BIN)/pytest -n 2 --dist worksteal tests/drills $(ARGS)
 
 failover: protos ## Measure how long play pauses when tables change servers (TABLES=1000)
 	$(BIN)/python -m tests.chaos.failover --tables $(or $(TABLES),1000)
 
-bench: compiled bench/peers/node_modules ## Compare with Colyseus and boardgame.io (RUNS=3, SECONDS=10)
-	$(COMPILED)/python -m bench.compare $(RUNS:%=--runs %) $(SECONDS:%=--seconds %) $(ARGS)
+bench: protos bench/peers/node_modules ## Compare with Colyseus and boardgame.io (RUNS=3, SECONDS=10)
+	$(BIN)/python -m bench.compare $(RUNS:%=--runs %) $(SECONDS:%=--seconds %) $(ARGS)
 
 bench/peers/node_modules: bench/peers/package.json
 	cd bench/peers && npm install --no-audit --no-fund && touch node_modules
 
-bench-peak: compiled ## Hold the peak's tables, and adopt them after kill -9 (TABLES=100000)
-	$(COMPILED)/python -m bench.peak $(TABLES:%=--tables %) $(ARGS)
+bench-peak: protos ## Hold the peak's tables, and adopt them after kill -9 (TABLES=100000)
+	$(BIN)/python -m bench.peak $(TABLES:%=--tables %) $(ARGS)
 
-bench-soak: compiled ## Watch memory and the log as tables and connections come and go (MINUTES=15)
-	$(COMPILED)/python -m bench.soak $(MINUTES:%=--minutes %) $(ARGS)
+bench-soak: protos ## Watch memory and the log as tables and connections come and go (MINUTES=15)
+	$(BIN)/python -m bench.soak $(MINUTES:%=--minutes %) $(ARGS)
 
-bench-overload: compiled ## Offer twice the load that a hall can carry, then take it away
-	$(COMPILED)/python -m bench.overload $(ARGS)
+bench-overload: protos ## Offer twice the load that a hall can carry, then take it away
+	$(BIN)/python -m bench.overload $(ARGS)
 
 bench-turns: protos ## Compare CPU with another checkout's (OTHER=its/.venv/bin/cardhall)
 	$(BIN)/python -m bench.turns $(OTHER) $(ARGS)
@@ -134,17 +129,6 @@ format: install $(TOOLS)/buf ## Format the code and the protos
 
 protos: install ## Generate the Python code for protos/
 	@$(BIN)/python scripts/generate_protos.py
-
-compiled: build/compiled/installed ## Install the image's compiled build in build/compiled (needs gcc)
-
-build/compiled/installed: pyproject.toml requirements.lock hatch_build.py \
-		scripts/compile_hot_path.py scripts/install_release.sh \
-		$(shell find cli libs protos services -type f ! -name '*.pyc' ! -name '*_pb2*') | protos
-	rm -rf build/compiled && mkdir -p build && touch build/compiling
-	PATH="$(abspath $(BIN)):$$PATH" PYTHON="$(abspath $(BIN))/python" CARDHALL_COMPILE=1 \
-		sh scripts/install_release.sh build/compiled
-	$(BIN)/uv pip install --quiet --python $(COMPILED)/python --compile-bytecode -r requirements.lock
-	@mv build/compiling $@ # It has the start's time, so an edit made meanwhile counts.
 
 install: ## Make or update the virtual environment
 	@$(or $(PYTHON),$(error cardhall needs Python 3.11 or later)) scripts/install.py $(VENV)

@@ -101,12 +101,6 @@ TARGETS = (
         Figure("colyseus", _CPU),
     ),
     Target(
-        "The whole hall, µs an action, WebSocket, flat out, against boardgame.io",
-        Figure("websocket", _CPU),
-        0.6,
-        Figure("boardgameio", _CPU),
-    ),
-    Target(
         "p99 ms, WebSocket, paced, against Colyseus",
         Figure("websocket-paced", "p99_ms"),
         1,

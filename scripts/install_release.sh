@@ -1,10 +1,10 @@
 #!/bin/sh
 # Builds the wheel, and installs it with only its own locked dependencies in a new environment.
-# The Dockerfile runs this, and so do make and the manifests' tests. Usage: install_release.sh FOLDER
+# The Dockerfile runs this, and so do the manifests' tests. Usage: install_release.sh FOLDER
 set -eu
 target=$1
 python=${PYTHON:-python3}
-export UV_PYTHON_DOWNLOADS=never CARDHALL_COMPILE="${CARDHALL_COMPILE:-1}"
+export UV_PYTHON_DOWNLOADS=never
 wheels=$(mktemp -d)
 trap 'rm -rf "$wheels"' EXIT
 

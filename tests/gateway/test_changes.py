@@ -69,7 +69,6 @@ class Reader:
         return frame.WhichOneof("answer"), frame.change.HasField("you")
 
 
-@pytest.mark.interpreted
 def test_a_change_is_sent_only_to_a_reader_who_has_the_view_before_it():
     reader = Reader()
 
@@ -82,7 +81,6 @@ def test_a_change_is_sent_only_to_a_reader_who_has_the_view_before_it():
     assert reader.tell(7, turn=None).read() == ("view", False)
 
 
-@pytest.mark.interpreted
 def test_a_version_that_changes_nothing_is_passed_over_unless_it_ends_a_pause():
     reader = Reader()
     reader.tell(1).read()
@@ -94,7 +92,6 @@ def test_a_version_that_changes_nothing_is_passed_over_unless_it_ends_a_pause():
     assert reader.tell(5, change=b"").read() == ("view", False)
 
 
-@pytest.mark.interpreted
 def test_a_plain_watch_is_sent_every_view_whole():
     reader = Reader(wants_changes=False)
 

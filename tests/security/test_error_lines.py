@@ -7,7 +7,6 @@ from cardhall_table import drafting, requests
 from tests.support.tables import Tables, first_move, until
 
 
-@pytest.mark.interpreted
 async def test_a_fault_is_logged_with_its_table_and_a_games_without_its_words(
     nats_url, monkeypatch, caplog
 ):

@@ -19,10 +19,7 @@ CALL_TIMEOUT_S = 2.5
 
 
 def counted_table(stored, house, tenancy):
-    """Lets a server see which of its tables are still in memory.
-
-    A compiled table has no weak references, so it is given something that only it holds.
-    """
+    """Lets a server see which of its tables are still in memory, by what only they hold."""
     is_held = partial(tenancy.is_held)
     Process.current().tables_in_memory.add(is_held)
     return LiveTable(stored, house, tenancy._replace(is_held=is_held))

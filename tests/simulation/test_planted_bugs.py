@@ -13,8 +13,6 @@ from cardhall_table.partition import Partition
 from tests.simulation.run import SeedFailed, simulate
 from tests.simulation.store import Store
 
-pytestmark = pytest.mark.interpreted
-
 
 def assert_caught(complaint):
     """The first seed to fail makes this complaint, names itself, and fails the same way again."""

@@ -1,4 +1,4 @@
-"""What a `WebSocket` takes from aiohttp. It stands apart because these cannot be compiled."""
+"""What a `WebSocket` takes from aiohttp."""
 
 import asyncio
 from typing import Any, Protocol, cast

@@ -1,4 +1,4 @@
-"""Finding where a game departs from its declared types, which a compiled hall would not forgive."""
+"""Finding where a game departs from its declared types, on which the engine relies."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache

@@ -1,4 +1,4 @@
-"""The law of types. A compiled hall checks them as it runs, where a mistake would end a table."""
+"""The law of types: a game's attributes and results are what `Game` declares."""
 
 import copy
 from collections.abc import Callable
