@@ -3,6 +3,7 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 TOOLS := .tools/bin
+CLUSTER_NATS := $(TOOLS)/nats-server-2.15
 
 # The first of these that is 3.11 or later. Choose another with `make PYTHON=...`.
 # The system's comes first: it is built with profile-guided optimisation, and pyenv's is not.
@@ -13,7 +14,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,7 +27,7 @@ QUICK := not (browser or slow or chaos or drill or postgres or kubernetes)
 test: protos ## Run the tests (ARGS go to pytest)
 	$(BIN)/pytest -n 3 --dist loadfile -m "$(QUICK)" $(ARGS)
 
-test-slow: protos ## Run the tests that take too long for `make test` and have no other task
+test-slow: protos $(CLUSTER_NATS) ## Run the tests that take too long for `make test` and have no other task
 	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not (browser or chaos or postgres)" \
 		--ignore tests/test_install.py --deselect $(RACING_WRITERS) $(ARGS)
 
@@ -48,7 +49,7 @@ examples/node/node_modules: examples/node/package-lock.json
 test-install: protos ## Install a wheel and the last commit elsewhere, and run the demo from each
 	$(BIN)/pytest -n 2 tests/test_install.py $(ARGS)
 
-test-kubernetes: protos $(addprefix $(TOOLS)/,kubectl kube-apiserver etcd promtool) ## Check the manifests, the alerts and the dashboard (Linux)
+test-kubernetes: protos $(CLUSTER_NATS) $(addprefix $(TOOLS)/,kubectl kube-apiserver etcd promtool) ## Check the manifests, the alerts and the dashboard (Linux)
 	$(BIN)/pytest -n 2 --dist loadfile tests/deploy $(ARGS)
 
 simulate: protos ## Simulate table servers under faults (SEEDS=1000 runs many, SEED=17 one again)
@@ -58,19 +59,22 @@ RACING_WRITERS := \
 	tests/log/test_cluster.py::test_of_two_writers_racing_on_a_replicated_stream_exactly_one_wins
 CHAOS := tests/chaos $(RACING_WRITERS)
 
-chaos: protos ## Kill and freeze servers under load, and check the promises (TABLES=, FAULTS=, SEED=)
+chaos: protos $(CLUSTER_NATS) ## Kill and freeze servers under load, and check the promises (TABLES=, FAULTS=, SEED=)
 	CHAOS_TABLES=$(or $(TABLES),200) CHAOS_FAULTS=$(or $(FAULTS),100) CHAOS_SEED=$(SEED) \
 		$(BIN)/pytest $(CHAOS) $(ARGS)
 
-chaos-short: protos ## The same with few tables and faults, and without the lobby's storm
+chaos-short: protos $(CLUSTER_NATS) ## The same with few tables and faults, and without the lobby's storm
 	CHAOS_TABLES=$(TABLES) CHAOS_FAULTS=$(FAULTS) CHAOS_SEED=$(SEED) \
 		$(BIN)/pytest -n 2 --dist loadfile $(CHAOS) --ignore tests/chaos/test_lobby_storm.py $(ARGS)
 
 drills: protos ## Rehearse the runbook: restarts, a rollout, a restore, a lost log and a full one
 	$(BIN)/pytest -n 2 --dist worksteal tests/drills $(ARGS)
 
-failover: protos ## Measure how long play pauses when tables change servers (TABLES=1000)
+failover: protos $(CLUSTER_NATS) ## Measure how long play pauses when tables change servers (TABLES=1000)
 	$(BIN)/python -m tests.chaos.failover --tables $(or $(TABLES),1000)
+
+# The rivals keep nothing, and the others measure the services. `make bench-sync` measures the disk.
+bench bench-peak bench-soak bench-overload bench-turns: export CARDHALL_LOG_SYNC ?= false
 
 bench: protos bench/peers/node_modules ## Compare with Colyseus and boardgame.io (RUNS=3, SECONDS=10)
 	$(BIN)/python -m bench.compare $(RUNS:%=--runs %) $(SECONDS:%=--seconds %) $(ARGS)
@@ -86,6 +90,9 @@ bench-soak: protos ## Watch memory and the log as tables and connections come an
 
 bench-overload: protos ## Offer twice the load that a hall can carry, then take it away
 	$(BIN)/python -m bench.overload $(ARGS)
+
+bench-sync: protos $(CLUSTER_NATS) ## Measure what syncing the log costs, on one node and on three
+	$(BIN)/python -m bench.sync $(ARGS)
 
 bench-turns: protos ## Compare CPU with another checkout's (OTHER=its/.venv/bin/cardhall)
 	$(BIN)/python -m bench.turns $(OTHER) $(ARGS)
@@ -133,7 +140,7 @@ protos: install ## Generate the Python code for protos/
 install: ## Make or update the virtual environment
 	@$(or $(PYTHON),$(error cardhall needs Python 3.11 or later)) scripts/install.py $(VENV)
 
-tools: $(TOOLS)/buf $(TOOLS)/grpcurl ## Fetch buf and grpcurl into .tools/bin
+tools: $(TOOLS)/buf $(TOOLS)/grpcurl $(CLUSTER_NATS) ## Fetch buf, grpcurl and the clusters' nats-server into .tools/bin
 
 $(TOOLS)/buf:
 	scripts/install_tool.sh buf 1.66.0 @bufbuild/buf
@@ -151,7 +158,11 @@ $(TOOLS)/etcd:
 	scripts/install_tool.sh etcd 3.4.16
 
 $(TOOLS)/promtool: | install
-	$(BIN)/python scripts/install_debian_tool.py $@
+	$(BIN)/python scripts/install_debian_tool.py $@ promtool trixie
+
+# No stable Debian has 2.15. If sid moves on, the tests run its newer release.
+$(CLUSTER_NATS): | install
+	$(BIN)/python scripts/install_debian_tool.py $@ nats-server sid
 
 lock: ## Pin the dependencies in requirements.lock (ARGS=--upgrade for the newest)
 	@test -x $(BIN)/uv || $(MAKE) --no-print-directory install

@@ -1,4 +1,7 @@
-"""Put a development tool that conda-forge lacks at a path: the one on PATH, or else Debian's."""
+"""Put a development tool that conda-forge lacks at a path: the one on PATH, or else Debian's.
+
+Usage: install_debian_tool.py PATH PACKAGE SUITE
+"""
 
 import shutil
 import sys
@@ -7,7 +10,7 @@ from pathlib import Path
 from cardhall_cli.local import debian
 
 
-def install(destination: Path) -> None:
+def install(destination: Path, package: str, suite: str) -> None:
     name = destination.name
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.unlink(missing_ok=True)
@@ -15,12 +18,12 @@ def install(destination: Path) -> None:
         destination.symlink_to(found)
     elif mirror := debian.mirror():
         try:
-            debian.fetch_program(mirror, destination)
+            debian.fetch_program(mirror, package, destination, suite)
         except debian.FetchError as error:
-            sys.exit(f"Fetching Debian's {name} failed: {error}")
+            sys.exit(f"Fetching Debian's {package} failed: {error}")
     else:
-        sys.exit(f"{name} is needed: put it on PATH.")
+        sys.exit(f"{name} is needed: put it on PATH under that name.")
 
 
 if __name__ == "__main__":
-    install(Path(sys.argv[1]).absolute())
+    install(Path(sys.argv[1]).absolute(), sys.argv[2], sys.argv[3])

@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 import pytest_asyncio
@@ -6,6 +7,8 @@ import pytest_asyncio
 from tests.support.nats import NatsServer
 from tests.support.postgres import PostgresServer
 from tests.support.tools import require_tool
+
+os.environ.setdefault("CARDHALL_LOG_SYNC", "false")  # These halls are thrown away.
 
 
 def pytest_collection_finish():

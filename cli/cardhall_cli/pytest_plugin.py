@@ -9,7 +9,11 @@ from dataclasses import dataclass
 import pytest
 
 _CARDHALL = (sys.executable, "-P", "-m", "cardhall_cli")
-_NO_PAUSES = {"CARDHALL_BOT_DELAY_MS": "0", "CARDHALL_ROUND_PAUSE_MS": "0"}
+_BRISK = {
+    "CARDHALL_BOT_DELAY_MS": "0",
+    "CARDHALL_ROUND_PAUSE_MS": "0",
+    "CARDHALL_LOG_SYNC": "false",
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ def seeded_hall(
 
     folder, seed = tmp_path_factory.mktemp("cardhall"), pytestconfig.getini("cardhall_seed")
     command = [*_CARDHALL, "up", "--json", "--port=0", f"--seed={seed}", f"--data={folder}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=_NO_PAUSES | os.environ) as up:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=_BRISK | os.environ) as up:
         try:
             if not (up.stdout and up.stdout.readline()):
                 pytest.fail("The hall did not start. See the captured stderr.", pytrace=False)

@@ -14,10 +14,10 @@ from contextlib import asynccontextmanager, suppress
 
 import psutil
 
-from cardhall_cli.local.nats_binary import find_nats_server
 from cardhall_cli.local.processes import ProcessGroup
 from tests.deploy.manifests import port_number
 from tests.support.cluster import counts_every_node, report_of
+from tests.support.nats import deployed_nats_server
 from tests.support.probes import status_of
 
 MOST_REPLICAS = {"table": 2, "nats": 3}
@@ -174,7 +174,7 @@ class Pod:
         words = container.get("command", self._cluster.image.entrypoint) + container.get("args", [])
         command = [self._localised(word, container) for word in words]
         if command[0] == "nats-server":
-            command[0] = find_nats_server()
+            command[0] = deployed_nats_server()
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 command,

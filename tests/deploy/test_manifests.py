@@ -146,7 +146,7 @@ def test_production_has_a_recent_nats_in_each_of_three_zones(production):
     (spread,) = production.pod("nats")["topologySpreadConstraints"]
     version = re.fullmatch(r"nats:(\d+)\.(\d+)\.\d+-alpine", production.container("nats")["image"])
 
-    assert tuple(map(int, version.groups())) >= (2, 11)
+    assert tuple(map(int, version.groups())) >= (2, 15)
     assert production.least_replicas("nats") == spread["minDomains"] == 3
     assert production.selected_by(spread["labelSelector"]) == {"nats"}
     assert spread["topologyKey"] == "topology.kubernetes.io/zone"

@@ -30,6 +30,7 @@ from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
 from tests.deploy.pods import Cluster
 from tests.deploy.policies import OUTSIDE, allows
 from tests.support.certificates import Authority
+from tests.support.cluster import report_of
 from tests.support.halls import play_out, profile, seated_guests
 from tests.support.issuer import Jwks, Signer
 from tests.support.postgres import PostgresServer
@@ -183,6 +184,16 @@ async def test_every_pod_passes_its_probes_once_the_database_is_migrated(hall):
     said = re.findall(r"^(\w+): migrated", "".join(pod.output for pod in migrators), re.MULTILINE)
 
     assert sorted(said) == ["lobby", "scoring"]
+
+
+async def test_every_nats_node_syncs_and_is_no_older_than_the_release_pinned(hall):
+    def release_line(text):
+        return tuple(map(int, re.search(r"(\d+)\.(\d+)\.\d+", text).groups()))
+
+    pinned = release_line(hall.manifests.container("nats")["image"])
+    for pod in hall.cluster.pods_of("nats"):
+        assert (await report_of(pod.address("monitor")))["config"]["sync_always"]
+        assert release_line(pod.output.partition("Version:")[2]) >= pinned
 
 
 async def test_only_dev_has_guests_and_they_play_for_chips_in_its_pools(hall):

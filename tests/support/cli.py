@@ -5,14 +5,15 @@ import subprocess
 import sys
 
 CARDHALL = [sys.executable, "-m", "cardhall_cli"]
+_HOW_NATS_RUNS = ("CARDHALL_NATS_SERVER", "CARDHALL_LOG_SYNC")
 
 
 def clean_env(**extra):
-    """This environment without its CARDHALL_* settings, but for where nats-server is."""
+    """This environment without its CARDHALL_* settings, but for those of a local nats-server."""
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("CARDHALL_") or name == "CARDHALL_NATS_SERVER"
+        if not name.startswith("CARDHALL_") or name in _HOW_NATS_RUNS
     }
     return kept | extra
 

@@ -1,4 +1,4 @@
-"""Three real nats-servers that replicate JetStream."""
+"""Three real nats-servers that replicate JetStream, of the release that the manifests pin."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,7 @@ import shutil
 import urllib.request
 
 from cardhall_cli.local.ports import HOST, free_port
-from tests.support.nats import NatsServer
+from tests.support.nats import NatsServer, deployed_nats_server
 
 NODES = 3
 SETTLE_LIMIT_SECONDS = 90
@@ -25,7 +25,7 @@ async def report_of(monitor):
 
 
 async def counts_every_node(leaders_monitor):
-    """On a busy machine nats-server 2.10.27 leaves a node out of about one new cluster in fifty.
+    """On a busy machine nats-server can leave a node out of a new cluster.
 
     That is for good, and it can then place no stream of three replicas.
     """
@@ -62,6 +62,7 @@ class NatsCluster:
                     }}
                     {config}
                 """,
+                program=deployed_nats_server(),
             )
             if server.port not in ports:
                 ports.append(server.port)

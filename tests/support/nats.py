@@ -4,11 +4,18 @@ import os
 import signal
 import time
 
+from cardhall_cli.local.nats_binary import find_nats_server
 from cardhall_cli.local.nats_server import nats_answers, nats_process
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import ProcessGroup, stop_all
+from tests.support.tools import require_tool
 
 START_LIMIT_SECONDS = 60
+
+
+def deployed_nats_server():
+    """The release line that the manifests pin. Other tests run whichever a local hall would."""
+    return require_tool("nats-server-2.15")
 
 
 class NatsServer:
@@ -18,17 +25,19 @@ class NatsServer:
     `config` is added to the server's configuration file.
     """
 
-    def __init__(self, folder, *, config=""):
+    def __init__(self, folder, *, config="", program=None):
         self.port = free_port()
         self.url = f"nats://{HOST}:{self.port}"
         self.store = folder / "store"
         self.log = folder / "nats.log"
         self._config = config
+        self._program = program or find_nats_server()
 
     def __enter__(self):
         self._group = ProcessGroup()
         try:
             self._process = nats_process(
+                self._program,
                 store=self.store,
                 port=self.port,
                 log=self.log,

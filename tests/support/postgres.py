@@ -11,10 +11,9 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
-import pytest
-
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import ProcessGroup
+from tests.support.tools import give_up
 
 START_LIMIT_SECONDS = 60
 
@@ -25,7 +24,6 @@ def _programs():
         return Path(on_path).resolve().parent
     if debian := list(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
         return max(debian, key=lambda initdb: float(initdb.parts[-3])).parent
-    give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
     return give_up("PostgreSQL is not installed: `apt-get install postgresql`.")
 
 

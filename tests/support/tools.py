@@ -10,9 +10,11 @@ TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
 
 
 def require_tool(name):
-    """The program's path. Without it the test is skipped, or in CI fails."""
+    """The program's path."""
     found = shutil.which(name, path=TOOLS) or shutil.which(name)
-    if found is None:
-        give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
-        give_up(f"{name} is not installed; `make tools` fetches it.")
-    return found
+    return found or give_up(f"{name} is not installed; `make tools` fetches it.")
+
+
+def give_up(what_is_missing):
+    """Skip the test, or in CI fail it."""
+    (pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip)(what_is_missing)

@@ -1,6 +1,6 @@
-"""Fetching a program from Debian 13, without root and without touching the system's packages.
+"""Fetching a program from Debian, without root and without touching the system's packages.
 
-Its nats-server runs on Debian 12 too, whose own is too old. apt checks the archive's signature
+Debian 13's nats-server runs on 12 too, whose own is too old. apt checks the archive's signature
 against the system's Debian keyring, and the package against the signed index.
 """
 
@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-_SUITE = "trixie"
+_DEBIAN_13 = "trixie"
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _STEP_LIMIT_SECONDS = 600
 
@@ -55,15 +55,14 @@ def mirror() -> str | None:
     return candidates[0] if candidates and system["ID"] == "debian" else None
 
 
-def fetch_program(mirror: str, destination: Path) -> None:
-    """Fetch the program of the destination's name, from the package of that name."""
-    program = destination.name
+def fetch_program(mirror: str, program: str, destination: Path, suite: str = _DEBIAN_13) -> None:
+    """Fetch a program from the package of its name."""
     try:
         destination.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=destination.parent) as name:
             folder = Path(name)
             (folder / "lists" / "partial").mkdir(parents=True)
-            source = f"deb [signed-by={_KEYRING}] {mirror} {_SUITE} main\n"
+            source = f"deb [signed-by={_KEYRING}] {mirror} {suite} main\n"
             (folder / "sources.list").write_text(source)
             (folder / "apt.conf").write_text(_PRIVATE_CONFIG.format(folder=folder))
             _run("apt-get", "-c", "apt.conf", "update", cwd=folder)

@@ -10,16 +10,20 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+import click
+
 from cardhall_cli.errors import CommandError
 from cardhall_cli.hall import Hall
 from cardhall_cli.local.folder import DataFolder
-from cardhall_cli.local.nats_server import nats_answers, nats_process
+from cardhall_cli.local.nats_binary import find_nats_server
+from cardhall_cli.local.nats_server import SYNC_EVERY_WRITE, nats_answers, nats_process
 from cardhall_cli.local.ports import HOST, free_port, require_free
 from cardhall_cli.local.processes import Process, ProcessGroup, stop_all
 from cardhall_cli.local.services import SERVICE_NAMES, SERVICES, Service, address_variable
 from cardhall_cli.local.supervisor import Restarter, is_serving_http, wait_until_ready
 
 _STOP_GRACE_SECONDS = 10
+_SYNC_SETTING = "CARDHALL_LOG_SYNC"
 _NATS_LOGIN = tuple(f"CARDHALL_NATS_{name}" for name in ("TOKEN", "USER", "PASSWORD", "CA_FILE"))
 _LOCAL_DEFAULTS = {"CARDHALL_GUESTS": "true", "CARDHALL_GUEST_CHIPS": "10000"}
 # More streams serve more scoring replicas. With one replica they only cost CPU and cached blocks.
@@ -154,16 +158,25 @@ class LocalHall(Hall):
 
     def _add_nats(self, group: ProcessGroup) -> list[Process]:
         (port,) = self._ports["nats"]
+        login = f"authorization {{ token: {json.dumps(self.env['CARDHALL_NATS_TOKEN'])} }}"
         process = nats_process(
+            find_nats_server(),
             store=self.folder.nats,
             port=port,
             log=self.folder.logs / "nats.log",
             group=group,
-            config=f"authorization {{ token: {json.dumps(self.env['CARDHALL_NATS_TOKEN'])} }}",
+            config=f"{login}\n{SYNC_EVERY_WRITE}" if self._syncs() else login,
         )
         self._checks[process] = partial(nats_answers, port)
         self._processes["nats"] = [process]
         return [process]
+
+    def _syncs(self) -> bool:
+        given = {**os.environ, **self._overrides}.get(_SYNC_SETTING, "").strip() or "true"
+        try:
+            return click.BOOL.convert(given, None, None) is True
+        except click.BadParameter:
+            raise CommandError(f"{_SYNC_SETTING} is true or false, not {given[:40]!r}.") from None
 
     def _add_service(self, service: Service, group: ProcessGroup) -> list[Process]:
         # -P keeps the user's working folder off the import path.

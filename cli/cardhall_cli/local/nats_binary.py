@@ -40,7 +40,7 @@ def find_nats_server() -> Path:
     if mirror := debian.mirror():
         click.echo(f"Fetching Debian's nats-server into {cached.parent} (once).", err=True)
         try:
-            debian.fetch_program(mirror, cached)
+            debian.fetch_program(mirror, "nats-server", cached)
         except debian.FetchError as error:
             failure = f" Fetching Debian's build failed: {error}"
         else:

@@ -4,23 +4,25 @@ import os
 import socket
 from pathlib import Path
 
-from cardhall_cli.local.nats_binary import find_nats_server
 from cardhall_cli.local.ports import HOST
 from cardhall_cli.local.processes import Process, ProcessGroup
 
 # Go would let the heap double between collections, and most of this one is the log's cache.
 _GO_SETTINGS = {"GOGC": "40"}
 
+SYNC_EVERY_WRITE = "jetstream { sync_interval: always }"
+"""Without this, a power cut can take the last two minutes of acknowledged writes."""
+
 
 def nats_process(
-    *, store: Path, port: int, log: Path, group: ProcessGroup, config: str = ""
+    program: Path, *, store: Path, port: int, log: Path, group: ProcessGroup, config: str = ""
 ) -> Process:
     """A server that is not yet started. `config` goes in a private file, so it may hold secrets."""
     store.mkdir(mode=0o700, parents=True, exist_ok=True)
     config_file = store / "nats.conf"
     config_file.touch(mode=0o600)
     config_file.write_text(f"listen: {HOST}:{port}\n{config}\n")
-    command = [find_nats_server(), "--config", config_file, "--jetstream", "--store_dir", store]
+    command = [program, "--config", config_file, "--jetstream", "--store_dir", store]
     return Process("nats", list(map(str, command)), log, group, {**_GO_SETTINGS, **os.environ})
 
 

@@ -25,8 +25,8 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: nats
-          # Before 2.11, replicas of a stream can diverge under conditional appends.
-          image: nats:2.11.16-alpine
+          # From 2.15, replicas sync their writes in batches. Before it they sync each one.
+          image: nats:2.15.1-alpine
           command: [nats-server, --config, /etc/nats/nats.conf]
           env:
             - name: POD_NAME

@@ -6,7 +6,7 @@ spec:
   replicas: 3
   template:
     spec:
-      # One to a zone, or not at all: an acknowledged move is in two nodes' memory, not yet on disk.
+      # One to a zone, or not at all: the log needs two nodes, whichever zone is lost.
       topologySpreadConstraints:
         - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
