@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import os
 import re
 import shlex
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +23,7 @@ from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, receipt_to_json
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_wire.export_file import MAX_FILE_BYTES
-from tests.support.cli import cardhall, complaint
+from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
 from tests.support.exports import records_file
 from tests.support.journal import Journal
 
@@ -149,6 +151,33 @@ async def test_she_exports_from_afar_and_her_receipt_proves_the_deal(ticket, tmp
 
 
 @pytest.mark.slow
+async def test_export_and_verify_show_progress_on_a_terminal_and_keep_it_out_of_json(
+    ticket, tmp_path
+):
+    file, data = tmp_path / "table.jsonl", ["--data", ticket.hall.folder.path, "--json"]
+
+    exported, shown = on_a_terminal("export", ticket.table_id, "-o", file, *data)
+    assert json.loads(exported)["table_id"] == ticket.table_id
+    assert "Exporting round 1" in shown
+    verified, shown = on_a_terminal("verify", file, *data)
+    assert json.loads(verified)["verified"]
+    assert "Verifying" in shown
+
+
+def on_a_terminal(*arguments):
+    """A command's output, and what it wrote to standard error with a terminal there."""
+    screen, terminal = os.openpty()
+    command, env = [*CARDHALL, *map(str, arguments)], clean_env(TERM="xterm")
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # Linux's way of saying that the other end has closed.
+            while more := os.read(screen, 4_096):
+                shown += more
+        os.close(screen)
+        return process.stdout.read(), shown.decode()
+
+
 async def test_the_pages_commands_run_as_written(ticket, tmp_path):
     (tmp_path / "receipt.json").write_text(ticket.receipt.read_text())
     commands = re.findall(r"^\$ cardhall (.+)", PAGE.read_text(), re.MULTILINE)

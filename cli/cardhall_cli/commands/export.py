@@ -15,6 +15,7 @@ from cardhall_cli import loop
 from cardhall_cli.disputes.desk import PATIENCE_S, Desk, open_desk
 from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.options import data_option, json_option
+from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.console import Console
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
@@ -87,14 +88,21 @@ async def _copy(
     file.truncate()
     first = last = ExportLine()
     size, now = 0, asyncio.get_running_loop().time
-    async with asyncio.timeout(PATIENCE_S) as silence:
-        async for batch in desk.replay.ExportTable(request, metadata=desk.metadata):
-            silence.reschedule(now() + PATIENCE_S)
-            for last in batch.lines:
-                first = first if size else last
-                size += file.write(line_to_json(last))
-            if size > MAX_FILE_BYTES:
-                raise CommandError(f"{TOO_BIG} Read this table with `cardhall replay --round`.")
+    with progress_bars() as bars:
+        bar = bars.add_task("Exporting", total=None)
+        async with asyncio.timeout(PATIENCE_S) as silence:
+            async for batch in desk.replay.ExportTable(request, metadata=desk.metadata):
+                silence.reschedule(now() + PATIENCE_S)
+                for last in batch.lines:
+                    first = first if size else last
+                    size += file.write(line_to_json(last))
+                if size > MAX_FILE_BYTES:
+                    raise CommandError(f"{TOO_BIG} Read this table with `cardhall replay --round`.")
+                if batch.round:
+                    doing = f"Exporting round {batch.round:,}"
+                    bars.update(
+                        bar, description=doing, completed=batch.round, total=batch.last_round
+                    )
     if not last.HasField("end"):
         raise CommandError("The hall stopped sending the export.")
     return first.header, last.end.entries

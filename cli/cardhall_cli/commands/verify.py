@@ -1,16 +1,19 @@
 """`cardhall verify`"""
 
+import io
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
+from typing import cast
 
 import click
 
 from cardhall.v1.receipt_pb2 import Receipt
 from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.options import json_option
+from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.console import Console
 from cardhall_domain.games import installed_games
 from cardhall_wire import verification
@@ -56,10 +59,12 @@ def _check(path: Path, receipt_path: Path | None) -> verification.Report:
     if receipt_path:
         with receipt_path.open("rb") as file:
             receipt = receipt_from_json(file.read(MAX_RECEIPT_BYTES + 1))
-    if path.stat().st_size > MAX_FILE_BYTES:
+    size = path.stat().st_size
+    if size > MAX_FILE_BYTES:
         raise BadExport(TOO_BIG)
-    with path.open("rb") as file:
-        return verification.verify(file, installed_games(), receipt)
+    with path.open("rb") as file, progress_bars() as bars:
+        counted = cast("io.RawIOBase", bars.wrap_file(file, total=size, description="Verifying"))
+        return verification.verify(io.BufferedReader(counted), installed_games(), receipt)
 
 
 def _lines(report: verification.Report) -> Iterator[str]:

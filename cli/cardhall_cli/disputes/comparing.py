@@ -13,6 +13,8 @@ from cardhall_rpc.errors import HallError
 CATCH_UP_S = 15
 """How long scoring is given to store what the log already has."""
 
+_ROUNDS_A_PAGE = 1_000
+
 
 @dataclass
 class Replayed:
@@ -45,25 +47,30 @@ async def differences(desk: Desk, table_id: str, replayed: Replayed) -> list[str
     loop = asyncio.get_running_loop()
     deadline = loop.time() + CATCH_UP_S
     while True:
-        stored = await _stored(desk, table_id)
+        stored = await _page(desk, table_id)
         if (stored and _has_caught_up(stored, replayed)) or loop.time() > deadline:
-            return list(_differences(stored, replayed)) if stored else ["No result is stored."]
+            break
         await asyncio.sleep(0.2)
+    if stored is None:
+        return ["No result is stored."]
+    token = stored.next_page_token
+    # After an ending, a stored round beyond the replay's last is a difference too.
+    while token and (replayed.ending or stored.rounds[-1].round < replayed.last_round):
+        page = await _page(desk, table_id, token) or GetResultResponse()
+        stored.rounds.extend(page.rounds)
+        token = page.next_page_token
+    return list(_differences(stored, replayed))
 
 
-async def _stored(desk: Desk, table_id: str) -> GetResultResponse | None:
-    request = GetResultRequest(table_id=table_id, page_size=1_000)
+async def _page(desk: Desk, table_id: str, token: str = "") -> GetResultResponse | None:
+    request = GetResultRequest(table_id=table_id, page_size=_ROUNDS_A_PAGE, page_token=token)
     try:
-        stored = page = await desk.ask(desk.scoring.GetResult, request)
+        page: GetResultResponse = await desk.ask(desk.scoring.GetResult, request)
     except HallError as error:
         if error.reason == "UNKNOWN_TABLE":
             return None
         raise
-    while page.next_page_token:
-        request.page_token = page.next_page_token
-        page = await desk.ask(desk.scoring.GetResult, request)
-        stored.rounds.extend(page.rounds)
-    return stored
+    return page
 
 
 def _has_caught_up(stored: GetResultResponse, replayed: Replayed) -> bool:

@@ -54,8 +54,8 @@ class Linker:
 def own_lines(steps: Iterable[Step], player: str) -> Iterator[ExportLine]:
     """A player's views and proofs, not yet linked."""
     viewer = Viewer(player)
-    for step in filter(viewer.was_there, steps):
-        yield ExportLine(view=viewer.view(step).SerializeToString(deterministic=True))
+    for step, view in viewer.views(steps):
+        yield ExportLine(view=view.SerializeToString(deterministic=True))
         if ends_a_round(step) and (proof := viewer.proof(step)):
             yield ExportLine(proof=proof.SerializeToString())
 

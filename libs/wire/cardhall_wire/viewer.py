@@ -1,6 +1,6 @@
 """Whose eyes a table's history is read with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cardhall.v1.deal_pb2 import DealProof
@@ -35,6 +35,14 @@ class Viewer(NamedTuple):
 
     def view(self, step: Step) -> View:
         return encode_views(step.tip).of(self._viewing_seat(step.tip.table))
+
+    def views(self, steps: Iterable[Step]) -> Iterator[tuple[Step, View]]:
+        """Each step that is theirs, with its view. The seats' proofs are made once a round."""
+        kept = None
+        for step in filter(self.was_there, steps):
+            views = encode_views(step.tip, kept)
+            kept = views.kept
+            yield step, views.of(self._viewing_seat(step.tip.table))
 
     def proof(self, step: Step) -> DealProof | None:
         """A player's proof of the round that this step ends, even if they walked out of it."""

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from cardhall.v1.log_pb2 import Record
@@ -42,7 +42,8 @@ async def records_of(
     in the archive, `LogUnavailable`.
     """
     async with reading(engine) as connection:
-        records, through = await archived(connection, table_id, from_round=from_round)
+        before = await _sequence_before(connection, table_id, from_round)
+        records, through = await archived(connection, table_id, after=before)
         progress = select(tables.c.archived, tables.c.ended).where(tables.c.table_id == table_id)
         through, ended = (await connection.execute(progress)).first() or (through, False)
     if not ended:
@@ -56,13 +57,12 @@ async def records_of(
 
 
 async def archived(
-    connection: AsyncConnection, table_id: str, *, from_round: int = 0, after: int = 0
+    connection: AsyncConnection, table_id: str, *, after: int = 0
 ) -> tuple[list[bytes], int]:
     """The records in chunks past a sequence, and the sequence that they reach."""
     found = await connection.execute(
         select(chunks.c.sequence, chunks.c.records)
         .where(chunks.c.table_id == table_id, chunks.c.sequence > after)
-        .where(or_(chunks.c.round >= from_round, chunks.c.round.is_(None)))
         .order_by(chunks.c.sequence)
     )
     records: list[bytes] = []
@@ -73,11 +73,33 @@ async def archived(
     return records, through
 
 
+async def archived_rounds(
+    connection: AsyncConnection, table_id: str, first: int, last: int
+) -> list[bytes]:
+    """The records archived with these rounds. A round's last few may be archived with the next."""
+    packed = await connection.scalars(
+        select(chunks.c.records)
+        .where(chunks.c.table_id == table_id, chunks.c.round.between(first, last))
+        .order_by(chunks.c.round, chunks.c.sequence)
+    )
+    return [data for chunk in packed for data in unpack(chunk)]
+
+
+async def latest_round(connection: AsyncConnection, table_id: str) -> int:
+    """The latest round that has been replayed and archived, or 0."""
+    latest = (
+        select(chunks.c.round)
+        .where(chunks.c.table_id == table_id, chunks.c.round.is_not(None))
+        .order_by(chunks.c.round.desc())
+    )
+    return await connection.scalar(latest.limit(1)) or 0
+
+
 async def last_round_of(connection: AsyncConnection, table_id: str) -> list[bytes]:
     """The archived records from the latest deal on, or from the opening if there was none."""
-    latest = select(func.max(chunks.c.round)).where(chunks.c.table_id == table_id)
-    round = await connection.scalar(latest) or 0
-    records, _ = await archived(connection, table_id, from_round=round)
+    round = await latest_round(connection, table_id)
+    before = await _sequence_before(connection, table_id, round)
+    records, _ = await archived(connection, table_id, after=before)
     return _without_repeats(records, round)
 
 
@@ -86,6 +108,16 @@ def readable(data: bytes) -> Record | None:
         return parse_record(data)
     except (BadRecord, CannotRead):
         return None
+
+
+async def _sequence_before(connection: AsyncConnection, table_id: str, round: int) -> int:
+    """Where the chunks of earlier rounds end. Chunks that did not replay come after all others."""
+    earlier = (
+        select(chunks.c.sequence)
+        .where(chunks.c.table_id == table_id, chunks.c.round < round)
+        .order_by(chunks.c.round.desc(), chunks.c.sequence.desc())
+    )
+    return await connection.scalar(earlier.limit(1)) or 0
 
 
 def _without_repeats(records: list[bytes], from_round: int) -> list[bytes]:

@@ -18,7 +18,7 @@ from cardhall_wire.replay import Replayer, Step
 from cardhall_wire.verification.report import CONSISTENT, Report, RoundReport
 from cardhall_wire.verification.witness import ReceiptAudit, Witness
 from cardhall_wire.viewer import ends_a_round
-from cardhall_wire.views import encode_views
+from cardhall_wire.views import Views, encode_views
 
 # A round is held whole until its last record opens it, so these bound the memory.
 MAX_EVENTS_IN_A_ROUND = 100_000
@@ -33,6 +33,7 @@ class RecordsCheck:
         self._replayer = Replayer(games)
         self._audit = None if receipt is None else ReceiptAudit(receipt, games)
         self._witness = Witness()
+        self._views: Views | None = None
         self._lines: dict[int, int] = {}
         """The line of each record that may yet be found at fault."""
         self._events = self._moves = self._bytes = 0
@@ -119,10 +120,12 @@ class RecordsCheck:
     def _show(self, step: Step, audit: ReceiptAudit) -> None:
         if audit.seat >= step.tip.table.terms.seats:
             raise BadExport(f"The receipt is of another table: this has no seat {audit.seat}.")
+        kept = self._views.kept if self._views else None
         try:
-            view = encode_views(step.tip).of(audit.seat)
+            views = self._views = encode_views(step.tip, kept)
         except ValueError:  # A forged stake can grow past what a view's numbers hold.
             raise BadExport(f"Record {step.tip.head.number} leads to no view.") from None
+        view = views.of(audit.seat)
         self._witness.observe(view.table, view.you)
         audit.observe(view.table, self._witness)
 

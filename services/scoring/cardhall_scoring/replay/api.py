@@ -132,7 +132,11 @@ class _Replay:
                 lines = await self._folding.paced(own_lines(steps, table.player))
             for start in range(0, len(lines), _LINES_IN_A_MESSAGE):
                 some = lines[start : start + _LINES_IN_A_MESSAGE]
-                yield pb.ExportTableResponse(lines=map(linker.linked, some))
+                yield pb.ExportTableResponse(
+                    lines=map(linker.linked, some),
+                    round=segment.round,
+                    last_round=max(segment.round, table.archived_round),
+                )
         yield pb.ExportTableResponse(lines=[linker.end()])
 
     async def _sat_throughout(self, table: TableSegments, first: Segment, caller: Caller) -> bool:

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
-from sqlalchemy import func, select
+from sqlalchemy import or_, select
 
 from cardhall.v1.log_pb2 import Checkpoint, Record
 from cardhall_log import LogUnavailable, TableLog
 from cardhall_runtime.refusals import unavailable
-from cardhall_scoring.archive import readable, records_of, unpack
-from cardhall_scoring.schema import chunks, sittings
+from cardhall_scoring.archive import archived_rounds, latest_round, readable, records_of
+from cardhall_scoring.schema import sittings
 from cardhall_scoring.store import Store
 from cardhall_wire.reading import revealed_secret
 
@@ -56,25 +56,15 @@ class TableSegments:
     table_id: str
     player: str
     archived_round: int
-    stays: list[range]
-    """The rounds in which the archive knows the player to have had a seat."""
 
     @classmethod
     async def open(cls, store: Store, log: TableLog, table_id: str, player: str) -> Self:
         async with store.reading() as connection:
-            latest = select(func.max(chunks.c.round)).where(chunks.c.table_id == table_id)
-            archived_round = await connection.scalar(latest) or 0
-            sat = select(sittings.c.first_round, sittings.c.last_round)
-            sat = sat.where(sittings.c.table_id == table_id, sittings.c.player_id == player)
-            stays = [
-                range(first - 1, (archived_round if last is None else last) + 1)
-                for first, last in await connection.execute(sat)
-            ]
-        return cls(store, log, table_id, player, archived_round, stays)
+            return cls(store, log, table_id, player, await latest_round(connection, table_id))
 
     async def from_round(self, round: int) -> AsyncIterator[Segment]:
         while True:
-            found, has_more = await self.read(round := self._next_of_interest(round))
+            found, has_more = await self.read(round := await self._next_of_interest(round))
             for segment in found:
                 if not self.player or self.player in segment.players:
                     yield segment
@@ -87,7 +77,7 @@ class TableSegments:
         low, high = 0, self.archived_round
         while low < high:
             middle = (low + high + 1) // 2
-            found, _ = await self.read(middle)
+            found = await self._archived(middle, middle)
             if found and found[0].first_version <= version:
                 low = middle
             else:
@@ -104,21 +94,34 @@ class TableSegments:
                 )
             return _split(records), False
         # A round's last records are archived with the next round.
-        async with self.store.reading() as connection:
-            packed = await connection.scalars(
-                select(chunks.c.records)
-                .where(chunks.c.table_id == self.table_id, chunks.c.round.between(round, beyond))
-                .order_by(chunks.c.sequence)
-            )
-            found = _split(data for chunk in packed for data in unpack(chunk))
-        found = [segment for segment in found if round <= segment.round < beyond]
+        found = [each for each in await self._archived(round, beyond) if each.round < beyond]
         return found, bool(found)
 
-    def _next_of_interest(self, round: int) -> int:
-        if not self.player:
+    async def _archived(self, first: int, last: int) -> list[Segment]:
+        async with self.store.reading() as connection:
+            return _split(await archived_rounds(connection, self.table_id, first, last))
+
+    async def _next_of_interest(self, round: int) -> int:
+        """Skip the archived rounds in which the player had no seat."""
+        if not self.player or round >= self.archived_round:
             return round
-        starts = [stay.start for stay in self.stays if round < stay.stop]
-        return max(round, min([*starts, self.archived_round]))
+        theirs = sittings.c.table_id == self.table_id, sittings.c.player_id == self.player
+        # A player sits down during the segment before their first round.
+        arrival = select(sittings.c.first_round).where(*theirs).limit(1).correlate(None)
+        latest = arrival.where(sittings.c.first_round <= round + 1)
+        latest = latest.order_by(sittings.c.first_round.desc())
+        still_there = arrival.where(
+            sittings.c.first_round == latest.scalar_subquery(),
+            or_(sittings.c.last_round.is_(None), sittings.c.last_round >= round),
+        )
+        following = arrival.where(sittings.c.first_round > round + 1)
+        async with self.store.reading() as connection:
+            if await connection.scalar(still_there) is not None:
+                return round
+            first_round = await connection.scalar(following.order_by(sittings.c.first_round))
+        if first_round is None:
+            return self.archived_round
+        return min(int(first_round) - 1, self.archived_round)
 
 
 def _split(records: Iterable[bytes]) -> list[Segment]:
