@@ -3,10 +3,12 @@ import asyncio
 import pytest
 
 from cardhall.v1 import lobby_pb2 as pb
-from cardhall_lobby import peers
+from cardhall_domain.table.events import Ended
+from cardhall_lobby import peers, pooling
 from cardhall_rpc.errors import HallError
 from cardhall_table import doorkeeper
 from cardhall_table.load import Load
+from tests.support.tables import until
 
 
 class Door:
@@ -94,3 +96,74 @@ async def test_a_pools_players_are_seated_once_there_is_room(door, venue, monkey
         "bob",
     ]
     assert (await venue.ask_scoring("Audit")).open_holds == 2
+
+
+@pytest.mark.parametrize("pool", ["pair", "pair-100"])
+async def test_a_match_that_waits_for_room_can_be_cancelled_and_the_rest_keep_their_turn(
+    door, venue, pool
+):
+    leavers = [f"p{n}" for n in range(6)]  # More than a ticket may be turned away.
+    await venue.start_scoring(ann=100, bob=100, **dict.fromkeys(leavers, 100))
+    await venue.add_lobby()
+    door.is_shut = True
+    hers = (await venue.join("ann", pool=pool)).ticket
+
+    for player in leavers:
+        ticket = (await venue.join(player, pool=pool)).ticket
+        assert ticket.state == pb.TICKET_STATE_MATCHED
+        answer = await venue.call("CancelTicket", player, ticket_id=ticket.ticket_id)
+        assert answer.ticket.state == pb.TICKET_STATE_CANCELLED
+        assert await venue.balance(player) == 100
+        again = (await venue.join("ann", pool=pool)).ticket
+        assert (again.ticket_id, again.position) == (hers.ticket_id, 1)
+
+    door.is_shut = False
+    assert sorted(await venue.players_at(await venue.seat("bob", pool=pool))) == ["ann", "bob"]
+
+
+async def test_a_match_that_waits_for_room_gives_back_the_stake_of_a_player_who_has_gone(
+    door, venue, monkeypatch
+):
+    monkeypatch.setattr(doorkeeper, "_SHORTEST_DELAY_MS", 200)
+    monkeypatch.setattr(peers, "_PATIENCE_S", 1)
+    await venue.start_scoring(ann=100, bob=100)
+    await venue.add_lobby(ticket_ttl_ms=2_000)
+    door.is_shut = True
+    hers = (await venue.join("ann", pool="pair-100")).ticket
+    watch = venue.watch("ann", hers)
+    await venue.join("bob", pool="pair-100")
+
+    await venue.balance_becomes("bob", 100)
+
+    async def is_first_in_line():
+        update = await watch.read()
+        assert not update.ticket.message
+        return update.ticket.position == 1 and await venue.balance("ann") == 0
+
+    await until(is_first_in_line)
+    watch.cancel()
+
+
+async def test_a_table_that_opens_just_as_it_is_given_up_is_ended(door, venue, monkeypatch):
+    await venue.add_lobby(lobby_retry_ms=60_000)
+    other = await venue.add_lobby(lobby_retry_ms=60_000)
+    held_up, go_on, real_open = [], asyncio.Event(), peers.Tables.open
+
+    async def slow_at_first(tables, table, founders):
+        if not held_up:
+            held_up.append(table.id)
+            await go_on.wait()
+        return await real_open(tables, table, founders)
+
+    monkeypatch.setattr(peers.Tables, "open", slow_at_first)
+    monkeypatch.setattr(pooling, "_PATIENCE_S", 0.5)
+    ticket = (await venue.join("ann", pool="pair")).ticket
+    await venue.join("bob", pool="pair")
+    door.is_shut = True
+    await venue.call("CancelTicket", "ann", ticket_id=ticket.ticket_id, via=other)
+
+    door.is_shut = False
+    go_on.set()
+
+    await until(lambda: venue.tables.events(held_up[0], Ended))
+    assert (await venue.join("bob", pool="pair")).ticket.position == 1

@@ -1,5 +1,6 @@
 """The lobby's calls to the table and scoring services. Each is safe to repeat."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -27,6 +28,7 @@ HOLD_TTL = timedelta(minutes=30)
 
 _PATIENCE_S = 4
 _RATING_PATIENCE_S = 1
+_RELEASE_DELAYS_S = 0.1, 0.2, 0.4, 0.8, 1
 _ANSWERS = (
     grpc.StatusCode.INVALID_ARGUMENT,
     grpc.StatusCode.NOT_FOUND,
@@ -74,6 +76,9 @@ class Tables:
         request = admin.SeatPlayerRequest(table_id=table_id, entrant=_entrant(ticket))
         return (await self._call(self._admin.SeatPlayer, request)).table
 
+    async def end(self, table_id: str) -> None:
+        await self._call(self._admin.EndTable, admin.EndTableRequest(table_id=table_id))
+
     async def view(self, table_id: str) -> TableView | None:
         """The public view, or None if the log has no such table."""
         try:
@@ -120,11 +125,20 @@ class Scoring:
             return (await self._call(self._scoring.BindStakes, request)).bad_hold_ids
         return ()
 
-    async def release(self, ticket: Ticket) -> None:
-        # A hold that is refused is bound, and its table's log gives it back.
-        with suppress(Refused):
-            request = scoring.ReleaseStakeRequest(hold_id=ticket.hold_id)
-            await self._call(self._scoring.ReleaseStake, request)
+    async def release(self, hold_id: str) -> bool:
+        """Whether the stake is back. If it is not, an open table has it and will give it back.
+
+        Only for a hold whose ticket has left its table. That table has opened or has been given up,
+        so scoring may see to it that it never opens.
+        """
+        request = scoring.ReleaseStakeRequest(hold_id=hold_id, give_up_table=True)
+        # A table's refusal takes a moment to reach scoring, and the player may need those chips.
+        for delay_s in (0, *_RELEASE_DELAYS_S):
+            await asyncio.sleep(delay_s)
+            with suppress(Refused):
+                await self._call(self._scoring.ReleaseStake, request)
+                return True
+        return False
 
     async def rating(self, ticket: Ticket) -> float:
         """The player's rating; a newcomer's if they have none or scoring does not say."""

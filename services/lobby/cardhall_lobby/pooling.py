@@ -68,6 +68,10 @@ class Pooling:
         ticket = await self._own(player_id, ticket_id)
         for _ in range(_ATTEMPTS):
             place = await self._usher.confirmed(await self._usher.amend(ticket, _cancelled))
+            if place.ticket.state == State.MATCHED:
+                place = await self._usher.withdraw(place.ticket, CANCELLED)
+            if place.ticket.is_unmatched:
+                continue
             place = await self._usher.follow(place, _PATIENCE_S)
             if place.ticket.state in (State.SEATED, State.OVER):
                 return place
@@ -114,6 +118,8 @@ class Pooling:
 
     async def _current(self, ticket: Ticket) -> Place:
         """The ticket's place. Asking is a sign that its player is still there."""
+        if ticket.state == State.MATCHED:
+            await self._usher.renew_matched(ticket)
         if not ticket.is_unmatched:
             return Place(ticket)
         return await self._usher.amend(ticket, self._usher.queue(ticket.queue).renewed)
@@ -137,6 +143,8 @@ class Pooling:
         )
 
     async def _entered(self, place: Place) -> Place:
+        if place.ticket.state == State.MATCHED:
+            await self._usher.renew_matched(place.ticket)
         try:
             place = await self._usher.follow(place, _PATIENCE_S)
         except HallError:

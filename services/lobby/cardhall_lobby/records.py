@@ -15,10 +15,12 @@ from typing import NamedTuple, Self
 
 from grpc import StatusCode
 
+from cardhall_lobby.settings import LobbySettings
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.refusals import not_now
 
 HALL_FULL = "HALL_FULL"
+MAX_RETURNS = 5
 KEPT_MS = 3_600_000
 """How long a ticket or table is remembered once it is over."""
 
@@ -29,7 +31,7 @@ SEAT_OVER = not_now("SEAT_OVER", "That seat is over.")
 
 class State(StrEnum):
     ENTERING = "entering"
-    """Owed: holding its stake, and looking up its rating."""
+    """Owed: releasing any spent hold, holding its stake, and looking up its rating."""
     WAITING = "waiting"
     MATCHED = "matched"
     """Owed: binding its stake, and getting the table's answer."""
@@ -59,7 +61,9 @@ class Ticket(NamedTuple):
     """Its turn in the queue, which it keeps if a table turns it away."""
     rating: float = 0.0
     holds_spent: int = 0
+    """How often it has gone back to its pool. Each time takes a new hold."""
     returns: int = 0
+    """How many of those were for a refusal of this ticket, which `MAX_RETURNS` limits."""
     held: bool = False
     """Its hold may exist, and no table has taken it over."""
     table_id: str | None = None
@@ -74,9 +78,16 @@ class Ticket(NamedTuple):
 
     @property
     def hold_id(self) -> str:
-        if not self.stake:
-            return ""
-        return f"{self.id}.{self.holds_spent}" if self.holds_spent else self.id
+        return self._hold_id(self.holds_spent)
+
+    @property
+    def spent_hold_id(self) -> str:
+        """The hold before this one, if there was one. It may not have come back yet."""
+        return self._hold_id(self.holds_spent - 1) if self.holds_spent else ""
+
+    @property
+    def step(self) -> tuple[str, int, int]:
+        return self.state, self.holds_spent, self.returns
 
     @property
     def is_unmatched(self) -> bool:
@@ -88,7 +99,7 @@ class Ticket(NamedTuple):
         return HallError(StatusCode[self.status], self.reason, self.message, None, delay_ms)
 
     def is_at_step_of(self, other: "Ticket") -> bool:
-        return (self.state, self.returns) == (other.state, other.returns)
+        return self.step == other.step
 
     def matched(self, table_id: str, seat: int | None, due_at: int, *, founder: bool) -> Self:
         return self._replace(
@@ -105,18 +116,23 @@ class Ticket(NamedTuple):
             state=State.SEATED, seat=seat, version=version, held=False, due_at=None
         )
 
-    def returned(self, expires_at: int, due_at: int, *, hold_spent: bool) -> Self:
-        """Back in its pool, after a table could not take it."""
+    def returned(self, now: int, settings: LobbySettings) -> Self:
+        """Back in its pool, with a new hold: any replica may have bound the old one."""
         return self._replace(
             state=State.ENTERING,
             table_id=None,
             seat=None,
             founder=False,
-            holds_spent=self.holds_spent + hold_spent,
-            returns=self.returns + 1,
-            expires_at=expires_at,
-            due_at=due_at,
+            holds_spent=self.holds_spent + 1,
+            expires_at=now + settings.ticket_ttl_ms,
+            due_at=now + settings.lobby_retry_ms,
         )
+
+    def turned_away(self, why: HallError, now: int, settings: LobbySettings) -> Self:
+        """A pool's ticket goes back to its place, so many times. Any other is over."""
+        if self.queue and self.returns < MAX_RETURNS:
+            return self.returned(now, settings)._replace(returns=self.returns + 1)
+        return self.closed(why, now)
 
     def closed(self, why: HallError, now: int) -> Self:
         ticket = self
@@ -132,6 +148,11 @@ class Ticket(NamedTuple):
             message=why.message,
             due_at=now if self.held else now + KEPT_MS,
         )
+
+    def _hold_id(self, number: int) -> str:
+        if not self.stake:
+            return ""
+        return f"{self.id}.{number}" if number else self.id
 
 
 class Stage(StrEnum):

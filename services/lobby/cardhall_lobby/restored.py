@@ -4,7 +4,7 @@ import sqlalchemy as sql
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_lobby import schema
-from cardhall_lobby.records import EXPIRED, State
+from cardhall_lobby.records import EXPIRED, Stage, State
 from cardhall_lobby.store import fetch_tickets, save
 from cardhall_runtime.clock import now_ms
 
@@ -22,4 +22,7 @@ async def end_stale_tickets(connection: AsyncConnection) -> int:
     matched = {ticket.id: ticket for ticket in await fetch_tickets(connection, query)}
     closed = {key: ticket.closed(EXPIRED, now) for key, ticket in matched.items()}
     await save(connection, schema.tickets, matched, closed)
+    # Releasing a founder's stake gives its table up, so no other ticket may be sent there.
+    unopened = schema.tables.update().where(schema.tables.c.stage == Stage.OPENING)
+    await connection.execute(unopened.values(fills_from=None))
     return lapsed + len(closed)

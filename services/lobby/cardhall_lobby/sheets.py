@@ -11,13 +11,11 @@ from cardhall_lobby import schema
 from cardhall_lobby.batching import Batcher
 from cardhall_lobby.errors import unknown_table
 from cardhall_lobby.queues import Announce
-from cardhall_lobby.records import KEPT_MS, SEAT_OVER, Stage, State, Table, Ticket
+from cardhall_lobby.records import EXPIRED, KEPT_MS, SEAT_OVER, Stage, State, Table, Ticket
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.store import KEYS, Store, fetch_tables, fetch_tickets, save
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
-
-MAX_RETURNS = 5
 
 _ticket, _table = schema.tickets.c, schema.tables.c
 _LOCK = sql.select(schema.tables).where(_table.id.in_(KEYS)).order_by(_table.id).with_for_update()
@@ -56,31 +54,55 @@ class Sheet:
             self.tickets[ticket.id] = self.tickets[ticket.id].seated(seat, view.version)
         self.observed(view)
 
-    def turned_away(self, ticket: Ticket, why: HallError, *, hold_spent: bool) -> None:
-        """A pool's ticket goes back to its place. Any other is over."""
-        if self.has(ticket) and ticket.queue and ticket.returns < MAX_RETURNS:
-            self.tickets[ticket.id] = self.tickets[ticket.id].returned(
-                self.now + self.settings.ticket_ttl_ms,
-                self.now + self.settings.lobby_retry_ms,
-                hold_spent=hold_spent,
-            )
-        else:
-            self.refused(ticket, why)
+    def turned_away(self, ticket: Ticket, why: HallError) -> None:
+        if self.has(ticket):
+            stored = self.tickets[ticket.id]
+            self.tickets[ticket.id] = stored.turned_away(why, self.now, self.settings)
 
     def refused(self, ticket: Ticket, why: HallError) -> None:
         if self.has(ticket):
             self.tickets[ticket.id] = self.tickets[ticket.id].closed(why, self.now)
 
     def put_off(self, delay_ms: int) -> None:
-        """No replica is to try the table again before this has passed."""
+        """The hall is full. No replica is to try the table again before this has passed."""
         for ticket in self._in(State.MATCHED):
             self.tickets[ticket.id] = ticket._replace(due_at=self.now + delay_ms)
+        self.withdrawn([t for t in self._in(State.MATCHED) if t.expires_at <= self.now], EXPIRED)
+
+    def withdrawn(self, leavers: Sequence[Ticket], why: HallError) -> None:
+        """Close tickets before the table has opened. It cannot open without a founder."""
+        if self.table.stage != Stage.OPENING:
+            return
+        leavers = [ticket for ticket in leavers if self.has(ticket)]
+        for ticket in leavers:
+            self.refused(ticket, why)
+        if any(ticket.founder for ticket in leavers):
+            self.abandoned()
+
+    def not_opened(self, why: HallError) -> None:
+        """The table service has refused the table, and its tickets close with the reason."""
+        if self.table.stage == Stage.OPENING:
+            for ticket in self._in(State.MATCHED):
+                self.refused(ticket, why)
+            self.abandoned()
+
+    def lapsed(self, hold_ids: Sequence[str], why: HallError) -> None:
+        """Some founders' holds are no good, so the table cannot open."""
+        if self.table.stage == Stage.OPENING:
+            for ticket in self.founders:
+                if ticket.hold_id in hold_ids:
+                    self.turned_away(ticket, why)
+            self.abandoned()
 
     def abandoned(self) -> None:
-        """The table will never open."""
-        if self.table.stage == Stage.OPENING:
-            self.table = self.table._replace(rematch_of=None)
-            self._end()
+        """The table will never open. A pool's tickets that are still matched to it go back."""
+        if self.table.stage != Stage.OPENING:
+            return
+        for ticket in self._in(State.MATCHED):
+            if ticket.queue:
+                self.tickets[ticket.id] = ticket.returned(self.now, self.settings)
+        self.table = self.table._replace(rematch_of=None)
+        self._end()
 
     def observed(self, view: TableView | None) -> None:
         """Learn from a public view, or from None if the table has left the log."""

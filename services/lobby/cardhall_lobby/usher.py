@@ -4,11 +4,13 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Hashable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias
 
+from cardhall.v1.view_pb2 import PHASE_ENDED
 from cardhall_domain.refusal import Reason
 from cardhall_lobby import metrics, schema
-from cardhall_lobby.errors import table_ended, unknown_ticket
+from cardhall_lobby.errors import seat_pending, table_ended, unknown_ticket
 from cardhall_lobby.peers import Refused, Scoring, Tables
 from cardhall_lobby.pools import Pools
 from cardhall_lobby.queues import Change, Place, Queue
@@ -18,6 +20,7 @@ from cardhall_lobby.sheets import Sheet, Sheets
 from cardhall_lobby.store import Store
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
+from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import not_now
 
@@ -25,6 +28,7 @@ _log = logging.getLogger(__name__)
 
 _Places: TypeAlias = Mapping[str, Place]
 _Step: TypeAlias = "asyncio.Task[_Places]"
+_REFUSAL_STANDS_S = 300
 _HOLD_LAPSED = not_now("HOLD_CLOSED", "A stake was held for too long, and went back. Join again.")
 
 
@@ -96,6 +100,29 @@ class Usher:
 
         return Place((await self.sheets.amend(ticket.table_id or "", amendment)).tickets[ticket.id])
 
+    async def withdraw(self, ticket: Ticket, why: HallError) -> Place:
+        """Close a matched ticket if the hall has no room for its table. Return it either way."""
+        table_id = ticket.table_id or ""
+        try:
+            # Only an answer from just now shows that the table has not opened.
+            await asyncio.shield(self._opening(table_id))
+        except HallError as error:
+            if error.reason != HALL_FULL:
+                raise
+            await self.sheets.amend(table_id, lambda sheet: sheet.withdrawn([ticket], why))
+        return await self._reread(ticket)
+
+    async def renew_matched(self, ticket: Ticket) -> None:
+        """Keep a ticket alive while its table waits for room."""
+        renewed = self.queue(ticket.queue).renewed
+
+        def amendment(sheet: Sheet) -> None:
+            if sheet.has(ticket):
+                sheet.tickets[ticket.id] = renewed(sheet.tickets[ticket.id])
+
+        if renewed(ticket) != ticket:
+            await self.sheets.amend(ticket.table_id or "", amendment)
+
     async def look_at(self, table_id: str) -> Sheet:
         """Ask the table service about a table that has opened, and note what it says."""
         view = await self._tables.view(table_id)
@@ -139,18 +166,15 @@ class Usher:
         return self._steps[key]
 
     async def _enter(self, ticket: Ticket) -> _Places:
-        refusal = None
-        try:
-            if ticket.stake:
-                await self._scoring.hold(ticket)
-        except Refused as error:
-            refusal = error
+        refusal = await self._hold(ticket) if ticket.stake else None
         pool = self._pools.by_queue.get(ticket.queue)
         rating = await self._scoring.rating(ticket) if pool and pool.level else 0.0
 
         def change(stored: Ticket) -> Ticket:
             if not stored.is_at_step_of(ticket):
                 return stored
+            if refusal and refusal.reason == _HOLD_LAPSED.reason:
+                return stored.turned_away(refusal, now_ms(), self._settings)
             if refusal:
                 return stored.closed(refusal, now_ms())
             if stored.table_id:
@@ -159,6 +183,17 @@ class Usher:
             return stored._replace(state=State.WAITING, rating=rating)
 
         return {ticket.id: await self.amend(ticket, change)}
+
+    async def _hold(self, ticket: Ticket) -> Refused | None:
+        """Scoring's refusal, if it is final."""
+        is_owed = ticket.spent_hold_id and not await self._scoring.release(ticket.spent_hold_id)
+        try:
+            await self._scoring.hold(ticket)
+        except Refused as refusal:
+            if is_owed and refusal.reason == "INSUFFICIENT_CHIPS":
+                raise seat_pending() from refusal
+            return refusal
+        return None
 
     def _opening(self, table_id: str) -> _Step:
         return self._once(table_id, lambda: self._open(table_id))
@@ -170,41 +205,31 @@ class Usher:
             return _places(sheet)
         # Scoring refuses only for a table that has ended, which the table service will say too.
         with suppress(Refused):
-            if lapsed := set(await self._scoring.bind(table_id, founders)):
-                return await self._abandon(table, _HOLD_LAPSED, lapsed)
+            if lapsed := await self._scoring.bind(table_id, founders):
+                return await self._amend_table(table_id, lambda s: s.lapsed(lapsed, _HOLD_LAPSED))
         try:
             view = await self._tables.open(table, founders)
-        except Refused as refusal:
-            details = {"table_id": table_id, "reason": refusal.reason}
-            _log.error("The table service refused to open a table", extra=details)
-            return await self._abandon(table, refusal)
+        except Refused as error:
+            _report_refusal(table, error)
+            return await self._amend_table(table_id, partial(Sheet.not_opened, why=error))
         except HallError as error:
             if error.reason != HALL_FULL:
                 raise
             # One who asks for a private table is told; a pool's players wait for room.
             if not table.pool:
-                return await self._abandon(table, error)
+                return await self._amend_table(table_id, partial(Sheet.not_opened, why=error))
             delay_ms = error.retry_after_ms or 0
             await self.sheets.amend(table_id, lambda sheet: sheet.put_off(delay_ms))
             raise
         sheet = await self.sheets.amend(table_id, lambda sheet: sheet.opened(view))
+        if sheet.table.stage == Stage.ENDED and view.phase != PHASE_ENDED:
+            # It was given up while this call was on its way, and its players have gone elsewhere.
+            await self._tables.end(table_id)
         metrics.count_waits(founders, sheet.tickets)
         return _places(sheet)
 
-    async def _abandon(
-        self, table: Table, why: HallError, lapsed: set[str] | None = None
-    ) -> _Places:
-        def amendment(sheet: Sheet) -> None:
-            if sheet.table.stage != Stage.OPENING:
-                return
-            for ticket in list(sheet.tickets.values()):
-                if ticket.state == State.MATCHED and lapsed:
-                    sheet.turned_away(ticket, why, hold_spent=ticket.hold_id in lapsed)
-                elif ticket.state == State.MATCHED:
-                    sheet.refused(ticket, why)
-            sheet.abandoned()
-
-        return _places(await self.sheets.amend(table.id, amendment))
+    async def _amend_table(self, table_id: str, amendment: Callable[[Sheet], None]) -> _Places:
+        return _places(await self.sheets.amend(table_id, amendment))
 
     async def _seat(self, ticket: Ticket) -> _Places:
         table_id = ticket.table_id or ""
@@ -214,48 +239,56 @@ class Usher:
             sheet = await self.sheets.read(table_id)
         if not sheet.has(ticket):
             return _places(sheet)
-        hold_spent = False
         try:
             if sheet.table.stage == Stage.ENDED:
                 raise table_ended()
-            lapsed = await self._scoring.bind(table_id, [ticket])
-            hold_spent = True
-            if lapsed:
+            if await self._scoring.bind(table_id, [ticket]):
                 raise Refused(_HOLD_LAPSED.code, _HOLD_LAPSED.reason, _HOLD_LAPSED.message)
             view = await self._tables.seat(table_id, ticket)
         except HallError as error:
             if not isinstance(error, Refused) and error.reason != Reason.TABLE_ENDED:
                 raise
-            return await self._turn_away(ticket, error, hold_spent=hold_spent)
+            return await self._turn_away(ticket, error)
         sheet = await self.sheets.amend(table_id, lambda sheet: sheet.sat(ticket, view))
         metrics.count_waits([ticket], sheet.tickets)
         return _places(sheet)
 
-    async def _turn_away(self, ticket: Ticket, why: HallError, *, hold_spent: bool) -> _Places:
+    async def _turn_away(self, ticket: Ticket, why: HallError) -> _Places:
         table_id = ticket.table_id or ""
         # What the lobby believed of the table was wrong, and the next match must not repeat it.
         view = await self._tables.view(table_id)
 
         def amendment(sheet: Sheet) -> None:
-            sheet.turned_away(ticket, why, hold_spent=hold_spent)
+            sheet.turned_away(ticket, why)
             sheet.observed(view)
             if why.reason == Reason.TABLE_ENDED:
                 # Scoring says so of a frozen table too, whose view may go on showing free seats.
                 sheet.table = sheet.table._replace(fills_from=None)
 
-        return _places(await self.sheets.amend(table_id, amendment))
+        return await self._amend_table(table_id, amendment)
 
     async def _release(self, ticket: Ticket) -> _Places:
-        await self._scoring.release(ticket)
+        for hold_id in filter(None, (ticket.hold_id, ticket.spent_hold_id)):
+            await self._scoring.release(hold_id)
         done = schema.tickets.update().where(schema.tickets.c.id == ticket.id)
         await self._store.execute(done.values(held=False, due_at=now_ms() + KEPT_MS))
         return {}
 
 
+def _report_refusal(table: Table, refusal: HallError) -> None:
+    details = {"table_id": table.id, "game": table.game, "reason": refusal.reason}
+    _log.error("The table service refused to open a table", extra=details)
+    sentence = f"The table service refused a table of {table.game} with {refusal.reason}."
+    if refusal.reason != "TABLE_ID_EXPIRED":
+        sentence += " Give the lobby and the table servers the same games."
+    sentence += f" It said: {refusal.message}"
+    troubles.report(troubles.Kind.TABLE_REFUSED, sentence, for_s=_REFUSAL_STANDS_S)
+
+
 def _key(ticket: Ticket) -> Hashable:
     if ticket.state == State.MATCHED and ticket.founder:
         return ticket.table_id
-    return ticket.id, ticket.state, ticket.returns
+    return ticket.id, ticket.step
 
 
 def _places(sheet: Sheet) -> _Places:

@@ -1,0 +1,218 @@
+"""Stakes of tickets that a table refused, or whose table never opened."""
+
+from contextlib import suppress
+
+import pytest
+from sqlalchemy import select
+
+from cardhall.v1 import lobby_pb2 as pb
+from cardhall.v1.table_admin_pb2 import Entrant, SeatPlayerRequest
+from cardhall_domain.games import installed_games
+from cardhall_domain.rules import Catalog
+from cardhall_lobby import peers, pooling
+from cardhall_lobby.restored import end_stale_tickets
+from cardhall_rpc.errors import HallError
+from cardhall_runtime import troubles
+from cardhall_runtime.database import open_engine, reading, writing
+from cardhall_runtime.tokens import Role
+from cardhall_scoring.schema import holds
+from tests.lobby.venue import refusal
+from tests.support.tables import until
+
+OLDER_GAMES = Catalog([game for game in installed_games() if game.name != "crazy_eights"])
+
+
+@pytest.fixture(autouse=True)
+def little_patience(monkeypatch):
+    monkeypatch.setattr(pooling, "_PATIENCE_S", 0.5)
+
+
+@pytest.fixture
+def no_troubles():
+    troubles.clear(troubles.Kind.TABLE_REFUSED)
+    yield
+    troubles.clear(troubles.Kind.TABLE_REFUSED)
+
+
+async def stop_tables(venue):
+    await venue.tables.remove_server(venue.tables.servers[0])
+
+
+async def bound_holds_become(venue, count):
+    engine = open_engine(venue.scoring.settings.database_url)
+
+    async def is_so():
+        async with reading(engine) as connection:
+            bound = await connection.scalars(select(holds.c.hold_id).filter_by(state="bound"))
+            return len(bound.all()) == count
+
+    await until(is_so)
+    await engine.dispose()
+
+
+async def closed(venue, player, ticket):
+    async for update in venue.watch(player, ticket):
+        last = update.ticket
+    assert last.state == pb.TICKET_STATE_CLOSED
+    return last
+
+
+async def stakes_come_back(venue, *players):
+    for player in players:
+        await venue.balance_becomes(player, 100)
+    audit = await venue.ask_scoring("Audit")
+    assert (audit.open_holds, audit.problems) == (0, [])
+
+
+async def test_stakes_come_back_when_the_table_servers_lack_the_lobbys_game(
+    venue, no_troubles, caplog
+):
+    await stop_tables(venue)
+    await venue.tables.add_server(OLDER_GAMES)
+    await venue.start_scoring(ann=100, bob=100)
+    await venue.add_lobby()
+    ticket = (await venue.join("ann", pool="pair-100")).ticket
+
+    with suppress(HallError):  # He is told too, unless the answer outlasts his call.
+        await venue.join("bob", pool="pair-100")
+
+    assert "crazy_eights" in (await closed(venue, "ann", ticket)).message
+    await stakes_come_back(venue, "ann", "bob")
+    told = troubles.current()[troubles.Kind.TABLE_REFUSED]
+    assert "a table of crazy_eights with UNKNOWN_GAME" in told
+    private = venue.patiently("CreateTable", "ann", game="crazy_eights", stake=100)
+    assert await refusal(private) == ("NOT_FOUND", "UNKNOWN_GAME")
+    await stakes_come_back(venue, "ann")
+    caplog.clear()
+
+
+async def test_stakes_of_a_refused_table_outlast_the_lobby_and_an_outage_of_scoring(
+    venue, no_troubles, caplog, monkeypatch
+):
+    monkeypatch.setattr(peers, "_PATIENCE_S", 60)
+    await stop_tables(venue)
+    await venue.start_scoring(ann=100, bob=100)
+    await venue.add_lobby()
+    ticket = (await venue.join("ann", pool="pair-100")).ticket
+    await venue.join("bob", pool="pair-100")
+    await bound_holds_become(venue, 2)
+    await venue.stop_scoring()
+    await venue.tables.add_server(OLDER_GAMES)
+    await closed(venue, "ann", ticket)
+    await venue.stop_lobby()
+
+    await venue.start_scoring()
+    await venue.add_lobby()
+
+    await stakes_come_back(venue, "ann", "bob")
+    caplog.clear()
+
+
+async def test_stakes_come_back_when_a_restore_ends_tickets_whose_table_had_not_opened(venue):
+    await stop_tables(venue)
+    await venue.start_scoring(ann=100, bob=100, cy=100, di=100)
+    await venue.add_lobby()
+    for player in ("ann", "bob"):
+        await venue.join(player, pool="cash")
+    await bound_holds_become(venue, 2)
+    await venue.stop_lobby()
+    engine = open_engine(venue.database_url)
+    async with writing(engine) as connection:
+        await end_stale_tickets(connection)
+    await engine.dispose()
+
+    await venue.tables.add_server()
+    await venue.add_lobby()
+
+    await stakes_come_back(venue, "ann", "bob")
+    seat, _ = await venue.seat_all("cy", "di", pool="cash")
+    assert sorted(await venue.players_at(seat)) == ["", "cy", "di"]
+
+
+async def test_a_cash_ticket_is_queued_again_though_an_earlier_attempt_had_bound_its_stake(venue):
+    await venue.start_scoring(ann=100, bob=100, cy=100, di=100)
+    await venue.add_lobby()
+    first, _ = await venue.seat_all("ann", "bob", pool="cash")
+    await bound_holds_become(venue, 0)
+    await stop_tables(venue)
+    ticket = (await venue.join("cy", pool="cash")).ticket
+    await bound_holds_become(venue, 1)
+    await venue.stop_lobby()
+    await venue.tables.add_server()
+    await venue.end(first)
+    await venue.balance_becomes("cy", 100)
+
+    await venue.add_lobby()
+
+    await waits_first_in_line(venue, "cy", ticket)
+    assert await venue.balance("cy") == 0
+    seat = await venue.seat("di", pool="cash")
+    assert sorted(await venue.players_at(seat)) == ["", "cy", "di"]
+
+
+async def waits_first_in_line(venue, player, ticket):
+    async for update in venue.watch(player, ticket):
+        assert not update.ticket.message
+        if update.ticket.position == 1:
+            return
+    raise AssertionError(f"The ticket ended with {update}")
+
+
+@pytest.mark.parametrize("waits_for_scoring", [True, False])
+async def test_a_player_with_one_stake_who_is_turned_away_waits_for_it_to_come_back(
+    venue, monkeypatch, waits_for_scoring
+):
+    if not waits_for_scoring:
+        monkeypatch.setattr(peers, "_RELEASE_DELAYS_S", ())
+    await venue.start_scoring(ann=100, bob=100, cy=100, di=100)
+    await venue.add_lobby()
+    table_id = (await venue.seat_all("ann", "bob", pool="cash"))[0].table_id
+    # The last seat goes behind the lobby's back.
+    await venue.ask_scoring("HoldStake", hold_id="own", player_id="di", amount=100)
+    await venue.ask_scoring("BindStakes", table_id=table_id, hold_ids=["own"])
+    seating = SeatPlayerRequest(table_id=table_id, entrant=Entrant(player_id="di", hold_id="own"))
+    await venue.tables.call("SeatPlayer", seating, "operator", role=Role.OPERATOR)
+
+    ticket = (await venue.join("cy", pool="cash")).ticket
+
+    await waits_first_in_line(venue, "cy", ticket)
+    assert await venue.balance("cy") == 0
+    await venue.call("CancelTicket", "cy", ticket_id=ticket.ticket_id)
+    await venue.balance_becomes("cy", 100)
+
+
+async def test_a_player_with_one_stake_gets_another_seat_at_a_rematch_if_theirs_is_taken(venue):
+    await venue.start_scoring(ann=100, bob=100, cy=100)
+    await venue.add_lobby()
+    old = await venue.patiently("CreateTable", "ann", game="oh_hell", seats=3, stake=100)
+    bobs = (await venue.join("bob", invite_code=old.invite_code)).seat
+    await venue.end(bobs)
+    await stakes_come_back(venue, "ann", "bob")
+    new = await venue.patiently("Rematch", "ann", table_id=bobs.table_id)
+    await venue.join("cy", invite_code=new.invite_code, seat=bobs.seat)
+
+    seat = (await venue.patiently("Rematch", "bob", table_id=bobs.table_id)).seat
+
+    assert await venue.players_at(seat) == ["ann", "cy", "bob"]
+
+
+async def test_a_lapsed_hold_frees_the_stakes_that_were_bound_beside_it(venue):
+    await stop_tables(venue)
+    await venue.start_scoring(ann=100, bob=100)
+    await venue.add_lobby()
+    ticket = (await venue.join("ann", pool="pair-100")).ticket
+    await venue.join("bob", pool="pair-100")
+    await bound_holds_become(venue, 2)
+    await venue.stop_lobby()
+    engine = open_engine(venue.scoring.settings.database_url)
+    async with writing(engine) as connection:
+        expired = holds.update().filter_by(hold_id=ticket.ticket_id)
+        await connection.execute(expired.values(state="held", table_id=None, due_at=0))
+    await engine.dispose()
+
+    await venue.tables.add_server()
+    await venue.add_lobby()
+
+    (seat,) = await until(lambda: venue.seats_of("bob"))
+    assert sorted(await venue.players_at(seat)) == ["ann", "bob"]
+    assert (await venue.ask_scoring("Audit")).open_holds == 2
