@@ -56,15 +56,9 @@ async def test_sql_is_restored_from_an_earlier_backup_and_scoring_catches_up(
 
         await eventually(has_caught_up)
         assert [await hall.operator.result(party.id) for party in (spanning, later)] == results
-        # What the runbook says is lost: grants and erasures since the backup.
-        lost = {early[7].id: 500} | {guest.id: GIFT for guest in newcomers}
-        restored = await hall.balances(early + newcomers)
-        assert restored == {player: chips - lost.get(player, 0) for player, chips in before.items()}
-        assert (await early[7].profiles())[0].display_name == "Guest"
-        audit = await hall.admin("audit", "--json")
-        assert audit["overdrawn_player_ids"] == sorted(guest.id for guest in newcomers)
-        await asyncio.gather(*(hall.admin("grant", x, str(chips)) for x, chips in lost.items()))
         assert await hall.balances(early + newcomers) == before
+        assert [(await guest.profiles())[0].display_name for guest in early[6:]] == ["Guest", ""]
+        assert not (await hall.admin("audit", "--json"))["overdrawn_player_ids"]
 
         # The quitter's old ticket must not be matched with whoever comes next.
         cash = await hall.party(histories, [early[0], early[7]], "cash")
@@ -78,4 +72,9 @@ async def test_sql_is_restored_from_an_earlier_backup_and_scoring_catches_up(
         assert breaches(histories, hall.keyring) == []
         audit = await hall.admin("audit", "--json")
         assert audit["sum_of_balances"] == 11 * GIFT + 500 and not audit["overdrawn_player_ids"]
-        assert (await hall.operations())[0] == ("DeclareRestore", "")
+        assert {action for action, _ in await hall.operations()} == {
+            "GrantChips",
+            "ErasePlayer",
+            "DeclareRestore",
+            "EndTable",
+        }

@@ -1,3 +1,4 @@
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import CheckConstraint, inspect
@@ -17,6 +18,8 @@ def compare(connection):
         assert stored.get_pk_constraint(name)["constrained_columns"] == table.primary_key.c.keys()
 
 
+# The test of query plans covers the one index that SQLite cannot describe.
+@pytest.mark.filterwarnings("ignore:.*expression-based index .?scoring_sittings_by_length")
 async def test_the_migrations_make_the_models(database_url):
     engine = open_engine(database_url)
     try:

@@ -65,7 +65,8 @@ def restored(note: str, data: Path | None, as_json: bool) -> None:
     """Declare that SQL was restored from a backup. Run it before the lobby and scoring start.
 
     It migrates the backup, ends its waiting tickets and gives back their stakes, and lets scoring
-    take again the stakes that the log has seated since. Safe to repeat.
+    take again the stakes that the log has seated since. Scoring then shows no name until it
+    has read the grants and erasures made since. Safe to repeat.
     """
     folder, note = _folder(data), read_text("--note", tidy(note), 0, 500)
     with folder.claimed() if folder else nullcontext():

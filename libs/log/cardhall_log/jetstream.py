@@ -118,7 +118,7 @@ class JetStreamLog:
         return await storage.trim(self._connection.session, source, before_sequence, older_than_ms)
 
     def journal(self, name: JournalName) -> Journal:
-        return Journal(self._connection, self._reader, journal_source(self._namespace, name))
+        return Journal(self._connection, journal_source(self._namespace, name))
 
     def roster(self, group: str) -> RosterStore:
         check_name("group", group)

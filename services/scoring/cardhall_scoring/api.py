@@ -1,12 +1,14 @@
 """ScoringService: who may ask what, and whether they asked properly."""
 
+from contextlib import suppress
+
 import grpc
 
 from cardhall.v1 import scoring_pb2 as pb
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Catalog
 from cardhall_domain.rules.options import settle_options
-from cardhall_log import JetStreamLog
+from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, error_for
@@ -15,8 +17,9 @@ from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_scoring import lost, operations, players, results
 from cardhall_scoring.chips import resolving, stakes, unopened
 from cardhall_scoring.chips.audit import audit
-from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS, balance_of
+from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS
 from cardhall_scoring.chips.statement import statement
+from cardhall_scoring.journals import Copier, erasures, grants
 from cardhall_scoring.names import tidy_name
 from cardhall_scoring.rebuild import rebuild
 from cardhall_scoring.requests import (
@@ -66,9 +69,7 @@ _ACCESS = {
 }
 
 
-def scoring_service(
-    store: Store, log: JetStreamLog, games: Catalog, copier: operations.Copier
-) -> Service:
+def scoring_service(store: Store, log: JetStreamLog, games: Catalog, copier: Copier) -> Service:
     descriptor = pb.DESCRIPTOR.services_by_name["ScoringService"]
     return Service(
         descriptor, _Scoring(store, log, games, copier), _ACCESS, RateLimit(*PLAYER_CALLS)
@@ -76,9 +77,7 @@ def scoring_service(
 
 
 class _Scoring:
-    def __init__(
-        self, store: Store, log: JetStreamLog, games: Catalog, copier: operations.Copier
-    ) -> None:
+    def __init__(self, store: Store, log: JetStreamLog, games: Catalog, copier: Copier) -> None:
         self._copier = copier
         self._store = store
         self._log = log
@@ -111,6 +110,7 @@ class _Scoring:
         check_count("player_ids", len(request.player_ids), 500)
         ids = list(map(require_player_id, request.player_ids)) or [caller.player_id]
         with_balance = set(ids) if caller.role in _BANKERS else {caller.player_id}.intersection(ids)
+        await self._copier.require_current()
         async with self._store.reading() as connection:
             found = await players.describe(connection, ids, with_balance)
         return pb.GetPlayersResponse(players=found)
@@ -126,6 +126,7 @@ class _Scoring:
             options = settle_options(game.options, request.options)
         except Refusal as refusal:
             raise error_for(refusal) from None
+        await self._copier.require_current()
         async with self._store.reading() as connection:
             if request.solo:
                 return await players.best_alone(connection, game.name, options, page)
@@ -136,6 +137,7 @@ class _Scoring:
     ) -> pb.ListLedgerEntriesResponse:
         player_id = _own(request.player_id, caller, unless=_BANKERS)
         page = read_page(request.page_size, request.page_token, (int,), usual=50, most=500)
+        await self._copier.require_current()
         async with self._store.reading() as connection:
             return await statement(connection, player_id, page)
 
@@ -146,6 +148,7 @@ class _Scoring:
         name = tidy_name(request.display_name)
         if caller.role is Role.PLAYER:
             self._renamings.charge(player_id)
+        await self._copier.require_current()
         async with self._store.writing() as connection:
             await players.set_name(connection, player_id, name)
             # Without the name, which must be erasable.
@@ -157,18 +160,21 @@ class _Scoring:
     ) -> pb.GrantChipsResponse:
         player_id, amount = require_player_id(request.player_id), read_amount(request.amount)
         request_id = read_text("request_id", request.request_id, 0, 128)
-        async with self._store.writing() as connection:
-            if await stakes.grant(connection, player_id, amount, request_id):
-                await operations.record(connection, caller, "GrantChips", player_id, str(amount))
-            return pb.GrantChipsResponse(balance=await balance_of(connection, player_id))
+        operator_id = operations.operator_id_of(caller)
+        await self._copier.require_current()
+        with needing_the_log():
+            balance = await grants.grant(
+                self._store, self._copier.grants, player_id, amount, request_id, operator_id
+            )
+        return pb.GrantChipsResponse(balance=balance)
 
     async def ErasePlayer(
         self, request: pb.ErasePlayerRequest, caller: Caller
     ) -> pb.ErasePlayerResponse:
         player_id = require_player_id(request.player_id)
-        async with self._store.writing() as connection:
-            await players.erase(connection, player_id)
-            await operations.record(connection, caller, "ErasePlayer", player_id)
+        await self._copier.require_current()
+        with needing_the_log():
+            await erasures.erase(self._store, self._copier.erasures, player_id, caller.player_id)
         return pb.ErasePlayerResponse()
 
     async def HoldStake(self, request: pb.HoldStakeRequest, caller: Caller) -> pb.HoldStakeResponse:
@@ -179,6 +185,7 @@ class _Scoring:
             ttl_ms = _USUAL_TTL_MS
         if not 0 < ttl_ms <= _MAX_TTL_MS:
             raise bad_request("ttl must be from a millisecond to a day.")
+        await self._copier.require_current()
         async with self._store.writing() as connection:
             balance = await stakes.hold(connection, hold_id, player_id, amount, ttl_ms)
             await operations.record(connection, caller, "HoldStake", hold_id, str(amount))
@@ -237,7 +244,8 @@ class _Scoring:
         self, request: pb.ListOperationsRequest, caller: Caller
     ) -> pb.ListOperationsResponse:
         page = read_page(request.page_size, request.page_token, (int, int), usual=50, most=500)
-        await self._copier.catch_up()
+        with suppress(LogUnavailable):
+            await self._copier.operations.catch_up()
         async with self._store.reading() as connection:
             return await operations.listed(connection, page)
 

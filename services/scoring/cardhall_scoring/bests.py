@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import SoloBest
 from cardhall_domain.table import Ending, Table
+from cardhall_scoring.erased import erased_since
 from cardhall_scoring.schema import bests, rounds
 from cardhall_scoring.store import Values, rows_among, upsert
 from cardhall_wire import values
@@ -27,7 +28,9 @@ def options_key(options: Mapping[str, str]) -> str:
 
 async def keep_bests(connection: AsyncConnection, ended: Sequence[Table]) -> None:
     """The tables' rounds must be stored already."""
-    solo = {table.terms.table_id: table for table in ended if _counts(table)}
+    counted = list(filter(_counts, ended))
+    erased = await erased_since(connection, counted) if counted else {}
+    solo = {table.terms.table_id: table for table in counted if not erased[table.terms.table_id]}
     if not solo:
         return
     rows = [

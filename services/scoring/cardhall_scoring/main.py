@@ -18,8 +18,8 @@ from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
 from cardhall_scoring.fold.shares import Shares
+from cardhall_scoring.journals import Copier
 from cardhall_scoring.metrics import TABLES, report_frozen
-from cardhall_scoring.operations import Copier
 from cardhall_scoring.replay import replay_service
 from cardhall_scoring.settings import SAFE_TRIM_MARGIN_S, ScoringSettings
 from cardhall_scoring.store import Store
@@ -49,7 +49,7 @@ class Scoring:
         self._log = log
         self._games = games
         self._store = Store(open_engine(settings.database_url))
-        self._copier = Copier(self._store, log)
+        self._copier = Copier(self._store, log, settings.trim_margin_s)
         self._database_answers = False
 
     async def run(
@@ -81,6 +81,7 @@ class Scoring:
         copying, reporting = self._copier.run(), report_frozen(self._store)
         async with running(self._keep_sweeping(), refunding, copying, reporting):
             await self._log.wait_ready()
+            await self._copier.wait_until_current()
             await Shares(self._store, self._log, self._games, self._settings, address).run()
 
     async def _set_up(self) -> None:

@@ -1,9 +1,10 @@
 """What is known of players: names, ratings, bests and balances."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby, islice
 from typing import Any
 
-from sqlalchemy import Row, Select, delete, func, select
+from sqlalchemy import Row, Select, delete, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import GetLeaderboardResponse, Player, Rating, SoloBest
@@ -15,22 +16,20 @@ from cardhall_scoring.store import overwriting
 MAX_BESTS_SHOWN = 50
 LOWEST_PLACE_SHOWN = 10_000
 
+_BESTS_IN_A_READ = 10 * MAX_BESTS_SHOWN
+
 
 async def describe(
     connection: AsyncConnection, player_ids: Sequence[str], with_balance: Collection[str]
 ) -> list[Player]:
     players = {player_id: Player(player_id=player_id) for player_id in player_ids}
-    for row in await connection.execute(select(names).where(names.c.player_id.in_(players))):
-        players[row.player_id].display_name = row.display_name
-    rated = select(ratings).where(ratings.c.player_id.in_(players)).order_by(ratings.c.game)
+    for player_id, name in (await _names_of(connection, players)).items():
+        players[player_id].display_name = name
+    rated = select(ratings).where(ratings.c.player_id.in_(players)).order_by(*ratings.primary_key)
     for row in await connection.execute(rated):
         players[row.player_id].ratings.append(_rating(row))
-
-    age = func.row_number().over(partition_by=bests.c.player_id, order_by=-bests.c.achieved_at)
-    theirs = select(bests, age.label("age")).where(bests.c.player_id.in_(players)).subquery()
-    latest = select(theirs.c.player_id, theirs.c.best).where(theirs.c.age <= MAX_BESTS_SHOWN)
-    for row in await connection.execute(latest.order_by(theirs.c.age)):
-        players[row.player_id].solo_bests.add().ParseFromString(row.best)
+    for player_id, latest in (await _latest_bests(connection, set(players))).items():
+        players[player_id].solo_bests.extend(map(SoloBest.FromString, latest))
 
     if with_balance:
         query = select(balances).where(balances.c.player_id.in_(with_balance))
@@ -38,6 +37,28 @@ async def describe(
         for player_id in with_balance:
             players[player_id].balance = stored.get(player_id, 0)
     return [players[player_id] for player_id in player_ids]
+
+
+async def _names_of(connection: AsyncConnection, player_ids: Collection[str]) -> dict[str, str]:
+    found = await connection.execute(select(names).where(names.c.player_id.in_(player_ids)))
+    return {row.player_id: row.display_name for row in found}
+
+
+async def _latest_bests(connection: AsyncConnection, unread: set[str]) -> dict[str, list[bytes]]:
+    """Reads many players at a time, and skips the rest of one who has more than are shown."""
+    query = select(bests.c.player_id, bests.c.best).limit(_BESTS_IN_A_READ)
+    query = query.order_by(bests.c.player_id.desc(), bests.c.achieved_at.desc())
+    latest: dict[str, list[bytes]] = {}
+    while unread:
+        rows = (await connection.execute(query.where(bests.c.player_id.in_(unread)))).all()
+        for player_id, theirs in groupby(rows, key=lambda row: row.player_id):
+            latest[player_id] = [row.best for row in islice(theirs, MAX_BESTS_SHOWN)]
+        if len(rows) < _BESTS_IN_A_READ:
+            break
+        last = rows[-1].player_id
+        cut_short = {last} if len(latest[last]) < MAX_BESTS_SHOWN else set()
+        unread = (unread - latest.keys()) | cut_short
+    return latest
 
 
 async def set_name(connection: AsyncConnection, player_id: str, name: str) -> None:
@@ -48,15 +69,9 @@ async def set_name(connection: AsyncConnection, player_id: str, name: str) -> No
         await connection.execute(delete(names).where(names.c.player_id == player_id))
 
 
-async def erase(connection: AsyncConnection, player_id: str) -> None:
-    for table in (ratings, bests, names):
-        await connection.execute(delete(table).where(table.c.player_id == player_id))
-
-
 async def best_rated(connection: AsyncConnection, game: str, page: Page) -> GetLeaderboardResponse:
     query = (
-        select(ratings, names.c.display_name)
-        .outerjoin(names, names.c.player_id == ratings.c.player_id)
+        select(ratings)
         .where(ratings.c.game == game)
         .order_by(ratings.c.ordinal.desc(), ratings.c.player_id)
     )
@@ -70,8 +85,7 @@ async def best_alone(
     connection: AsyncConnection, game: str, options: Mapping[str, str], page: Page
 ) -> GetLeaderboardResponse:
     query = (
-        select(bests.c.player_id, bests.c.best, names.c.display_name)
-        .outerjoin(names, names.c.player_id == bests.c.player_id)
+        select(bests.c.player_id, bests.c.best)
         .where(bests.c.game == game, bests.c.options == options_key(options))
         .order_by(*(bests.c[name] for name in MERIT), bests.c.achieved_at, bests.c.player_id)
     )
@@ -87,9 +101,12 @@ async def _leaders(
     above = min(page.after[0], LOWEST_PLACE_SHOWN) if page.after else 0
     size = min(page.size, LOWEST_PLACE_SHOWN - above)
     rows = (await connection.execute(ranked.offset(above).limit(size + 1))).all()
+    named = await _names_of(connection, [row.player_id for row in rows])
     response = GetLeaderboardResponse()
     for place, row in enumerate(rows[:size], above + 1):
-        response.leaders.add(place=place, player_id=row.player_id, display_name=row.display_name)
+        response.leaders.add(
+            place=place, player_id=row.player_id, display_name=named.get(row.player_id)
+        )
     if len(rows) > size and above + size < LOWEST_PLACE_SHOWN:
         response.next_page_token = page_token(above + size)
     return response, rows[:size]

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.table import Table
+from cardhall_scoring.erased import erased_since
 from cardhall_scoring.places import Place, final_places, has_scored, side_of
 from cardhall_scoring.schema import ratings
 from cardhall_scoring.store import Values, overwriting, rows_among, upsert
@@ -24,10 +25,21 @@ def is_rated(table: Table) -> bool:
 
 
 async def rate(connection: AsyncConnection, ended: Sequence[Table]) -> None:
+    """One who has been erased since a match counts as a newcomer in it, and gains no rating."""
     rated = [table for table in ended if is_rated(table)]
+    erased = await erased_since(connection, rated) if rated else {}
     for game in sorted({table.terms.game.name for table in rated}):
         matches = [table for table in rated if table.terms.game.name == game]
-        players = sorted({standing.player for table in matches for standing in table.standings})
+        players = sorted(
+            {
+                each.player
+                for table in matches
+                for each in table.standings
+                if each.player not in erased[table.terms.table_id]
+            }
+        )
+        if not players:
+            continue
         rows = {player: _row(player, game, _MODEL.rating(), 0) for player in players}
         # A newcomer has no row to lock, and another stream may be rating them too.
         newcomers = upsert(connection, ratings).on_conflict_do_nothing()
@@ -36,10 +48,15 @@ async def rate(connection: AsyncConnection, ended: Sequence[Table]) -> None:
         for row in await rows_among(connection, query, ratings.c.player_id, players):
             rows[row["player_id"]] = dict(row)
         for table in matches:
-            before = {each.seat: rows[each.player] for each in table.standings}
+            forgotten = erased[table.terms.table_id]
+            unknown = _row("", game, _MODEL.rating(), 0)
+            before = {
+                each.seat: unknown if each.player in forgotten else rows[each.player]
+                for each in table.standings
+            }
             for seat, rating in _after(table, before).items():
-                player = table.seats[seat].player
-                rows[player] = _row(player, game, rating, before[seat]["matches"] + 1)
+                if (player := table.seats[seat].player) not in forgotten:
+                    rows[player] = _row(player, game, rating, before[seat]["matches"] + 1)
         await connection.execute(overwriting(connection, ratings, _SKILL), list(rows.values()))
 
 

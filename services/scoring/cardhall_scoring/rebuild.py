@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -81,8 +82,9 @@ async def _next_tables(store: Store, page: Page) -> list[str]:
 
 async def _read(store: Store, table_id: str) -> _Stored:
     async def rows(connection: AsyncConnection, table: Table) -> list[Values]:
-        query = select(table).where(table.c.table_id == table_id).order_by(*table.primary_key)
-        return [dict(row) for row in (await connection.execute(query)).mappings()]
+        query = select(table).where(table.c.table_id == table_id)
+        found = [dict(row) for row in (await connection.execute(query)).mappings()]
+        return sorted(found, key=itemgetter(*table.primary_key.c.keys()))
 
     async with store.reading() as connection:
         records, _ = await archived(connection, table_id)

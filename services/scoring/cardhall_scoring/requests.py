@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from cardhall_domain.table.terms import MAX_STAKE
-from cardhall_log import BadTableId, LogUnavailable, parse_table_id
+from cardhall_log import BadTableId, LogFull, LogUnavailable, parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.refusals import bad_request, invalid, not_found, unavailable
 
@@ -26,6 +26,9 @@ def needing_the_log() -> Iterator[None]:
         yield
     except LogUnavailable as error:
         sentence = "The hall's log is unavailable. Try again shortly."
+        raise unavailable("LOG_UNAVAILABLE", sentence) from error
+    except LogFull as error:
+        sentence = "The hall's log is full, so this change was not made."
         raise unavailable("LOG_UNAVAILABLE", sentence) from error
 
 

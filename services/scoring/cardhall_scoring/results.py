@@ -59,17 +59,29 @@ async def results_of(
     connection: AsyncConnection, player_id: str, start: int, end: int, caller: Caller, page: Page
 ) -> ListResultsResponse:
     key = sittings.c.sat_at, sittings.c.table_id, sittings.c.record
-    query = (
+    theirs = (
         select(sittings, tables.c.result, tables.c.frozen_reason, holds.c.amount, holds.c.paid)
         .join(tables, tables.c.table_id == sittings.c.table_id)
         .outerjoin(holds, _ITS_HOLD)
-        .where(sittings.c.player_id == player_id, sittings.c.sat_at <= end)
-        .where(or_(sittings.c.left_at.is_(None), sittings.c.left_at >= start))
+        .where(sittings.c.player_id == player_id)
         .order_by(*(column.desc() for column in key))
+        .limit(page.size + 1)
     )
     if page.after:
-        query = query.where(tuple_(*key) < tuple(page.after))
-    rows = (await connection.execute(query.limit(page.size + 1))).all()
+        theirs = theirs.where(tuple_(*key) < tuple(page.after))
+        newest = min(end, page.after[0])
+    else:
+        newest = end
+    # Of the stays that began earlier than this, only one that is still open can touch the range.
+    oldest = start - await _longest_stay(connection, player_id)
+    is_open = sittings.c.left_at.is_(None)
+    recent = theirs.where(
+        sittings.c.sat_at.between(oldest, newest), or_(is_open, sittings.c.left_at >= start)
+    )
+    rows = list(await connection.execute(recent))
+    if len(rows) <= page.size:
+        earlier = sittings.c.sat_at <= min(oldest - 1, newest)
+        rows += await connection.execute(theirs.where(is_open, earlier))
     response = ListResultsResponse()
     for row in rows[: page.size]:
         response.sittings.append(await _sitting(connection, row, start, end, caller))
@@ -77,6 +89,12 @@ async def results_of(
         last = rows[page.size - 1]
         response.next_page_token = page_token(last.sat_at, last.table_id, last.record)
     return response
+
+
+async def _longest_stay(connection: AsyncConnection, player_id: str) -> int:
+    length = sittings.c.left_at - sittings.c.sat_at
+    ended = select(length).where(sittings.c.player_id == player_id, length > 0)
+    return await connection.scalar(ended.order_by(length.desc()).limit(1)) or 0
 
 
 async def _may_see(connection: AsyncConnection, result: TableResult, caller: Caller) -> bool:
@@ -91,20 +109,37 @@ async def _sitting(
 ) -> Sitting:
     sitting = Sitting(result=_result(row, caller), seat=row.seat)
     sitting.sat_at.FromMilliseconds(row.sat_at)
-    wanted = [
-        rounds.c.round >= row.first_round,
-        rounds.c.ended_at >= start,
-        rounds.c.started_at <= end,
-    ]
+    first, last = row.first_round, sitting.result.round_count
     if row.left_at is not None:
         sitting.left_at.FromMilliseconds(row.left_at)
-        wanted.append(rounds.c.round <= row.last_round)
+        last = row.last_round
+    if start > row.sat_at:
+        first = await _round_shortly_before(connection, row.table_id, start, first, last)
+    wanted = (
+        rounds.c.round.between(first, min(last, first + 2 * MAX_ROUNDS_OF_A_SITTING + 1)),
+        rounds.c.ended_at >= start,
+        rounds.c.started_at <= end,
+    )
     found = await _rounds(connection, row.table_id, MAX_ROUNDS_OF_A_SITTING + 1, *wanted)
     sitting.rounds.extend(found[:MAX_ROUNDS_OF_A_SITTING])
     sitting.more_rounds = len(found) > MAX_ROUNDS_OF_A_SITTING
     if row.paid is not None:
         sitting.payout.CopyFrom(_payout(row))
     return sitting
+
+
+async def _round_shortly_before(
+    connection: AsyncConnection, table_id: str, moment: int, low: int, high: int
+) -> int:
+    """At most `MAX_ROUNDS_OF_A_SITTING` before the first round that had not ended by then."""
+    ended_at = select(rounds.c.ended_at).where(rounds.c.table_id == table_id)
+    while high - low > MAX_ROUNDS_OF_A_SITTING:
+        middle = (low + high) // 2
+        if (await connection.scalar(ended_at.where(rounds.c.round == middle)) or moment) < moment:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 async def _rounds(

@@ -28,6 +28,8 @@ metadata = MetaData()
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
 _ANCHORED = text("anchor IS NOT NULL")
 _FROZEN = text("frozen_reason IS NOT NULL")
+_OPEN = text("left_at IS NULL")
+_GRANTED = text("request_id IS NOT NULL")
 
 cursors = Table(
     "scoring_cursors",
@@ -111,7 +113,26 @@ sittings = Table(
     Column("first_round", BigInteger, nullable=False),
     Column("left_at", BigInteger),
     Column("last_round", BigInteger),
-    Index("scoring_sittings_of_player", "player_id", "sat_at"),
+    Index("scoring_sittings_of_player", "player_id", "sat_at", "table_id", "record"),
+    Index(
+        "scoring_sittings_open_of_player",
+        "player_id",
+        "sat_at",
+        "table_id",
+        "record",
+        sqlite_where=_OPEN,
+        postgresql_where=_OPEN,
+    ),
+    Index(
+        "scoring_sittings_open_at_table",
+        "table_id",
+        "seat",
+        "record",
+        sqlite_where=_OPEN,
+        postgresql_where=_OPEN,
+    ),
+    Index("scoring_sittings_in_order", "table_id", "record", "seat"),
+    Index("scoring_sittings_by_length", "player_id", text("(left_at - sat_at)")),
     Index("scoring_sittings_at_table", "table_id", "player_id", "first_round"),
 )
 
@@ -131,8 +152,8 @@ ratings = Table(
     Column("sigma", Double, nullable=False),
     Column("ordinal", Double, nullable=False),
     Column("matches", Integer, nullable=False),
-    Index("scoring_ratings_ranked", "game", "ordinal"),
 )
+Index("scoring_ratings_ranked", ratings.c.game, ratings.c.ordinal.desc(), ratings.c.player_id)
 
 bests = Table(
     "scoring_bests",
@@ -148,7 +169,17 @@ bests = Table(
     Column("achieved_at", BigInteger, nullable=False),
     # A cardhall.v1.SoloBest.
     Column("best", LargeBinary, nullable=False),
-    Index("scoring_bests_ranked", "game", "options", "demerit", "moves", "duration_ms"),
+    Index(
+        "scoring_bests_ranked",
+        "game",
+        "options",
+        "demerit",
+        "moves",
+        "duration_ms",
+        "achieved_at",
+        "player_id",
+    ),
+    Index("scoring_bests_of_player", "player_id", "achieved_at"),
 )
 
 balances = Table(
@@ -191,10 +222,12 @@ entries = Table(
     Column("player_id", Text),
     Column("hold_id", Text),
     Column("table_id", Text),
+    # Every grant has one, and no other entry does.
     Column("request_id", Text),
     CheckConstraint("amount > 0", name="scoring_entries_positive"),
     Index("scoring_entries_of_player", "player_id", "id"),
     Index("scoring_entries_requested", "player_id", "request_id", unique=True),
+    Index("scoring_entries_granted", "at", "id", sqlite_where=_GRANTED, postgresql_where=_GRANTED),
 )
 
 operations = Table(
@@ -209,4 +242,27 @@ operations = Table(
     # For one that came by way of the log, the hash of its note, so that it is copied once.
     Column("note_hash", LargeBinary),
     Index("scoring_operations_noted", "note_hash", unique=True),
+    Index("scoring_operations_in_order", "at", "id"),
+    Index("scoring_operations_of_action", "action", "at"),
+)
+
+# When each erased player was last erased.
+erasures = Table(
+    "scoring_erasures",
+    metadata,
+    Column("player_id", Text, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+)
+
+journals = Table(
+    "scoring_journals",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # The last note that this database has copied, and when NATS says that it was stored.
+    Column("sequence", BigInteger, nullable=False, server_default="0"),
+    Column("stored_at", Text, nullable=False, server_default=""),
+    # Above 0 while the journal may lack something that this database has.
+    Column("refills_due", Integer, nullable=False),
+    # A restore was declared, and the journal has not been read to its end since.
+    Column("restored", Boolean, nullable=False, server_default=false()),
 )

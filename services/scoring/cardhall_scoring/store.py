@@ -46,7 +46,10 @@ class Store:
 
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[AsyncConnection]:
-        """To avoid deadlocks, lock holds, balances, ratings and bests in that order, by key."""
+        """To avoid deadlocks, lock in this order, and each table by key.
+
+        The journal of grants, holds, balances, the journal of erasures, ratings, bests.
+        """
         if self._awaits_schema:
             raise schema_missing()
         async with self._turn, writing(self.engine) as connection:

@@ -1,1 +1,1 @@
-"""The ledger of play chips: its transfers, stakes, grants and audit."""
+"""The ledger of play chips: its transfers, stakes and audit."""

@@ -7,7 +7,7 @@ an operator has declared the restore, a seat taken before it is believed and its
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_scoring import operations, schema
@@ -33,6 +33,7 @@ async def declare(connection: AsyncConnection, operator_id: str, note: str) -> i
     for hold in held:
         books.give_back(hold, State.RELEASED)
     await books.write()
+    await connection.execute(update(schema.journals).values(restored=True))
     await operations.add(connection, operator_id, _ACTION, "", note)
     return len(held)
 

@@ -1,4 +1,4 @@
-"""Chips before a table has them: granted, held, bound, released or expired."""
+"""Chips before a table has them: held, bound, released or expired."""
 
 from collections.abc import Sequence
 
@@ -8,21 +8,18 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import invalid, not_now
+from cardhall_runtime.refusals import not_now
 from cardhall_scoring.chips.books import (
     HOLD,
-    MINT,
     PLAYER,
     Books,
     Kind,
     State,
-    add_to_balances,
     balance_of,
 )
 from cardhall_scoring.schema import balances, entries, holds, tables
 from cardhall_scoring.store import Store, upsert
 
-MAX_GRANTED_BALANCE = 10**15
 SWEEP_LIMIT = 1_000
 
 _TAKE = (
@@ -31,32 +28,6 @@ _TAKE = (
     .values(balance=balances.c.balance - bindparam("amount"))
     .returning(balances.c.balance)
 )
-
-
-async def grant(connection: AsyncConnection, player_id: str, amount: int, request_id: str) -> bool:
-    """Whether the grant is new."""
-    entry = {
-        "at": now_ms(),
-        "kind": Kind.GRANT,
-        "debit": MINT,
-        "credit": PLAYER + player_id,
-        "amount": amount,
-        "player_id": player_id,
-        "request_id": request_id or None,
-    }
-    once = upsert(connection, entries).on_conflict_do_nothing().returning(entries.c.id)
-    if await connection.scalar(once, entry) is None:
-        same = entries.c.player_id == player_id, entries.c.request_id == request_id
-        before = await connection.scalar(select(entries.c.amount).where(*same))
-        if before != amount:
-            sentence = f"That request_id has already granted this player {before:,} chips."
-            raise HallError(grpc.StatusCode.ALREADY_EXISTS, "REQUEST_ID_REUSED", sentence)
-        return False
-    await add_to_balances(connection, {player_id: amount})
-    if await balance_of(connection, player_id) > MAX_GRANTED_BALANCE:
-        sentence = f"A grant cannot take a balance past {MAX_GRANTED_BALANCE:,} chips."
-        raise invalid("BAD_AMOUNT", sentence)
-    return True
 
 
 async def hold(
