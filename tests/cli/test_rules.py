@@ -6,8 +6,9 @@ from click.testing import CliRunner
 
 from cardhall_cli.commands import rules
 from cardhall_domain.rules import Catalog, Fact
-from tests.support.cli import cardhall
+from tests.support.cli import cardhall, complaint
 from tests.support.rounds import recorded_lines, rounds_file
+from tests.support.slow_games import SlowGames
 from tests.support.toy_game import Shed
 
 LINES = recorded_lines("oh_hell")[:3]
@@ -122,3 +123,12 @@ def test_an_unknown_game_is_answered_with_the_installed_ones():
     result = run("test", "snap")
     assert result.exit_code == 1
     assert "There is no game 'snap'. The games are: " in result.stderr
+
+
+def test_an_author_is_told_which_call_is_too_slow_for_a_hall(tmp_path):
+    slow = SlowGames(tmp_path)
+    slow.switch("loop", "play")
+
+    finished = cardhall("rules", "test", "sluggish", env=slow.env)
+
+    assert "sluggish's play ran for over 500 ms" in complaint(finished)

@@ -19,7 +19,7 @@ from tests.log.helpers import jetstream, new_namespace, ready_log
 from tests.support.exports import fault_in, file_of
 from tests.support.tables import Tables, until
 
-NEWER_RECORD = Record(format=2, number=1_000).SerializeToString()
+NEWER_RECORD = Record(format=3, number=1_000).SerializeToString()
 
 
 def contents(folder):
@@ -80,14 +80,14 @@ async def test_a_live_tables_record(nats_url, caplog):
         async def causes():
             return [each.cause for each in caplog.records if "can read it" in each.message]
 
-        assert (await until(causes))[0] == "the log has format 2, and this release reads 1"
+        assert (await until(causes))[0] == "the log has format 3, and this release reads 2"
         assert (await tables.log.last(table)).data == NEWER_RECORD
 
 
 def test_an_exported_record():
     newer = file_of("t", [ExportLine(record=NEWER_RECORD)])
 
-    assert "the log has format 2, and this release reads 1" in fault_in(newer)
+    assert "the log has format 3, and this release reads 2" in fault_in(newer)
 
 
 @pytest.mark.parametrize("migrating", [True, False])

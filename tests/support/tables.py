@@ -141,7 +141,9 @@ class Tables:
         except grpc.aio.AioRpcError as error:
             raise HallError.from_rpc(error) from None
 
-    async def open(self, game="in_turn", players=("ann", "bob", "cy"), turn_s=None, **fields):
+    async def open(
+        self, game="in_turn", players=("ann", "bob", "cy"), turn_s=None, *, patient=True, **fields
+    ):
         """Open a table, full unless `seats` says otherwise, and return its id. "" is a bot."""
         fields.setdefault("table_id", new_table_id(now_ms(), os.urandom(16)))
         fields.setdefault("seats", len(players))
@@ -149,7 +151,7 @@ class Tables:
         request = admin.OpenTableRequest(game=game, **fields)
         if turn_s:
             request.turn_timeout.FromMilliseconds(int(turn_s * 1000))
-        await self.call("OpenTable", request, "lobby", role=Role.SERVICE)
+        await self.call("OpenTable", request, "lobby", role=Role.SERVICE, patient=patient)
         return request.table_id
 
     async def view(self, table_id, player, **how):

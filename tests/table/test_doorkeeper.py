@@ -3,7 +3,7 @@ from cardhall_table.doorkeeper import Doorkeeper
 
 def delays_at(times):
     doorkeeper = Doorkeeper(iter(times).__next__)
-    return [doorkeeper.hall_full().retry_after_ms for _ in times]
+    return [doorkeeper.hall_full("it is full.").retry_after_ms for _ in times]
 
 
 def test_a_few_callers_are_each_told_two_seconds():

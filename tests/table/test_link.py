@@ -11,6 +11,7 @@ from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
 from cardhall_rpc.tables import Public
+from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.mailbox import Mailbox
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_table import link_session
@@ -148,7 +149,10 @@ async def test_a_client_that_stops_reading_delays_nobody_and_skips_to_the_newest
     assert len(versions) < (last.version - versions[0]) / 2
 
 
-async def test_a_client_that_watches_and_unwatches_without_reading_is_no_longer_read(tables):
+async def test_a_client_that_watches_and_unwatches_without_reading_is_no_longer_read(
+    tables, monkeypatch
+):
+    monkeypatch.setattr(link_session, "_player_calls", RateLimit(1_000, 100_000))
     table, taken = await tables.open(), 0
     await tables.on_turn(table)
     watch = pb.WatchRequest(table_id=table, spectate=True)

@@ -42,3 +42,13 @@ def test_overload_lasts_until_there_is_room_to_spare(spell):
 )
 def test_other_kinds_of_slowness_are_not(spells):
     assert not after(*spells)
+
+
+@pytest.mark.parametrize(("records", "wasted", "expected"), [(10, 5_000, False), (900, 100, True)])
+def test_only_work_that_the_hall_accepts_makes_it_overloaded(records, wasted, expected):
+    load = Load()
+
+    for _ in range(30):
+        load.note(0.2, 0.19, records, wasted)
+
+    assert load.is_overloaded() is expected

@@ -17,4 +17,4 @@ def test_a_choices_amounts_reach_a_client_exactly_or_not_at_all():
 def test_the_numbers_that_replay_depends_on_change_only_with_the_logs_format():
     numbers = state.MISSES_BEFORE_AWAY, state.HAPPENINGS_SHOWN, state.SPENT_HOLDS_KEPT
 
-    assert (FORMAT, *numbers, clock.RECONNECT_MS) == (1, 2, 8, 64, 10_000)
+    assert (FORMAT, *numbers, clock.RECONNECT_MS) == (2, 2, 8, 64, 10_000)

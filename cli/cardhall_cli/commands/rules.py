@@ -1,12 +1,15 @@
 """`cardhall rules`"""
 
+import copy
 import dataclasses
 import gzip
 import io
 import json
+import sys
 import traceback
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import click
@@ -24,7 +27,11 @@ from cardhall_domain.kit import (
     check_round,
 )
 from cardhall_domain.kit.laws import USUAL_MATCHES
+from cardhall_domain.kit.laws.breach import Tally
 from cardhall_domain.refusal import Refusal
+from cardhall_domain.rules import AnyGame, Game
+from cardhall_runtime.settings import load
+from cardhall_runtime.time_limit import Overran, TimeLimitSettings, enforcing_time_limit, time_limit
 
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_FILE_CHARACTERS = 500_000_000
@@ -87,7 +94,7 @@ def test(name: str, matches: int, seed: int, as_json: bool) -> None:
     except Refusal as refusal:
         raise CommandError(printable(refusal.sentence)) from refusal
     try:
-        counts = dataclasses.asdict(check_laws(game, matches=matches, seed=seed))
+        counts = dataclasses.asdict(_check_laws_in_time(game, matches, seed))
     except BrokenLaw as broken:
         if broken.__cause__:
             click.echo(printable("".join(traceback.format_exception(broken.__cause__))), err=True)
@@ -101,6 +108,34 @@ def test(name: str, matches: int, seed: int, as_json: bool) -> None:
     click.echo(printable(f"{game.title} kept all {len(Law)} laws."))
     for what, count in counts.items():
         click.echo(f"{count:>9,}  {what.replace('_', ' ')}")
+
+
+def _check_laws_in_time(game: AnyGame, matches: int, seed: int) -> Tally:
+    """Stops at the first call of the game's that a table server would stop."""
+    if sys.platform == "win32":  # It has no interval timer.
+        return check_laws(game, matches=matches, seed=seed)
+    limit_ms, called = load(TimeLimitSettings).game_time_limit_ms, ""
+
+    def in_time(
+        name: str, method: Callable[..., object], *values: object, **named: object
+    ) -> object:
+        nonlocal called
+        called = name
+        with time_limit(game.name):
+            return method(*values, **named)
+
+    timed = copy.copy(game)
+    for name, member in vars(Game).items():
+        if callable(member) and not name.startswith("_"):
+            vars(timed)[name] = partial(in_time, name, getattr(game, name))
+    try:
+        with enforcing_time_limit(limit_ms):
+            return check_laws(timed, matches=matches, seed=seed)
+    except Overran:
+        raise CommandError(
+            f"{game.name}'s {called} ran for over {limit_ms:,} ms, so a hall would end its table. "
+            "Make it quicker, or raise CARDHALL_GAME_TIME_LIMIT_MS."
+        ) from None
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:

@@ -70,17 +70,28 @@ class RateLimit:
 
     def charge(self, key: Hashable) -> None:
         """Count one use, or refuse it with TOO_MANY_REQUESTS and the time to wait."""
-        now, buckets = asyncio.get_running_loop().time(), self._full_at
-        full_at = max(buckets.get(key, now), now) + self._interval_s
+        now = asyncio.get_running_loop().time()
+        full_at = max(self._full_at.get(key, now), now) + self._interval_s
         wait_s = full_at - now - self._burst_s
         if wait_s > 1e-6:
             raise too_many_requests(int(wait_s * 1000) + 1)
-        buckets[key] = full_at
-        buckets.move_to_end(key)
-        while len(buckets) > MAX_KEYS or next(iter(buckets.values())) <= now:
-            buckets.popitem(last=False)
+        self._store(key, full_at, now)
+
+    def borrow(self, key: Hashable, uses: int) -> float:
+        """Count some uses, even beyond the limit. Gives the seconds to wait before making them."""
+        now = asyncio.get_running_loop().time()
+        full_at = max(self._full_at.get(key, now), now) + uses * self._interval_s
+        self._store(key, full_at, now)
+        return max(0, full_at - now - self._burst_s)
 
     def refund(self, key: Hashable) -> None:
         """Take back one use, which turned out not to count."""
         if key in self._full_at:
             self._full_at[key] -= self._interval_s
+
+    def _store(self, key: Hashable, full_at: float, now: float) -> None:
+        buckets = self._full_at
+        buckets[key] = full_at
+        buckets.move_to_end(key)
+        while len(buckets) > MAX_KEYS or next(iter(buckets.values())) <= now:
+            buckets.popitem(last=False)

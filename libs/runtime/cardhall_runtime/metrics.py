@@ -108,6 +108,7 @@ class Histogram(Instrument):
 READY = Gauge("cardhall_ready", "1 while /readyz passes, and otherwise 0.")
 TROUBLE = Gauges("cardhall_trouble", "1 while the process reports a trouble of this kind.", "kind")
 LOOP_LAG = Histogram("cardhall_event_loop_lag_seconds", "How late a 100 ms timer rings.")
+REFUSED = Counter("cardhall_refused_calls_total", "gRPC calls that were answered with an error.")
 COLLECTOR_PAUSES = Histogram("cardhall_collector_pause_seconds", "Pauses to free memory.")
 
 

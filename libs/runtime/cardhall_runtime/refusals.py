@@ -47,6 +47,10 @@ def unavailable(reason: str, sentence: str, retry_after_ms: int | None = None) -
     return HallError(StatusCode.UNAVAILABLE, reason, sentence, retry_after_ms=retry_after_ms)
 
 
+def rules_failed() -> HallError:
+    return not_now("RULES_FAILED", "No table was opened, because of a fault in the game's rules.")
+
+
 def internal_error() -> HallError:
     """Its cause is for the log alone."""
     return HallError(StatusCode.INTERNAL, "INTERNAL", "Something went wrong in the hall.")

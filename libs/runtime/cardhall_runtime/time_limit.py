@@ -7,6 +7,7 @@ arrive as one, so the hall's own delay is not blamed on a game.
 import logging
 import signal
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -17,7 +18,7 @@ from pydantic_settings import BaseSettings
 from cardhall_runtime import troubles
 from cardhall_runtime.settings import Settings
 
-_TICK_MS = 25
+TICK_MS = 25
 # Or a hundred tables of a game that loops would each cost the whole limit.
 _PROBATION_S = 300
 _SHARE_ON_PROBATION = 0.15
@@ -44,22 +45,25 @@ class _TimeLimit:
         self.game = ""
         self.depth = 0
         self.overran_at: dict[str, float] = {}
+        self.total_ms = 0.0
+        """All the time that ticks have found in blocks."""
+        self.has_overrun = False
+        """Whether the latest block did."""
         self._spent_ms = 0.0
-        self._has_overrun = False
         self._is_ticking = False
         self._cpu_s_at_tick = 0.0
 
     def __enter__(self) -> None:
         if not self.depth:
-            self._spent_ms, self._has_overrun = -_TICK_MS, False  # The first tick may come at once.
+            self._spent_ms, self.has_overrun = -TICK_MS, False  # The first tick may come at once.
         self.depth += 1
         if self.limit_ms and not self._is_ticking:
             self._is_ticking, self._cpu_s_at_tick = True, time.thread_time()
-            signal.setitimer(signal.ITIMER_REAL, _TICK_MS / 1000, _TICK_MS / 1000)
+            signal.setitimer(signal.ITIMER_REAL, TICK_MS / 1000, TICK_MS / 1000)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.depth -= 1
-        if self._has_overrun:
+        if self.has_overrun:
             self.overran_at[self.game] = time.monotonic()
             if kind is not Overran:  # The game caught it.
                 raise Overran
@@ -71,11 +75,13 @@ class _TimeLimit:
         # A long call into C also gets one tick, but unlike a freeze it uses the processor.
         cpu_s, before_s = time.thread_time(), self._cpu_s_at_tick
         self._cpu_s_at_tick = cpu_s
-        self._spent_ms += max(_TICK_MS, 1000 * (cpu_s - before_s))
+        tick_ms = max(TICK_MS, 1000 * (cpu_s - before_s))
+        self._spent_ms += tick_ms
+        self.total_ms += tick_ms
         overran_at = self.overran_at.get(self.game)
         is_on_probation = overran_at is not None and time.monotonic() < overran_at + _PROBATION_S
         if self._spent_ms >= self.limit_ms * (_SHARE_ON_PROBATION if is_on_probation else 1):
-            self._has_overrun = True
+            self.has_overrun = True
             # Raising in this module's own code could leave the block open for ever.
             if frame is not None and frame.f_globals is not globals():
                 raise Overran
@@ -121,5 +127,22 @@ def report_overrun(table_id: str, game: str) -> None:
         troubles.Kind.SLOW_GAME,
         f"The game {game} ran too long{place}, and was stopped. "
         "Mend the game, or raise CARDHALL_GAME_TIME_LIMIT_MS.",
+        for_s=_PROBATION_S,
+    )
+
+
+def report_fault(table_id: str, game: str, error: BaseException) -> None:
+    """The same for whatever a game's code raised, which may be `Overran`."""
+    if isinstance(error, Overran):
+        report_overrun(table_id, game)
+        return
+    # Only the error's type and place are told: its message could name a live card.
+    kind, where = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+    details = {"table_id": table_id, "game": game, "error": kind, "where": where}
+    _log.error("A game's rules failed", extra=details)
+    place = f" at table {table_id}" if table_id else ""
+    troubles.report(
+        troubles.Kind.SLOW_GAME,
+        f"The game {game} raised {kind}{place}. The service's log says where. Mend the game.",
         for_s=_PROBATION_S,
     )

@@ -4,7 +4,7 @@ A view is its parts joined, and a move changes few of them. So the parts are kep
 and those that it makes anew are also its change from the one before.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import lru_cache
 from itertools import compress, count
 from marshal import dumps, loads
@@ -113,8 +113,13 @@ def encode_views(tip: Tip, kept: Kept | None = None) -> Views:
         return views
 
 
-def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]:
-    """`encode_views`, for a server that takes many tables through each stage together."""
+def views_in_stages(
+    tip: Tip, kept: Kept | None, lay_out: Callable[[Table], Layout] = layout_of
+) -> Generator[bool, None, Views]:
+    """`encode_views`, for a server that takes many tables through each stage together.
+
+    Only `lay_out` runs the game's code.
+    """
     table = tip.table
     before = kept.tip.table if kept else table
     rested, was_shown, own = loads(kept.seats) if kept else (None, (), [])
@@ -128,7 +133,7 @@ def views_in_stages(tip: Tip, kept: Kept | None) -> Generator[bool, None, Views]
     has_moved = kept is None or table.round is not before.round
     yield True
 
-    layout = layout_of(table) if has_moved or stale else NO_LAYOUT
+    layout = lay_out(table) if has_moved or stale else NO_LAYOUT
     yield True
 
     laid: _Change

@@ -4,14 +4,15 @@ from hashlib import sha256
 from typing import assert_never
 
 from cardhall.v1.log_pb2 import Event, Record
-from cardhall_domain.table import Decision, Table
+from cardhall_domain.table import Decision, Ending, Table
 from cardhall_domain.table import events as e
 from cardhall_wire import checkpoints, values
 from cardhall_wire.sealing import RandomBytes, RoundSeal
 from cardhall_wire.splicing import field, tag
 from cardhall_wire.tip import NO_HEAD, Head, Tip, advanced
 
-FORMAT = 1
+FORMAT = 2
+"""The highest that is read. A record has the lowest that can hold it, for older replicas' sake."""
 
 _CHECKPOINTS = (e.Opened, e.Dealt)
 _EVENTS = tag(Record.EVENTS_FIELD_NUMBER)
@@ -31,7 +32,7 @@ def write_record(
     """The record that follows `tip`, and the tip once that record is in the log."""
     head, table = tip.head if tip else NO_HEAD, decision.table
     record, number = Record(), head.number + 1
-    record.format, record.number, record.at_ms = FORMAT, number, table.at
+    record.format, record.number, record.at_ms = _format_for(table), number, table.at
     record.previous_hash = head.hash
     if not is_checkpoint(decision):
         record.checkpoint_sequence = checkpoint_sequence
@@ -46,6 +47,10 @@ def write_record(
             written = message.SerializeToString(deterministic=True)
         data += field(_EVENTS, written)
     return data, advanced(tip, table, Head(number, sha256(data).digest()))
+
+
+def _format_for(table: Table) -> int:
+    return 2 if table.ending and table.ending is Ending.GAVE_WAY else 1
 
 
 def _secret_of(table: Table) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from grpc import StatusCode
 
 from cardhall_rpc.errors import HallError
+from cardhall_runtime import troubles
 
 _SHORTEST_DELAY_MS = 2_000
 _LONGEST_DELAY_MS = 30_000
@@ -18,7 +19,9 @@ class Doorkeeper:
         self._now = now
         self._last_return = 0
 
-    def hall_full(self) -> HallError:
+    def hall_full(self, cause: str) -> HallError:
+        """The cause is for the operator."""
+        troubles.report(troubles.Kind.HALL_FULL, f"New tables are being refused: {cause}")
         now = self._now()
         next_free_ms = self._last_return + _MS_BETWEEN_RETURNS - now
         delay_ms = min(max(_SHORTEST_DELAY_MS, next_free_ms), _LONGEST_DELAY_MS)

@@ -1,14 +1,15 @@
 """Everything that a command leads to, worked out before anything is stored or told."""
 
-import logging
-import traceback
 from collections.abc import Generator, Sequence
 
 from cardhall_domain.refusal import Refusal
+from cardhall_domain.rules import Layout
 from cardhall_domain.table import Decision, Ending, Phase, Table, decide
 from cardhall_domain.table import commands as c
+from cardhall_domain.table.views import layout_of
 from cardhall_domain.value import value
 from cardhall_log import MAX_RECORD_BYTES
+from cardhall_runtime.time_limit import Overran, report_fault, time_limit
 from cardhall_table.house import House
 from cardhall_table.loading import Stored
 from cardhall_wire import (
@@ -20,8 +21,6 @@ from cardhall_wire import (
     views_in_stages,
     write_record,
 )
-
-_log = logging.getLogger(__name__)
 
 
 @value
@@ -56,32 +55,47 @@ def draft(
 ) -> Generator[bool, None, tuple[Change | None, list[Refusal | None]]]:
     """One change for some commands of the same moment, and each one's refusal.
 
-    It works in stages. If the game's code raises, the change ends the table.
+    It works in stages. If the game's code raises or runs too long, the change ends the table.
     """
     table = stored.tip.table
+    game = table.terms.game.name
     try:
-        decision = decide(table, commands[0])
-        refusals = [decision.refusal]
-        for command in commands[1:]:
-            after, events, refusal = decide(decision.table, command)
-            decision = Decision(after, decision.events + events)
-            refusals.append(refusal)
+        with time_limit(game):
+            decision = decide(table, commands[0])
+            refusals = [decision.refusal]
+            for command in commands[1:]:
+                after, events, refusal = decide(decision.table, command)
+                decision = Decision(after, decision.events + events)
+                refusals.append(refusal)
         if not decision.events:
             return None, refusals
         yield True
         data, tip = _record(decision, stored, house)
         yield True
-        views = yield from views_in_stages(tip, kept)
+        views = yield from views_in_stages(tip, kept, _timed_layout)
         yield True
         return Change(data, is_checkpoint(decision), tip, views, decision.events), refusals
-    except Exception as error:
-        # Only the error's type and place are logged: its message could name a live card.
-        where = "".join(traceback.format_tb(error.__traceback__))
-        details = {"table_id": table.terms.table_id, "error": type(error).__name__, "where": where}
-        _log.error("A game's rules failed, so its table ends", extra=details)
+    except (Exception, Overran) as error:
+        report_fault(table.terms.table_id, game, error)
     ending = decide(table, c.End(commands[0].at, Ending.RULES_FAILED))
     refusals = [decide(ending.table, command).refusal for command in commands]
     return change_for(ending, stored, house), refusals
+
+
+def _timed_layout(table: Table) -> Layout:
+    with time_limit(table.terms.game.name):
+        return layout_of(table)
+
+
+def final_views(tip: Tip) -> Views:
+    """An ended table's views. If its game can no longer lay the cards out, they show none."""
+    terms = tip.table.terms
+    try:
+        with time_limit(terms.game.name):
+            return encode_views(tip)
+    except (Exception, Overran) as error:
+        report_fault(terms.table_id, terms.game.name, error)
+    return encode_views(tip._replace(table=tip.table._replace(round=None)))
 
 
 def tick_for(table: Table, at: int, house: House) -> c.Tick:

@@ -90,6 +90,9 @@ class Gallery:
         self._watches.remove(watch)
         return all(other.player != watch.player for other in self._watches)
 
+    def players(self) -> set[str]:
+        return {watch.player for watch in self._watches}
+
     def show(self, table: Table, public: Public, own: list[bytes]) -> None:
         show(self._watches, table, public, own)
 

@@ -1,7 +1,7 @@
 """The desk for this server's own tables."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Protocol, TypeAlias
@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias
 from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.table_admin_pb2 import EndTableRequest, OpenTableRequest, RemovePlayerRequest
 from cardhall_domain.refusal import Refusal
-from cardhall_domain.table import Phase, open_table
+from cardhall_domain.table import Decision, Phase, open_table
 from cardhall_log import LogUnavailable, TableId
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import (
@@ -21,16 +21,19 @@ from cardhall_rpc.tables import (
     table_unavailable,
 )
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.refusals import error_for, not_now
+from cardhall_runtime.refusals import error_for, not_now, rules_failed
 from cardhall_runtime.routing import partition_for, table_id_of, unknown_table
+from cardhall_runtime.time_limit import Overran, report_fault, time_limit
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_table import requests
 from cardhall_table.doorkeeper import Doorkeeper
+from cardhall_table.eviction import Eviction
 from cardhall_table.gallery import Watch
 from cardhall_table.house import House
 from cardhall_table.live import LiveTable
 from cardhall_table.partition import Partition
 from cardhall_table.spectators import Spectators
+from cardhall_table.sweep import Sweep
 
 # Far shorter than the log keeps a table, so that a trimmed table's id can never be used again.
 TABLE_ID_LIFE_MS = 3_600_000
@@ -40,6 +43,10 @@ TABLES_IN_A_WAVE = 64
 """How many tables are handed over at once: about as many as are adopted in half a second."""
 PLAYER_LOOKS: tuple[float, int] = 100, 1_000
 """Views asked for and watches begun as a spectator: a second, and in a burst."""
+
+_AT_MAX_TABLES = "a server has its limit of {:,}. Add a table server, or raise CARDHALL_MAX_TABLES."
+_OVERLOADED = "a server is overloaded. Add a table server."
+_LOG_FULL = "the log's storage is nearly full. Give NATS more, or see what holds trimming back."
 
 _Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest
 # A set of types is several times quicker to ask than `isinstance` is of a protobuf class.
@@ -68,6 +75,8 @@ class Host:
         self._looks = RateLimit(*PLAYER_LOOKS)
         self._spectators = Spectators()
         self._doorkeeper = Doorkeeper(house.now)
+        self._opening = 0
+        self._eviction = Eviction(self._tables, house.now)
 
     @property
     def table_count(self) -> int:
@@ -88,12 +97,14 @@ class Host:
         return shares[: max(1, sum(total <= TABLES_IN_A_WAVE for total in totals))]
 
     async def run(self) -> None:
+        sweep = Sweep()
         try:
             while True:
                 await asyncio.sleep(_PULSE_S)
                 self._house.pulse.beat()
                 for partition in self._partitions.values():
                     partition.tend()
+                sweep.step(self._partitions, self._house.now())
         finally:
             for partition in self._partitions.values():
                 partition.release()
@@ -141,6 +152,10 @@ class Host:
 
         return stop
 
+    def _tables(self) -> Iterator[LiveTable]:
+        for partition in self._partitions.values():
+            yield from partition.tables.values()
+
     def _partition_of(self, number: int) -> Partition:
         partition = self._partitions.get(number)
         if partition is None:
@@ -154,6 +169,7 @@ class Host:
         self, live: LiveTable, caller: Caller, request: Request, at: int
     ) -> asyncio.Future[Seen]:
         player = requests.player_of(caller)
+        live.hear_from(player, at)
         if type(request) in _LOOKS:
             seen = live.seen_by(player)
             if isinstance(request, pb.GetViewRequest):
@@ -221,15 +237,39 @@ class Host:
         if not -_CLOCK_SKEW_MS <= house.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
             sentence = "A table must be opened within an hour of making its id."
             raise not_now("TABLE_ID_EXPIRED", sentence)
-        if self.table_count >= house.max_tables or house.is_overloaded():
-            raise self._doorkeeper.hall_full()
+        decision = self._decide_opening(table_id, request)
         try:
-            decision = open_table(requests.opening_for(request, table_id.text, house))
-            is_full = await house.log.nearly_full()
-        except Refusal as refusal:
-            raise error_for(refusal) from None
+            is_log_full = await house.log.nearly_full()
         except LogUnavailable:
             raise table_unavailable() from None
-        if is_full:
-            raise self._doorkeeper.hall_full()
-        return partition.tables.get(table_id.text) or await partition.open(decision)
+        if is_log_full:
+            raise self._doorkeeper.hall_full(_LOG_FULL)
+        if live := partition.tables.get(table_id.text):
+            return live
+        is_overloaded = house.is_overloaded()
+        is_full = is_overloaded or self.table_count + self._opening >= house.max_tables
+        if is_full and not self._eviction.make_room_for(
+            decision.table, is_overloaded=is_overloaded
+        ):
+            cause = _OVERLOADED if is_overloaded else _AT_MAX_TABLES.format(house.max_tables)
+            raise self._doorkeeper.hall_full(cause)
+        self._opening += 1
+        try:
+            return await partition.open(decision)
+        finally:
+            self._opening -= 1
+
+    def _decide_opening(self, table_id: TableId, request: OpenTableRequest) -> Decision:
+        try:
+            opening = requests.opening_for(request, table_id.text, self._house)
+        except Refusal as refusal:
+            raise error_for(refusal) from None
+        game = opening.terms.game.name
+        try:
+            with time_limit(game):
+                return open_table(opening)
+        except Refusal as refusal:
+            raise error_for(refusal) from None
+        except (Exception, Overran) as error:
+            report_fault(table_id.text, game, error)
+            raise rules_failed() from None

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from cardhall.v1 import table_pb2 as pb
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import PAUSED, Public, Seen, StopWatching, failure_of
+from cardhall_runtime.metrics import REFUSED
 from cardhall_runtime.tokens import Caller
 
 _ENTRIES_IN_A_RESPONSE = 1_000
@@ -113,6 +114,7 @@ class Outbox:
             if answer is None:
                 add_reply().id = call_id
             elif isinstance(answer, HallError):
+                REFUSED.value += 1
                 add_reply(id=call_id, failure=failure_of(answer))
             else:
                 add_reply(id=call_id, table=answer.table, you=answer.you)

@@ -6,11 +6,13 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from math import ceil
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import HEARTBEAT_S, SILENCE_S, Seen, table_unavailable
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, internal_error, unavailable
 from cardhall_runtime.routing import Desk
 from cardhall_runtime.tokens import Caller, Role, Tokens, token_expired
@@ -22,11 +24,15 @@ MAX_CALLS_IN_A_BATCH = 1_000
 MAX_UNANSWERED_CALLS = 4_096
 """Beyond this the link is not read until its client has read some answers."""
 MAX_WATCHES = 1_000_000
+PLAYER_CALLS = 200, 2_000
+"""A second, and in a burst, over all the links that players have opened. An empty batch is one."""
+_SHORTEST_PAUSE_S = 0.05
 _MANY_VIEWS = 2_000
 _CATCH_UP_S = 0.1
 _EXPIRY_SWEEP_S = 10
 
 _log = logging.getLogger(__name__)
+_player_calls = RateLimit(*PLAYER_CALLS)
 
 
 class LinkSession:
@@ -63,12 +69,19 @@ class LinkSession:
             self._end_watches()
 
     async def _read(self, batches: AsyncIterator[pb.LinkRequest]) -> None:
+        is_metered = self._bearer.role is Role.PLAYER
         async for batch in batches:
             self._quiet_s = 0
             if len(batch.calls) > MAX_CALLS_IN_A_BATCH:
                 raise bad_request(f"A batch has at most {MAX_CALLS_IN_A_BATCH} calls.")
+            calls = batch.calls[:]  # A slice is quicker to go through.
+            if is_metered and not calls:
+                await self._pace(self._bearer.player_id)
             now = now_ms()
-            for call in batch.calls[:]:  # A slice is quicker to go through.
+            for call in calls:
+                if is_metered:
+                    await self._pace(self._payer_for(call))
+                    now = now_ms()
                 try:
                     self._take(call, now)
                 except HallError as error:
@@ -84,6 +97,21 @@ class LinkSession:
                 await self._let_the_writer_catch_up()
         if self._open_calls:
             await asyncio.wait(self._open_calls)
+
+    def _payer_for(self, call: pb.LinkCall) -> str:
+        """The SDK puts many players on the first one's link, and each has a limit of their own."""
+        if watch := self.watches.get(call.watch_id or call.id):
+            return watch.player_id
+        if call.token:
+            with suppress(HallError):
+                return self._tokens.verify(call.token).player_id
+        return self._bearer.player_id
+
+    async def _pace(self, player: str) -> None:
+        """Leave the link unread while a player is over the limit. Refusing would cost as much."""
+        if wait_s := _player_calls.borrow(player, 1):
+            self._quiet_s = -ceil(wait_s)
+            await asyncio.sleep(max(wait_s, _SHORTEST_PAUSE_S))
 
     async def _let_the_writer_catch_up(self) -> None:
         self._has_room.clear()

@@ -17,12 +17,14 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import Ending, Phase, Table, due_at, viewing_seat, wording
 from cardhall_domain.table import commands as c
+from cardhall_domain.table.state import OUT
 from cardhall_log import LogConflict, LogFull, LogUnavailable
 from cardhall_rpc.tables import Public, Seen, StopWatching, table_unavailable
 from cardhall_runtime.limits import too_many_requests
 from cardhall_runtime.refusals import error_for
 from cardhall_table import metrics
-from cardhall_table.drafting import Change, draft, tick_for
+from cardhall_table.attendance import Attendance
+from cardhall_table.drafting import Change, draft, final_views, tick_for
 from cardhall_table.gallery import Gallery, Watch, show
 from cardhall_table.house import SLOW_MS, House
 from cardhall_table.loading import Stored, load_table
@@ -57,6 +59,8 @@ class LiveTable:
     """It runs on callbacks, because a task for each move would be a tenth of a move's cost."""
 
     __slots__ = (
+        "__weakref__",
+        "_attendance",
         "_awaited",
         "_due",
         "_extensions",
@@ -65,6 +69,7 @@ class LiveTable:
         "_jobs",
         "_kept",
         "_slow_at",
+        "_stalled_at",
         "_stored",
         "_tenancy",
         "_wakes_at",
@@ -83,10 +88,51 @@ class LiveTable:
         """The first job's drafting or its append, or a recovery's reading."""
         self._due = self._wakes_at = self._slow_at = 0
         self._extensions = 0
+        self._stalled_at = house.now()
+        self._attendance = Attendance(self.table, self._stalled_at)
 
     @property
     def table(self) -> Table:
         return self._stored.tip.table
+
+    @property
+    def played_at(self) -> int:
+        return self._attendance.played_at
+
+    @property
+    def can_give_way(self) -> bool:
+        """Not while it is stalled, ending already, or about to seat somebody."""
+        if self._kept is None or not self._due or not self._tenancy.is_held():
+            return False
+        return not any(isinstance(job.command, c.End | c.Sit) for job in self._jobs)
+
+    def heard_at(self, now: int) -> int:
+        """When any of its players was last there."""
+        watching, latest = self._gallery.players(), self.played_at
+        for number, seat in enumerate(self.table.seats):
+            if seat.player and seat.absence is not OUT:
+                if seat.player in watching:
+                    return now
+                latest = max(latest, self._attendance.heard_at(number))
+        return latest
+
+    def stuck_for_ms(self, now: int) -> int:
+        """How long it has been stalled, or has left undone what is due."""
+        return now - (self._stalled_at if self._kept is None else self._due or now)
+
+    def hear_from(self, player: str, at: int) -> None:
+        seat = self._stored.tip.table.seat_of(player)
+        if seat is not None and self._attendance.note_call(seat, at):
+            self._enqueue(_Job(c.Connect(at, player)))
+
+    def drop_the_silent(self, now: int) -> None:
+        if self._kept:
+            for player in self._attendance.newly_silent(self.table, self._gallery.players(), now):
+                self._enqueue(_Job(c.Disconnect(now, player)))
+
+    def give_way(self) -> None:
+        metrics.EVICTIONS.value += 1
+        self._enqueue(_Job(c.End(self._house.now(), Ending.GAVE_WAY), may_extend=False))
 
     def require_serving(self) -> None:
         if self._kept is None or not self._tenancy.is_held():
@@ -124,9 +170,14 @@ class LiveTable:
             self._note_connection(c.Disconnect(self._house.now(), watch.player))
 
     def carry_on(self, views: Views | None = None) -> None:
-        """Tell everyone where the table stands, and wait for what is due next."""
+        """Tell everyone where the table stands, and wait for what is due next.
+
+        Only a table that has ended may come without its views.
+        """
         tip = self._stored.tip
-        views = views or encode_views(tip)
+        views = views or final_views(tip)
+        if self._kept is None:
+            self._attendance = Attendance(tip.table, self._house.now())
         self._kept = views.kept
         public = Public(views.table, tip.head.number, views.change)
         self._gallery.show(tip.table, public, views.seats)
@@ -175,7 +226,7 @@ class LiveTable:
     def _work(self) -> None:
         if self._jobs and self._awaited is None:
             self._awaited = stages = self._begin()
-            self._house.lockstep.add(stages)
+            self._house.lockstep.add(stages, self.table.terms.game.name)
 
     def _begin(self) -> Stages:
         """Take the first job as far as its append."""
@@ -184,6 +235,7 @@ class LiveTable:
             change, refusals = yield from draft(stored, self._kept, self._next_commands(), house)
             self._require_lease()
             if change is None:
+                metrics.REPEATS.value += self._jobs[0].answer is not None and refusals[0] is None
                 self._finish(refusals, None)
                 return
             table_id, sent_at = stored.tip.table.terms.table_id, perf_counter()
@@ -239,9 +291,18 @@ class LiveTable:
             # Only progress starts the count again, or refused moves would buy time without end.
             if self._extensions and isinstance(command, c.Tick | c.Act):
                 self._extensions = 0
+            self._note_progress(command, refusals[0])
             self._finish(refusals, change.views)
         except Exception as error:
             self._fail(error)
+
+    def _note_progress(self, command: c.Command, refusal: Refusal | None) -> None:
+        if type(command) is c.Act:
+            self._attendance.played_at = command.at
+        elif type(command) is c.Sit and not refusal:
+            seat = self.table.seat_of(command.entrant.player)
+            if seat is not None:
+                self._attendance.note_seated(seat, command.at)
 
     def _finish(self, refusals: list[Refusal | None], views: Views | None) -> None:
         """Answer as many jobs as were drafted, and go on to the next."""
@@ -312,10 +373,13 @@ class LiveTable:
         return self._slow_at >= min(began) or self._house.pulse.stalled_since(min(began))
 
     def _note_connection(self, command: c.Connect | c.Disconnect) -> None:
-        if self.table.seat_of(command.player) is not None:
+        if (seat := self.table.seat_of(command.player)) is not None:
+            self._attendance.note_watch(seat, command.at)
             self._enqueue(_Job(command))
 
     def _stop_serving(self) -> None:
+        if self._kept:
+            self._stalled_at = self._house.now()
         self._kept = None
         self._cancel_alarm()
         awaited, self._awaited = self._awaited, None

@@ -13,6 +13,9 @@ ACTIONS = Counter("cardhall_table_actions_total", "Players' own moves, once in t
 PROXY_MOVES = Counter("cardhall_table_proxy_moves_total", "Moves that the server made for a seat.")
 TIMEOUTS = Counter("cardhall_table_timeouts_total", "Turns whose deadline passed.")
 ADOPTIONS = Counter("cardhall_table_adoptions_total", "Tables taken over with a partition.")
+EVICTIONS = Counter("cardhall_table_evictions_total", "Tables that were ended to make room.")
+RECORDS = Counter("cardhall_table_records_total", "Records added to open tables.")
+REPEATS = Counter("cardhall_table_repeats_total", "Commands that succeeded, and changed nothing.")
 STALLS = Counter("cardhall_table_stalls_total", "Times that a table paused to wait for the log.")
 APPEND = Histogram("cardhall_table_append_seconds", "From sending a record to its being stored.")
 ACT = Histogram("cardhall_table_act_seconds", "From receiving a move to having its views ready.")
@@ -22,6 +25,7 @@ _PLAYER = Mover.PLAYER
 
 def count_record(events: Iterable[object], append_s: float, since_command_ms: int) -> None:
     APPEND.observe(append_s)
+    RECORDS.value += 1
     for event in events:
         if type(event) is Acted:
             if event.by is _PLAYER:

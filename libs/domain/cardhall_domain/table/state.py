@@ -55,6 +55,7 @@ class Ending(StrEnum):
     RULES_FAILED = "rules_failed"
     OUTAGE = "outage"
     OPERATOR = "operator"
+    GAVE_WAY = "gave_way"
 
 
 class Timing(NamedTuple):

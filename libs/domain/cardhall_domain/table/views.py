@@ -5,9 +5,10 @@ from functools import lru_cache
 
 from cardhall_domain.rules import NOBODY, Audience, Happening, Layout, Sight, only
 from cardhall_domain.rules.sight import SeenHappening, insiders, see_happening, see_zone
-from cardhall_domain.table.state import HAPPENINGS_SHOWN, OUT, Table
+from cardhall_domain.table.state import HAPPENINGS_SHOWN, OUT, Ending, Table
 
 NO_LAYOUT = Layout(())
+_RULES_FAILED = Ending.RULES_FAILED
 
 
 def viewing_seat(table: Table, player: str) -> int | None:
@@ -17,7 +18,10 @@ def viewing_seat(table: Table, player: str) -> int | None:
 
 
 def layout_of(table: Table) -> Layout:
-    return table.terms.game.layout(table.round.state) if table.round else NO_LAYOUT
+    """Rules that have failed are not asked again: this may be what failed."""
+    if table.round is None or table.ending is _RULES_FAILED:
+        return NO_LAYOUT
+    return table.terms.game.layout(table.round.state)
 
 
 def recent_happenings(table: Table, covered: frozenset[int]) -> Sequence[Happening]:

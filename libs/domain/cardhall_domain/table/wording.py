@@ -12,6 +12,7 @@ _ENDINGS = {
     Ending.RULES_FAILED: "This table has ended because of a fault in the game's rules.",
     Ending.OUTAGE: "This table has ended because the hall was out of service for too long.",
     Ending.OPERATOR: "This table was ended by the hall's operator.",
+    Ending.GAVE_WAY: "This table has ended because the hall was full, and needed room for another.",
 }
 
 

@@ -14,11 +14,14 @@ from grpc_status import rpc_status
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import Quota
+from cardhall_runtime.metrics import REFUSED
 from cardhall_runtime.refusals import internal_error, invalid, unavailable
 from cardhall_runtime.serving.service import ANYONE, Service
 from cardhall_runtime.tokens import Caller, Role, Tokens
 
 MAX_STREAMS_PER_PLAYER = 64
+BYTES_IN_A_CALL = 4_096
+"""This much of a message on a player's stream counts as one call against their rate limit."""
 
 _log = logging.getLogger(__name__)
 
@@ -82,12 +85,13 @@ class _Rpc:
         request = None
         try:
             caller = self._admit(context)
-            request = self._parse(raw) if isinstance(raw, bytes) else self._parse_each(raw)
+            request = self._parse(raw) if isinstance(raw, bytes) else self._parse_each(raw, caller)
             outcome = self._handler(request, caller)
             if not self._method.server_streaming:
                 return self._serialize(await outcome)
             await self._stream(outcome, caller, context)
         except Exception as error:
+            REFUSED.value += 1
             status = self._refusal(error, request).to_status()
             await context.abort_with_status(rpc_status.to_status(status))
         return None
@@ -115,8 +119,13 @@ class _Rpc:
                 f"The request is not a valid {self._method.input_type.full_name}.",
             ) from None
 
-    async def _parse_each(self, raws: AsyncIterator[bytes]) -> AsyncIterator[Message]:
+    async def _parse_each(
+        self, raws: AsyncIterator[bytes], caller: Caller | None
+    ) -> AsyncIterator[Message]:
+        limit = self._player_calls if caller and caller.role is Role.PLAYER else None
         async for raw in raws:
+            if caller and limit and (uses := len(raw) // BYTES_IN_A_CALL):
+                await asyncio.sleep(limit.borrow(caller.player_id, uses))
             yield self._parse(raw)
 
     def _serialize(self, response: object) -> bytes:
