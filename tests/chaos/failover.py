@@ -116,7 +116,7 @@ async def adoption_costs(stage):
         for _ in range(ADOPTIONS):
             began = time.perf_counter()
             (entries,) = (await read_unended(hall.log, partition)).values()
-            stored = fold(entries, house)
+            stored = await fold(entries, house)
             took_ms.append(1000 * (time.perf_counter() - began))
         costs.append((rounds, stored.tip.head.number, len(entries), median(took_ms)))
         await hall.administer(EndTableRequest(table_id=party.id))

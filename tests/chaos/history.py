@@ -14,6 +14,7 @@ from cardhall_domain.rules import Move
 from cardhall_log import PARTITIONS, LogUnavailable
 from cardhall_runtime.tokens import Role
 from tests.chaos.hall import PATIENCE_S
+from tests.log.helpers import whole_partition
 
 
 class Sent(NamedTuple):
@@ -83,6 +84,6 @@ async def add_results(hall, histories):
 async def _read_patiently(log, partition):
     while True:
         try:
-            return await log.read_partition(partition, 1)
+            return await whole_partition(log, partition)
         except LogUnavailable:
             await asyncio.sleep(0.2)

@@ -38,6 +38,11 @@ async def write(log, table, *records, after=0):
     return sequences
 
 
+async def whole_partition(log, partition, since=1):
+    lasts = await asyncio.gather(*map(log.last, await log.stored_tables(partition)))
+    return await log.read_partition(partition, since, max((x.sequence for x in lasts), default=0))
+
+
 async def until(condition):
     async with asyncio.timeout(PATIENCE_SECONDS):
         while not condition():

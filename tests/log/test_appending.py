@@ -51,7 +51,7 @@ async def test_only_table_ids_and_real_numbers_reach_nats(log):
             with pytest.raises(BadTableId):
                 await call(text)
     with pytest.raises(ValueError, match="no partition -1"):
-        await log.last_of_each(-1)
+        await log.stored_tables(-1)
     with pytest.raises(ValueError, match="no stream 2"):
         await log.bounds(2)
     with pytest.raises(ValueError, match="negative"):

@@ -12,6 +12,7 @@ from tests.log.helpers import (
     ready_log,
     table_in,
     take,
+    whole_partition,
     write,
 )
 from tests.support.cluster import NatsCluster
@@ -46,7 +47,7 @@ async def test_processes_that_race_to_create_a_replicated_log_share_one(cluster)
 
     async with ready_log(cluster.url) as log:
         assert set(counts) == {log.stream_count}
-        assert len(await log.last_of_each(0)) == 3
+        assert len(await log.stored_tables(0)) == 3
 
 
 async def test_a_read_includes_the_record_that_was_just_acknowledged(cluster):
@@ -56,7 +57,7 @@ async def test_a_read_includes_the_record_that_was_just_acknowledged(cluster):
             last = await log.append(table, b"move", last)
 
             assert [entry.sequence for entry in await log.read_table(table, last)] == [last]
-            assert [entry.sequence for entry in await log.last_of_each(0)] == [last]
+            assert [x.sequence for x in await log.read_partition(0, last, last)] == [last]
 
     await consumers_are_gone(cluster.nodes[0].url, STREAM)
 
@@ -66,7 +67,7 @@ async def test_reads_are_whole_with_a_leader_down_and_while_it_catches_up(cluste
     tables = [table_in(partition) for partition in range(PARTITIONS)]
 
     async def read_all():
-        reads = await asyncio.gather(*(log.read_partition(each, 1) for each in range(PARTITIONS)))
+        reads = await asyncio.gather(*(whole_partition(log, each) for each in range(PARTITIONS)))
         return [[entry.sequence for entry in entries] for entries in reads]
 
     async with ready_log(cluster.url, replicas=3) as log:

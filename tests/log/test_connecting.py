@@ -92,7 +92,7 @@ async def test_a_frozen_server_fails_every_call_and_is_left_then_used_again(own_
         own_nats.freeze()
         outcomes = await asyncio.gather(
             log.read_table(table),
-            log.last_of_each(0),
+            log.index.tables(0),
             log.roster("tables").read(),
             # More than the socket can hold.
             *(log.append(table_in(1), bytes(MAX_RECORD_BYTES), 0) for _ in range(100)),
@@ -121,7 +121,7 @@ async def test_a_read_that_nats_abandons_halfway_fails(own_nats, monkeypatch, fa
         monkeypatch.setattr(cursor.Cursor, "next_batch", next_batch_then_fault)
 
         with pytest.raises(LogUnavailable):
-            await log.read_table(table)
+            await log.read_partition(0, 1, 12)
 
 
 async def test_wrong_credentials_are_fatal_and_right_ones_work(tmp_path):

@@ -1,8 +1,19 @@
 import asyncio
 from contextlib import aclosing
 
-from cardhall_log import MAX_RECORD_BYTES, PARTITIONS, Entry, cursor
-from tests.log.helpers import consumers_are_gone, jetstream, table_in, take, write
+import pytest
+
+from cardhall_log import MAX_RECORD_BYTES, PARTITIONS, Entry, Size, cursor
+from cardhall_log.planning import start_of_pass
+from tests.log.helpers import (
+    consumers_are_gone,
+    jetstream,
+    ready_log,
+    table_in,
+    take,
+    whole_partition,
+    write,
+)
 
 
 async def fill(log, partition, tables, records):
@@ -21,19 +32,19 @@ async def fill(log, partition, tables, records):
 async def test_where_nothing_was_written_nothing_is_read(log):
     [neighbour] = await fill(log, 2, tables=1, records=1)
 
-    assert await log.last_of_each(0) == []
-    assert await log.read_partition(0, 0) == []
+    assert await log.stored_tables(0) == []
+    assert await whole_partition(log, 0) == []
     assert await log.read_table(table_in(2)) == []
-    assert await log.read_partition(2, neighbour.sequence + 1) == []
+    assert await whole_partition(log, 2, neighbour.sequence + 1) == []
 
 
 async def test_a_partition_is_read_in_order_from_any_sequence_without_its_neighbours(log):
     entries, _ = await asyncio.gather(fill(log, 1, 50, 50), fill(log, 11, 5, 50))
 
-    assert await log.read_partition(1, 1) == entries
-    assert await log.read_partition(1, entries[1500].sequence) == entries[1500:]
-    assert await log.read_partition(1, entries[-1].sequence) == entries[-1:]
-    assert await log.last_of_each(1) == entries[-50:]
+    assert await whole_partition(log, 1) == entries
+    assert await whole_partition(log, 1, entries[1500].sequence) == entries[1500:]
+    assert await whole_partition(log, 1, entries[-1].sequence) == entries[-1:]
+    assert await log.read_partition(1, 1, entries[1500].sequence) == entries[:1501]
 
 
 async def test_one_table_is_read_from_any_sequence(log):
@@ -53,23 +64,52 @@ async def test_a_read_of_many_megabytes_is_whole(log):
     assert [entry.data for entry in await log.read_table(table)] == records
 
 
-async def test_no_table_is_missed_while_its_partition_is_being_written(log):
-    entries = await fill(log, 0, tables=20, records=1)
-    writers = [
-        asyncio.create_task(write(log, table, *[b"move"] * 200, after=sequence))
-        for table, sequence, _ in entries[:10]
-    ]
+async def test_a_table_is_read_as_far_back_as_it_has_not_been_trimmed(log):
+    entries = await fill(log, 0, tables=2, records=5)
+    await log.trim(0, entries[4].sequence, 2**50)
+    table = entries[0].table_id
 
-    while not all(writer.done() for writer in writers):
-        latest = await log.last_of_each(0)
-        assert sorted(entry.table_id for entry in latest) == sorted(e.table_id for e in entries)
-    await asyncio.gather(*writers)
+    assert await log.read_table(table) == [x for x in entries[4:] if x.table_id == table]
+
+
+async def test_the_stored_tables_of_a_partition_are_listed_in_order(log):
+    entries, _ = await asyncio.gather(fill(log, 0, 20, 2), fill(log, 2, 3, 1))
+
+    assert await log.stored_tables(0) == sorted({entry.table_id for entry in entries})
+
+
+@pytest.mark.slow
+async def test_the_stored_tables_are_listed_past_the_first_page(own_nats):
+    tables = sorted(f"00-{number:022}" for number in range(100_500))
+    async with ready_log(own_nats.url) as log:
+        for start in range(0, len(tables), 500):
+            await asyncio.gather(*(log.append(x, b"", 0) for x in tables[start : start + 500]))
+
+        assert await log.stored_tables(0) == tables
+
+
+async def test_the_index_lists_what_was_added_to_a_partition_and_not_removed(log):
+    kept, removed, neighbour = table_in(1), table_in(1), table_in(11)
+    for table in (kept, removed, neighbour, removed):
+        await log.index.add(table)
+    for table in (removed, removed, table_in(1)):
+        await log.index.remove(table)
+
+    assert (await log.index.tables(1)).table_ids == [kept]
+
+
+@pytest.mark.parametrize(
+    ("starts", "expected"),
+    [([5, 90_000, 90_010], 90_000), ([5], 91_001), ([], 91_001), (range(5, 90_000, 100), 5)],
+)
+def test_a_pass_goes_back_only_for_tables_that_are_worth_it(starts, expected):
+    assert start_of_pass(starts, Size(91_000, 200 * 91_000, 91_000), 1_000_000) == expected
 
 
 async def test_every_partition_is_read_at_once_and_no_consumer_is_left(log, nats_url, namespace):
     written = await asyncio.gather(*(fill(log, each, 2, 3) for each in range(PARTITIONS)))
 
-    read = await asyncio.gather(*(log.read_partition(each, 1) for each in range(PARTITIONS)))
+    read = await asyncio.gather(*(whole_partition(log, each) for each in range(PARTITIONS)))
 
     assert read == written
     await consumers_are_gone(nats_url, f"{namespace}_log_0")
@@ -133,12 +173,12 @@ async def test_records_that_fill_a_pull_to_the_byte_are_read_and_followed(log, m
         receive(self, *parts)
 
     monkeypatch.setattr(cursor.Cursor, "_receive", measure)
-    await log.read_partition(0, 1)
+    await whole_partition(log, 0)
     monkeypatch.setattr(cursor, "_SILENCE_TICK_S", 0.05)
     for pull in (cursor._PULL, cursor._PULL_WHAT_IS_THERE):
         monkeypatch.setitem(pull, "max_bytes", sum(sizes[:2]))
 
-    assert await log.read_partition(0, 1) == entries
+    assert await whole_partition(log, 0) == entries
     async with aclosing(log.follow(0, 1)) as batches:
         assert await take(batches, 3) == entries
 

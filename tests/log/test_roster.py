@@ -49,10 +49,10 @@ def test_any_roster_balances_in_three_rounds_of_turns_in_any_order():
 
 def test_the_stored_form_is_plain_json():
     member = b'{"address":"a:1","beat":1,"declines":[],"is_busy":false,"is_leaving":false}'
-    stored = b'{"members":{"a":' + member + b'},"owners":["a",null]}'
+    stored = b'{"members":{"a":' + member + b'},"owners":["a",null],"notes":{"0":"x"}}'
 
-    assert roster_of("a.", "a").encode() == stored
-    assert Roster.decode(stored) == roster_of("a.", "a")
+    assert roster_of("a.", "a").with_notes({0: "x"}).encode() == stored
+    assert Roster.decode(stored) == roster_of("a.", "a").with_notes({0: "x"})
 
 
 @pytest.mark.parametrize("stored", [b"{", b"[]", b"\xff", b'{"members":{"a":1},"owners":[]}'])

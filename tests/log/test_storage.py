@@ -50,7 +50,7 @@ async def test_each_trim_is_bounded_and_an_emptied_stream_keeps_its_place(log, m
     assert [await log.trim(0, 100, FAR_FUTURE) for _ in range(4)] == [4, 4, 2, 0]
 
     assert await log.bounds(0) == (11, 10)
-    assert await log.read_partition(0, 1) == []
+    assert await log.stored_tables(0) == []
     assert await log.append(table_in(0), b"opened", 0) == 11
 
 

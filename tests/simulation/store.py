@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from cardhall_log import Entry, LogConflict, LogFull, LogUnavailable, parse_table_id
+from cardhall_log import Entry, Listing, LogConflict, LogFull, LogUnavailable, Size, parse_table_id
 from cardhall_log.roster import Roster
 
 REQUEST_TIMEOUT_S = 2.0
@@ -12,6 +12,7 @@ class Store:
     def __init__(self, world):
         self._world = world
         self.entries = []
+        self.index = set()
         self.full_until = 0.0
         self.roster = (b"", 0)
         self._last = {}
@@ -37,12 +38,15 @@ class Store:
             self._add(table_id, data)
         return sequence
 
-    def last_of_each(self, partition):
-        lasts = sorted(self._last.values(), key=lambda entry: entry.sequence)
-        return [entry for entry in lasts if _partition_of(entry) == partition]
+    def stored_tables(self, partition):
+        return sorted(each for each in self._last if _partition_of(each) == partition)
 
-    def read_partition(self, partition, since):
-        return [entry for entry in self.entries[since - 1 :] if _partition_of(entry) == partition]
+    def listing(self, partition):
+        return Listing(sorted(x for x in self.index if _partition_of(x) == partition), "index")
+
+    def read_partition(self, partition, since, until):
+        entries = self.entries[since - 1 : until]
+        return [entry for entry in entries if _partition_of(entry.table_id) == partition]
 
     def read_table(self, table_id, since=1):
         return [entry for entry in self.entries[since - 1 :] if entry.table_id == table_id]
@@ -70,12 +74,12 @@ class Store:
         return entry.sequence
 
 
-def _partition_of(entry):
-    return parse_table_id(entry.table_id).partition
+def _partition_of(table_id):
+    return parse_table_id(table_id).partition
 
 
 class Connection:
-    """One server's `TableLog` and `RosterStore`. A request goes on without its sender."""
+    """One server's log, index and roster. A request goes on without its sender."""
 
     def __init__(self, world, store, referee, server):
         self._world, self._store, self._referee, self._server = world, store, referee, server
@@ -111,11 +115,29 @@ class Connection:
     def last(self, table_id):
         return self._request("read", partial(self._store.last, table_id))
 
-    def last_of_each(self, partition):
-        return self._request("read", partial(self._store.last_of_each, partition))
+    @property
+    def index(self):
+        return self
 
-    def read_partition(self, partition, since):
-        return self._request("read", partial(self._store.read_partition, partition, since))
+    def add(self, table_id):
+        return self._request("index call", partial(self._store.index.add, table_id))
+
+    def remove(self, table_id):
+        return self._request("index call", partial(self._store.index.discard, table_id))
+
+    def tables(self, partition):
+        return self._request("read", partial(self._store.listing, partition))
+
+    def stored_tables(self, partition):
+        return self._request("read", partial(self._store.stored_tables, partition))
+
+    def size_around(self, partition):
+        # As if other tables' records lay between these, so that some reads are passes and some not.
+        count = len(self._store.entries)
+        return self._request("read", lambda: Size(count, 100_000 * count, count))
+
+    def read_partition(self, partition, since, until):
+        return self._request("read", partial(self._store.read_partition, partition, since, until))
 
     def read_table(self, table_id, since=1):
         return self._request("read", partial(self._store.read_table, table_id, since))

@@ -221,7 +221,7 @@ async def test_a_table_is_left_to_a_server_that_has_its_coming_rounds_key(tables
     table = await tables.open(seats=4)
     host = tables.servers[0].host
     entries = await tables.log.read_table(table)
-    assert fold(entries, host._house).tip.table.round_number == 0
+    assert (await fold(entries, host._house)).tip.table.round_number == 0
 
     with pytest.raises(CannotRead, match="key"):
-        fold(entries, dataclasses.replace(host._house, keyring=Keyring(KeyList.generate())))
+        await fold(entries, dataclasses.replace(host._house, keyring=Keyring(KeyList.generate())))

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import re
+from datetime import datetime
 from typing import Any
 
 from cardhall_log.contract import LogConflict, LogFull, LogUnavailable
@@ -25,6 +26,7 @@ _ACCOUNT_FULL = 10002
 _SERVER_FULL = 10023
 
 _FENCE = b"NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: %d\r\n\r\n"
+_FENCE_IN_HEADERS = re.compile(rb"Nats-Expected-Last-Subject-Sequence: *(\d+)")
 _USUAL_ACK = re.compile(rb'{"stream":"[\w-]+", ?"seq":(\d+)}')
 
 
@@ -82,4 +84,18 @@ async def find_last(session: Session, stream: str, subjects: str) -> tuple[bytes
     message = await find(session, stream, {"last_by_subj": subjects})
     if message is None:
         return b"", 0
-    return base64.b64decode(message.get("data", "")), message["seq"]
+    return data_of(message), message["seq"]
+
+
+def data_of(message: Json) -> bytes:
+    return base64.b64decode(message.get("data", ""))
+
+
+def milliseconds(time: str) -> int:
+    return int(datetime.fromisoformat(time).timestamp() * 1000)
+
+
+def fence_of(message: Json) -> int:
+    """The `after` that a message was stored with: JetStream keeps its headers."""
+    found = _FENCE_IN_HEADERS.search(base64.b64decode(message.get("hdrs", "")))
+    return int(found[1]) if found else 0

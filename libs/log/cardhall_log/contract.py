@@ -1,6 +1,7 @@
 """What users of the log rely on, whether it is JetStream or a simulation's stand-in."""
 
 import asyncio
+from hashlib import sha256
 from typing import Literal, NamedTuple, Protocol
 
 MAX_RECORD_BYTES = 256 * 1024
@@ -12,12 +13,23 @@ It is a `Record` with only its format, 2, so a release that does not know it lea
 """
 
 
+class Mark(NamedTuple):
+    """A record that has been read. A stream that has another in its place has gone back."""
+
+    sequence: int
+    hash: bytes
+
+
 class Entry(NamedTuple):
     """A stored record. `sequence` counts through its stream, so one table's are not consecutive."""
 
     table_id: str
     sequence: int
     data: bytes
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.sequence, sha256(self.data).digest())
 
 
 class LogUnavailable(Exception):
@@ -33,7 +45,7 @@ class LogFull(Exception):
 
 
 class LogReplaced(Exception):
-    """The stream was lost and made again, so a sequence from before means nothing in it."""
+    """The stream was made again, or has gone back, so a sequence from before may mean nothing."""
 
 
 class LogRefused(RuntimeError):
@@ -46,8 +58,40 @@ class LogRefused(RuntimeError):
         self.about = about
 
 
+class Size(NamedTuple):
+    """Of a stream."""
+
+    records: int
+    bytes: int
+    last_sequence: int
+
+
+class Listing(NamedTuple):
+    table_ids: list[str]
+    identity: str
+    """Of the index. It changes if the index is lost and made again."""
+
+
+class LiveIndex(Protocol):
+    """The tables that may be live. Each call is safe to repeat, and may raise `LogUnavailable`.
+
+    A table is added before its first record is stored and removed after its last, so a crash can
+    leave an entry too many, but never one too few.
+    """
+
+    async def add(self, table_id: str) -> None:
+        """Raises `LogFull`."""
+
+    async def remove(self, table_id: str) -> None: ...
+
+    async def tables(self, partition: int) -> Listing: ...
+
+
 class TableLog(Protocol):
     """One fenced sequence of records per table. Any call may raise `LogUnavailable`."""
+
+    @property
+    def index(self) -> LiveIndex: ...
 
     def append(self, table_id: str, data: bytes, after: int) -> asyncio.Future[int]:
         """Store a record if the table's last one has sequence `after` (0: it has none).
@@ -59,14 +103,17 @@ class TableLog(Protocol):
     async def last(self, table_id: str) -> Entry | None:
         """The table's latest record, as the stream's leader knows it."""
 
-    async def last_of_each(self, partition: int) -> list[Entry]:
-        """The latest record of every table in the partition, in order of sequence."""
+    async def stored_tables(self, partition: int) -> list[str]:
+        """Every table that has a record, ended or not, oldest first. It grows with the log."""
 
-    async def read_partition(self, partition: int, since: int) -> list[Entry]:
-        """The partition's records from sequence `since`, inclusive, to the moment of the call."""
+    async def size_around(self, partition: int) -> Size:
+        """Of the partition's whole stream."""
+
+    async def read_partition(self, partition: int, since: int, until: int) -> list[Entry]:
+        """The partition's records in that span, inclusive. It must have one at `until`."""
 
     async def read_table(self, table_id: str, since: int = 1) -> list[Entry]:
-        """The table's records from sequence `since`, inclusive, to the moment of the call."""
+        """The table's records from sequence `since`, inclusive, at one request a record."""
 
     async def nearly_full(self) -> bool:
         """Whether over 90% of the allowed storage was in use a few seconds ago."""

@@ -35,8 +35,6 @@ class CursorLost(LogUnavailable):
 
 class Cursor:
     def __init__(self, session: Session, stream: str) -> None:
-        self.backlog = 0
-        """How many records the consumer had ahead of it when it was made."""
         self.delivered = 0
         self.gathers = False
         """Whether to fetch a busy stream now and then, and not be woken by each of its records."""
@@ -106,8 +104,7 @@ class Cursor:
                     )
                 for task in asking:
                     if task.done() and not task.exception():
-                        info = task.result()
-                        self._name, self.backlog = info["name"], info["num_pending"]
+                        self._name = task.result()["name"]
                         return
         finally:
             for task in asking:

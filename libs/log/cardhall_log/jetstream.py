@@ -9,8 +9,17 @@ from pathlib import Path
 
 from cardhall_log import api, storage
 from cardhall_log.connection import Connection
-from cardhall_log.contract import MAX_RECORD_BYTES, Entry, LogConflict, LogUnavailable, RosterStore
+from cardhall_log.contract import (
+    MAX_RECORD_BYTES,
+    Entry,
+    LogConflict,
+    LogUnavailable,
+    Mark,
+    RosterStore,
+    Size,
+)
 from cardhall_log.ids import PARTITIONS, canonical, parse_table_id, partition_of
+from cardhall_log.index import JetStreamIndex
 from cardhall_log.journal import Journal
 from cardhall_log.layout import (
     JournalName,
@@ -34,6 +43,7 @@ class JetStreamLog:
         self._connection = connection
         self._namespace = namespace
         self._reader = Reader(connection)
+        self.index = JetStreamIndex(connection, namespace)
         self._nearly_full = False
         self._fullness_expires = float("-inf")
 
@@ -53,18 +63,21 @@ class JetStreamLog:
         return api.store(self._connection.session, subject, data, after)
 
     async def last(self, table_id: str) -> Entry | None:
-        source = self._table(table_id)
-        data, sequence = await api.find_last(self._connection.session, *source)
-        return Entry(parse_table_id(table_id).text, sequence, data) if sequence else None
+        return await self._reader.last(self._table(table_id))
 
-    async def last_of_each(self, partition: int) -> list[Entry]:
-        return await self._reader.last_of_each(self._connection.layout.tables(partition))
+    async def stored_tables(self, partition: int) -> list[str]:
+        source = self._connection.layout.tables(partition)
+        return await storage.table_ids(self._connection.session, source)
 
-    async def read_partition(self, partition: int, since: int) -> list[Entry]:
-        return await self._reader.since(self._connection.layout.tables(partition), since)
+    async def size_around(self, partition: int) -> Size:
+        source = self._connection.layout.tables(partition)
+        return await storage.size(self._connection.session, source)
+
+    async def read_partition(self, partition: int, since: int, until: int) -> list[Entry]:
+        return await self._reader.between(self._connection.layout.tables(partition), since, until)
 
     async def read_table(self, table_id: str, since: int = 1) -> list[Entry]:
-        return await self._reader.since(self._table(table_id), since)
+        return await self._reader.one_table(self._table(table_id), since)
 
     async def nearly_full(self) -> bool:
         layout, session = self._connection.layout, self._connection.session
@@ -88,23 +101,36 @@ class JetStreamLog:
         return await identity_of(self._connection.session, self._connection.layout.stream(stream))
 
     def follow(
-        self, stream: int, since: int, identity: str | None = None
+        self, stream: int, since: int, identity: str | None = None, mark: Mark | None = None
     ) -> AsyncGenerator[list[Entry], None]:
         """Every record still stored from sequence `since`, inclusive, in order and for ever.
 
         A batch holds at most 1,000 records or 2 MiB, and no more is fetched until it is taken.
         Empty batches come while the stream is idle and also while NATS is away, so one does not
         prove that the reader has caught up: `bounds` does. Raises `LogReplaced` once the stream's
-        identity is not the one given or, without one, the one that it had at first.
+        identity is not the one given or, without one, the one that it had at first, and once it no
+        longer has `mark` or a record that it has given.
         """
-        return self._reader.follow(stream, since, identity)
+        return self._reader.follow(stream, since, identity, mark)
+
+    async def at(self, stream: int, sequence: int) -> Entry | None:
+        return await self._reader.at(self._connection.layout.stream(stream), sequence)
+
+    async def has(self, stream: int, mark: Mark) -> bool:
+        """Whether the stream still has that record, or has trimmed it."""
+        return await self._reader.has(self._connection.layout.stream(stream), mark)
+
+    async def age_ms(self, stream: int, sequence: int) -> int:
+        """How long ago a record was stored, or 0 if there is none."""
+        source = self._connection.layout.stream(stream)
+        return await storage.age_ms(self._connection.session, source, sequence)
 
     async def bounds(self, stream: int) -> tuple[int, int]:
         """The first and last sequences stored. In an empty stream the first is the last plus 1."""
         source = self._connection.layout.stream(stream)
         return await storage.bounds(self._connection.session, source)
 
-    async def size(self, stream: int) -> storage.Size:
+    async def size(self, stream: int) -> Size:
         source = self._connection.layout.stream(stream)
         return await storage.size(self._connection.session, source)
 

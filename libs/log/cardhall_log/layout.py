@@ -67,6 +67,10 @@ def bucket_key(namespace: str, key: str) -> Source:
     return Source(f"KV_{namespace}", f"$KV.{namespace}.{key}")
 
 
+def index_source(namespace: str, tables: str = ">") -> Source:
+    return Source(f"{namespace}_live", f"{namespace}.live.{tables}")
+
+
 def journal_source(namespace: str, name: JournalName) -> Source:
     return Source(f"{namespace}_{name}", f"{namespace}.{name}")
 
@@ -91,6 +95,11 @@ async def provision(session: Session, namespace: str, streams: int, replicas: in
     )
     for stream in range(layout.stream_count):
         await _ensure_stream(session, layout.stream(stream), {"num_replicas": replicas})
+    await _ensure_stream(
+        session,
+        index_source(namespace),
+        {"num_replicas": replicas, "max_msgs_per_subject": 1, "deny_delete": False},
+    )
     for name, limits in _JOURNAL_LIMITS.items():
         source = journal_source(namespace, name)
         await _ensure_stream(session, source, {"num_replicas": replicas, **limits})

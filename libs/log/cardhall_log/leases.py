@@ -77,7 +77,7 @@ class RosterReader:
 
     def owner_address(self, share: int) -> str | None:
         """Where the share's owner was when the roster could last be read."""
-        members, owners = self._roster
+        members, owners, _ = self._roster
         owner = owners[share] if 0 <= share < len(owners) else None
         return None if owner is None else members[owner].address
 
@@ -140,6 +140,7 @@ class Leases(RosterReader):
         self._pace = pace
         self._held: set[int] = set()
         self._declines: frozenset[int] = frozenset()
+        self._notes: dict[int, str] = {}
         self._beats = 0
         self._beat_sent_at = -math.inf
         self._watching_since: float | None = None
@@ -159,6 +160,15 @@ class Leases(RosterReader):
     def decline(self, share: int) -> None:
         """From now on, leave the share to any member that has not declined it too."""
         self._declines |= {share}
+
+    def note_on(self, share: int) -> str:
+        """What an earlier owner left, or ""."""
+        return self._roster.notes.get(share, "")
+
+    def leave_note(self, share: int, note: str) -> None:
+        """Have the roster carry a note on a share that is held, from the next step on."""
+        if share in self._held:
+            self._notes[share] = note
 
     def drain(self, draining: bool) -> None:
         """Give every share up, or stop doing so. It still takes them if nobody else will."""
@@ -225,7 +235,7 @@ class Leases(RosterReader):
             roster, revision = await self._read()
             roster = roster.sized(self._shares)
             self._watch(roster)
-            wanted = self._plan(roster)
+            wanted = self._plan(roster).with_notes(self._notes)
             going = self._held - (roster.shares_of(self._id) & wanted.shares_of(self._id))
             if not going:
                 break
@@ -268,6 +278,8 @@ class Leases(RosterReader):
             return True
         if self._leaving:
             return False
+        if wanted.notes != roster.notes:
+            return True
         listed, me = roster.members[self._id], wanted.members[self._id]
         has_news = listed._replace(beat=me.beat) != me or wanted.shares_of(self._id) != self._held
         return has_news or self._now() >= self._beat_sent_at + _BEAT_S
@@ -292,6 +304,7 @@ class Leases(RosterReader):
 
     async def _drop(self, shares: set[int]) -> None:
         self._held -= shares
+        self._notes = {share: note for share, note in self._notes.items() if share in self._held}
         await asyncio.gather(*map(self._tell_lost, sorted(shares)))
 
     async def _tell_lost(self, share: int) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 
@@ -23,6 +24,12 @@ class BadRoster(ValueError):
 class Roster(NamedTuple):
     members: Mapping[str, Member]
     owners: tuple[str | None, ...]
+    notes: Mapping[int, str] = MappingProxyType({})
+    """What each share's owner leaves for the next.
+
+    A release that keeps no index of live tables drops these whenever it writes the roster, which
+    is how the next owner learns that the index may lack some.
+    """
 
     @staticmethod
     def decode(data: bytes) -> "Roster":
@@ -41,22 +48,23 @@ class Roster(NamedTuple):
                 for name, member in stored["members"].items()
             }
             owners = tuple(owner if owner in members else None for owner in stored["owners"])
+            notes = {int(share): str(note) for share, note in stored.get("notes", {}).items()}
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise BadRoster(f"the stored roster is damaged: {error!r}") from error
-        return Roster(members, owners)
+        return Roster(members, owners, notes)
 
     def encode(self) -> bytes:
         members = {
             name: member._asdict() | {"declines": sorted(member.declines)}
             for name, member in self.members.items()
         }
-        stored = {"members": members, "owners": self.owners}
+        stored = {"members": members, "owners": self.owners, "notes": dict(self.notes)}
         return json.dumps(stored, separators=(",", ":")).encode()
 
     def sized(self, shares: int) -> "Roster":
         if self.owners and len(self.owners) != shares:
             raise BadRoster(f"the stored roster has {len(self.owners)} shares, not {shares}")
-        return Roster(self.members, self.owners or (None,) * shares)
+        return self._replace(owners=self.owners or (None,) * shares)
 
     def shares_of(self, name: str) -> set[int]:
         return {share for share, owner in enumerate(self.owners) if owner == name}
@@ -74,21 +82,25 @@ class Roster(NamedTuple):
 
     def giving(self, shares: Collection[int], name: str) -> "Roster":
         owners = (name if share in shares else owner for share, owner in enumerate(self.owners))
-        return Roster(self.members, tuple(owners))
+        return self._replace(owners=tuple(owners))
+
+    def with_notes(self, notes: Mapping[int, str]) -> "Roster":
+        return self._replace(notes={**self.notes, **notes})
 
     def with_member(self, name: str, member: Member) -> "Roster":
-        return Roster({**self.members, name: member}, self.owners)
+        return self._replace(members={**self.members, name: member})
 
     def without(self, names: Collection[str]) -> "Roster":
         return Roster(
             {name: member for name, member in self.members.items() if name not in names},
             tuple(None if owner in names else owner for owner in self.owners),
+            self.notes,
         )
 
     def balanced_for(self, name: str) -> "Roster":
         """Bring one member to its quota, as far as free shares allow. Nobody else's are touched."""
         if self.members[name].is_leaving:
-            return Roster(self.members, tuple(None if o == name else o for o in self.owners))
+            return self._replace(owners=tuple(None if o == name else o for o in self.owners))
         declined = [member.declines for member in self.staying().values()]
         # Shares that only some members can serve go to one of those, outside the quotas.
         choosy = frozenset.union(*declined) - frozenset.intersection(*declined)
@@ -102,7 +114,7 @@ class Roster(NamedTuple):
         for share in choosy:
             if owners[share] in (None, name):
                 owners[share] = None if share in self.members[name].declines else name
-        return Roster(self.members, tuple(owners))
+        return self._replace(owners=tuple(owners))
 
     def _quota(self, name: str, owners: Collection[str | None]) -> int:
         # The odd shares go to those who have most, so that as few as possible move.

@@ -1,9 +1,9 @@
 """How much the log holds: its bounds, trimming, and whether room is running out."""
 
-from datetime import datetime
-from typing import NamedTuple
+from itertools import count
 
 from cardhall_log import api
+from cardhall_log.contract import Size
 from cardhall_log.layout import Layout, Source
 from cardhall_log.session import Session
 
@@ -11,12 +11,8 @@ from cardhall_log.session import Session
 MAX_TRIM_RECORDS = 100_000
 _NEARLY_FULL = 0.9
 _MOST_REPLICAS = 5
-
-
-class Size(NamedTuple):
-    records: int
-    bytes: int
-    last_sequence: int
+# NATS gives 100,000 a page. Pages overlap, since a trim between two would shift them.
+_SUBJECTS_PAGE_STEP = 90_000
 
 
 async def size(session: Session, source: Source) -> Size:
@@ -29,9 +25,37 @@ async def bounds(session: Session, source: Source) -> tuple[int, int]:
     return max(state["first_seq"], 1), state["last_seq"]
 
 
+async def table_ids(session: Session, source: Source) -> list[str]:
+    """The last token of each subject, in order. NATS answers from memory, and reads no record."""
+    subjects: set[str] = set()
+    for offset in count(0, _SUBJECTS_PAGE_STEP):
+        request = {"subjects_filter": source.subjects, "offset": offset}
+        page = await api.call(session, f"STREAM.INFO.{source.stream}", request)
+        found = page["state"].get("subjects") or {}
+        subjects.update(found)
+        if offset + len(found) >= page["total"]:
+            break
+    return sorted(subject.rpartition(".")[2] for subject in subjects)
+
+
+async def stored_at(session: Session, source: Source, sequence: int) -> int | None:
+    """When a record was stored, by the NATS server's clock."""
+    message = await api.find(session, source.stream, {"seq": sequence})
+    return api.milliseconds(message["time"]) if message else None
+
+
+async def age_ms(session: Session, source: Source, sequence: int) -> int:
+    """How long ago a record was stored, by the NATS server's clock alone. 0 if there is none."""
+    then = await stored_at(session, source, sequence)
+    now = api.milliseconds((await api.call(session, f"STREAM.INFO.{source.stream}"))["ts"])
+    return 0 if then is None else max(0, now - then)
+
+
 async def trim(session: Session, source: Source, before_sequence: int, stored_before: int) -> int:
     first, last = await bounds(session, source)
     keep_from, limit = first, min(before_sequence, last + 1, first + MAX_TRIM_RECORDS)
+    if keep_from < limit and not await _stored_before(session, source, first, stored_before):
+        return 0
     while keep_from < limit:
         middle = (keep_from + limit) // 2
         if await _stored_before(session, source, middle, stored_before):
@@ -100,6 +124,4 @@ async def _a_node_is_nearly_full(session: Session, layout: Layout, used: int) ->
 async def _stored_before(session: Session, source: Source, sequence: int, moment: int) -> bool:
     query = {"seq": sequence, "next_by_subj": source.subjects}
     message = await api.find(session, source.stream, query)
-    return message is not None and (
-        datetime.fromisoformat(message["time"]).timestamp() * 1000 < moment
-    )
+    return message is not None and api.milliseconds(message["time"]) < moment

@@ -31,6 +31,11 @@ def starts_a_segment(record: Record) -> bool:
     return record.HasField("checkpoint") or record.events[0].HasField("opened")
 
 
+def game_named_in(record: Record) -> str:
+    """Empty unless the record starts a segment."""
+    return record.checkpoint.terms.game or record.events[0].opened.terms.game
+
+
 def ends_the_table(record: Record) -> bool:
     return record.events[-1].HasField("ended")
 

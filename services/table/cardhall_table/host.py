@@ -2,9 +2,8 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import accumulate
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.table_admin_pb2 import EndTableRequest, OpenTableRequest, RemovePlayerRequest
@@ -31,7 +30,7 @@ from cardhall_table.eviction import Eviction
 from cardhall_table.gallery import Watch
 from cardhall_table.house import House
 from cardhall_table.live import LiveTable
-from cardhall_table.partition import Partition
+from cardhall_table.partition import Lessor, Partition
 from cardhall_table.spectators import Spectators
 from cardhall_table.sweep import Sweep
 
@@ -52,12 +51,6 @@ _Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest
 # A set of types is several times quicker to ask than `isinstance` is of a protobuf class.
 _LOOKS = frozenset({pb.GetViewRequest, OpenTableRequest})
 _ERRANDS = frozenset({pb.LeaveRequest, pb.ReturnRequest})
-
-
-class Lessor(Protocol):
-    def holds(self, share: int) -> bool: ...
-
-    def decline(self, share: int) -> None: ...
 
 
 class Host:
@@ -83,8 +76,7 @@ class Host:
         return sum(len(partition.tables) for partition in self._partitions.values())
 
     def gained(self, share: int) -> None:
-        is_held, decline = partial(self.leases.holds, share), partial(self.leases.decline, share)
-        self._partitions[share] = Partition(share, self._house, is_held, decline, self._folding)
+        self._partitions[share] = Partition(share, self._house, self.leases, self._folding)
 
     async def lost(self, share: int) -> None:
         self._partitions.pop(share).release()

@@ -1,12 +1,19 @@
 """Reading tables back from the log, each from its latest checkpoint."""
 
+import asyncio
 import logging
+from collections import deque
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from hashlib import sha256
 
-from cardhall_domain.table import Phase
+from cardhall.v1.view_pb2 import END_REASON_RULES_FAILED
+from cardhall_domain.table import Ending, Phase, decide
+from cardhall_domain.table.commands import End
 from cardhall_domain.value import value
 from cardhall_log import TOMBSTONE, Entry, TableLog
+from cardhall_log.planning import start_of_pass
+from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_table.house import House
 from cardhall_wire import (
     BadRecord,
@@ -18,13 +25,16 @@ from cardhall_wire import (
     parse_record,
     starts_a_segment,
 )
-from cardhall_wire.checkpoints import commitment_from_proto
+from cardhall_wire.checkpoints import checkpoint_from_proto, commitment_from_proto
+from cardhall_wire.reading import game_named_in, revealed_secret
 from cardhall_wire.sealing import key_id_of
+from cardhall_wire.tip import NO_HEAD
 
 _log = logging.getLogger(__name__)
 
-# Reading one table by itself costs about as much as this many sequences of a partition's pass.
-_SEQUENCES_PER_SOLO_READ = 5_000
+# Reading one round by itself costs about as much as a partition's pass over this much of a stream.
+_SOLO_READ_COST_BYTES = 1_000_000
+_SLICE_MS = 10
 
 
 @value
@@ -42,29 +52,43 @@ def checkpoint_sequence_of(last: Entry) -> int:
     return parse_record(last.data).checkpoint_sequence or last.sequence
 
 
-def fold(entries: Sequence[Entry], house: House) -> Stored:
-    """Raises `CannotRead`, or `BadRecord` if not even an ending can be made of the entries."""
-    # An ended table has revealed its secret, and the key that sealed it may have been retired.
-    keyring = None if entries and _has_ended(entries[-1]) else house.keyring
-    replayer, checkpoint_sequence = Replayer(house.games, keyring), 0
-    try:
-        for entry in entries:
-            steps = replayer.feed(entry.data)
-            if (steps or replayer.waiting) and starts_a_segment(parse_record(entry.data)):
-                checkpoint_sequence = entry.sequence
-    except BadRecord as error:
-        last = parse_record(entries[-1].data)
-        if replayer.tip is None or ends_the_table(last):
-            raise
-        # The cause could name a live card.
-        _log.error(
-            "A record does not replay", extra={"table_id": entry.table_id, "record": error.number}
-        )
-        head = Head(last.number, sha256(entries[-1].data).digest())
-        tip = replayer.tip._replace(head=head)
-        return Stored(tip, entries[-1].sequence, checkpoint_sequence, is_damaged=True)
-    if replayer.tip is None:
+async def fold(entries: Sequence[Entry], house: House, turns: asyncio.Lock | None = None) -> Stored:
+    """Raises `CannotRead`, or `BadRecord` if not even an ending can be made of the entries.
+
+    It gives the loop a turn now and then. Folds that share `turns` take one slice a turn in all.
+    """
+    if not entries:
         raise BadRecord(0, "the table's records are gone")
+    # An ended table has revealed its secret, and the key that sealed it may have been retired.
+    has_ended = is_over(entries[-1])
+    secret = next(filter(None, map(_secret_in, entries)), None) if has_ended else None
+    replayer = Replayer(house.games, None if has_ended else house.keyring, secret=secret)
+    game, checkpoint_sequence, left = (
+        game_named_in(parse_record(entries[0].data)),
+        0,
+        deque(entries),
+    )
+    try:
+        while left:
+            async with turns or nullcontext():
+                slice_ends = house.now() + _SLICE_MS
+                while left and house.now() < slice_ends:
+                    entry = left.popleft()
+                    with time_limit(game):
+                        steps = replayer.feed(entry.data)
+                    if steps and starts_a_segment(parse_record(entry.data)):
+                        checkpoint_sequence = entry.sequence
+                await asyncio.sleep(0)
+    except Overran:
+        report_overrun(entry.table_id, game)
+        return _damaged(entries, replayer.tip, house)
+    except BadRecord as error:
+        # The cause could name a live card.
+        details = {"table_id": entry.table_id, "game": game, "record": error.number}
+        _log.error("A record does not replay", extra=details)
+        return _damaged(entries, replayer.tip, house)
+    if replayer.tip is None:
+        return _damaged(entries, None, house)
     table = replayer.tip.table
     if table.phase is not Phase.ENDED:
         # Without the coming round's key this server would take the table, and never deal again.
@@ -72,11 +96,26 @@ def fold(entries: Sequence[Entry], house: House) -> Stored:
     return Stored(replayer.tip, entries[-1].sequence, checkpoint_sequence)
 
 
-def _has_ended(last: Entry) -> bool:
-    try:
-        return ends_the_table(parse_record(last.data))
-    except BadRecord:
-        return False
+def _secret_in(entry: Entry) -> bytes | None:
+    return revealed_secret(parse_record(entry.data))
+
+
+def _damaged(entries: Sequence[Entry], reached: Tip | None, house: House) -> Stored:
+    """The table as far as it made sense, with the last record's place. It runs no game's code."""
+    first, last = parse_record(entries[0].data), parse_record(entries[-1].data)
+    if reached is None:
+        if not first.HasField("checkpoint"):
+            raise BadRecord(first.number, "its opening does not replay")
+        try:
+            reached = checkpoint_from_proto(first.checkpoint, NO_HEAD, house.games)
+        except (ValueError, KeyError) as error:
+            raise BadRecord(first.number, "its checkpoint is damaged") from error
+    tip = reached._replace(head=Head(last.number, sha256(entries[-1].data).digest()))
+    if ends_the_table(last):
+        if last.events[-1].ended.reason != END_REASON_RULES_FAILED:
+            raise BadRecord(last.number, "the table ended in a way that does not replay")
+        tip = tip._replace(table=decide(tip.table, End(last.at_ms, Ending.RULES_FAILED)).table)
+    return Stored(tip, entries[-1].sequence, entries[0].sequence, is_damaged=True)
 
 
 def seal_keys_needed(entries: Sequence[Entry]) -> set[str]:
@@ -94,33 +133,43 @@ async def load_table(table_id: str, house: House) -> Stored | None:
         return None
     since = checkpoint_sequence_of(last)
     entries = await house.log.read_table(table_id, since)
-    return fold(entries, house) if entries and entries[0].sequence == since else None
+    return await fold(entries, house) if entries and entries[0].sequence == since else None
 
 
-async def read_unended(log: TableLog, partition: int) -> dict[str, list[Entry]]:
-    """The records of each unended table in a partition, from its checkpoint on."""
-    starts: dict[str, int] = {}
+def is_over(last: Entry) -> bool:
+    """False of a record that cannot be read, since folding it will say what is wrong."""
+    try:
+        return last.data == TOMBSTONE or ends_the_table(parse_record(last.data))
+    except (BadRecord, CannotRead):
+        return False
+
+
+async def read_rounds(
+    log: TableLog, partition: int, lasts: Sequence[Entry]
+) -> dict[str, list[Entry]]:
+    """For each of these last records, its table's records from the latest checkpoint on."""
     tables: dict[str, list[Entry]] = {}
-    for last in await log.last_of_each(partition):
-        try:
-            if last.data == TOMBSTONE or ends_the_table(parse_record(last.data)):
-                continue
-            since = checkpoint_sequence_of(last)
-        except (BadRecord, CannotRead):
-            since = last.sequence  # Folding it will say what is wrong.
-        tables[last.table_id] = [last] if since == last.sequence else []
-        if since != last.sequence:
-            starts[last.table_id] = since
-    for table_id in _stragglers(starts):
+    starts: dict[str, int] = {}
+    for last in lasts:
+        with suppress(BadRecord, CannotRead):
+            if (since := checkpoint_sequence_of(last)) != last.sequence:
+                starts[last.table_id] = since
+        tables[last.table_id] = [] if last.table_id in starts else [last]
+    if not starts:
+        return tables
+    since = start_of_pass(starts.values(), await log.size_around(partition), _SOLO_READ_COST_BYTES)
+    for table_id in [table_id for table_id, start in starts.items() if start < since]:
         tables[table_id] = await log.read_table(table_id, starts.pop(table_id))
-    for entry in await log.read_partition(partition, min(starts.values())) if starts else ():
-        if entry.table_id in starts and entry.sequence >= starts[entry.table_id]:
-            tables[entry.table_id].append(entry)
+    if starts:
+        until = max(last.sequence for last in lasts if last.table_id in starts)
+        for entry in await log.read_partition(partition, since, until):
+            if entry.sequence >= starts.get(entry.table_id, until + 1):
+                tables[entry.table_id].append(entry)
     return tables
 
 
-def _stragglers(starts: dict[str, int]) -> list[str]:
-    """The tables so far behind the rest that the one pass should not go back for them."""
-    oldest_first = sorted(starts, key=starts.__getitem__)
-    costs = [n * _SEQUENCES_PER_SOLO_READ - starts[table] for n, table in enumerate(oldest_first)]
-    return oldest_first[: costs.index(min(costs))] if costs else []
+async def read_unended(log: TableLog, partition: int) -> dict[str, list[Entry]]:
+    """The same for every unended table that the index has in a partition."""
+    listing = await log.index.tables(partition)
+    lasts = await asyncio.gather(*map(log.last, listing.table_ids))
+    return await read_rounds(log, partition, [x for x in lasts if x and not is_over(x)])

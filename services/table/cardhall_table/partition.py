@@ -2,18 +2,25 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import starmap
+from typing import Any, Protocol, TypeVar
+
+from grpc import StatusCode
 
 from cardhall_domain.table import Decision, Phase
-from cardhall_log import Entry, LogConflict, LogFull, LogUnavailable
+from cardhall_log import Entry, LogConflict, LogFull, LogUnavailable, parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import table_unavailable
+from cardhall_runtime import troubles
+from cardhall_runtime.refusals import not_now
 from cardhall_table import metrics
 from cardhall_table.drafting import change_for
 from cardhall_table.house import House
 from cardhall_table.live import LiveTable, Tenancy
-from cardhall_table.loading import Stored, fold, load_table, read_unended
+from cardhall_table.loading import Stored, fold, is_over, load_table, read_rounds
 from cardhall_wire import BadRecord, CannotRead
 
 _log = logging.getLogger(__name__)
@@ -21,33 +28,44 @@ _Result = TypeVar("_Result")
 
 _RETRY_S = 0.2
 _ADOPTION_WAIT_S = 3.0
+_SLOW_ADOPTION_S = 30
 # Scoring gives back the stakes of a table that has not opened two hours after its id was made.
 _OPENING_LIMIT_MS = 600_000
+_NEVER_OPENS_AFTER_MS = 2 * 3_600_000
+_LONGEST_BETWEEN_LOOKS_S = 60
+_TABLES_IN_A_SURVEY_BATCH = 1_000
+_DAMAGED_TABLES_KEPT = 64
+
+
+class Lessor(Protocol):
+    def holds(self, share: int) -> bool: ...
+
+    def decline(self, share: int) -> None: ...
+
+    def note_on(self, share: int) -> str: ...
+
+    def leave_note(self, share: int, note: str) -> None: ...
 
 
 class Partition:
-    def __init__(
-        self,
-        number: int,
-        house: House,
-        is_held: Callable[[], bool],
-        decline: Callable[[], None],
-        folding: asyncio.Lock,
-    ) -> None:
-        """`decline` asks for the partition to go to a server that can read all its tables."""
+    def __init__(self, number: int, house: House, leases: Lessor, folding: asyncio.Lock) -> None:
+        """All of a server's partitions share `folding`, so that its leases are still renewed."""
         self.tables: dict[str, LiveTable] = {}
         self._number = number
         self._house = house
-        self._is_held = is_held
-        self._decline = decline
+        self._leases = leases
         self._folding = folding
         self._tenancy = Tenancy(self.is_held, self._note_stalled, self._forget)
         self._stalled: dict[LiveTable, None] = {}
         self._is_released = False
         self._has_lapsed = False
+        self._gained_at = house.now()
         self._adopted = asyncio.Event()
         self._tasks: dict[asyncio.Task[Any], None] = {}
         self._openings: dict[str, asyncio.Task[LiveTable | None]] = {}
+        self._damaged: dict[str, Stored | None] = {}
+        """Ended tables that did not replay, which may cost the game's time limit at each try."""
+        self._unreadable: set[str] = set()
         self._spawn(self._adopt())
 
     @property
@@ -55,10 +73,11 @@ class Partition:
         return self._adopted.is_set()
 
     def is_held(self) -> bool:
-        return not self._is_released and self._is_held()
+        return not self._is_released and self._leases.holds(self._number)
 
     def tend(self) -> None:
         """Pause the tables when the lease lapses, and take stalled ones up while it is held."""
+        self._report_troubles()
         if self.is_held():
             self._has_lapsed = False
             stalled, self._stalled = self._stalled, {}
@@ -96,6 +115,7 @@ class Partition:
         if table_id in self._openings or not self.is_held():
             raise table_unavailable()
         opening = self._openings[table_id] = self._spawn(self._open(decision))
+        opening.add_done_callback(lambda task: task.cancelled() or task.exception())
         await asyncio.wait([opening], timeout=_ADOPTION_WAIT_S)
         if not opening.done() or opening.cancelled() or (live := opening.result()) is None:
             raise table_unavailable()
@@ -107,9 +127,16 @@ class Partition:
         try:
             while True:
                 try:
+                    # Indexed under our lease, so any later owner knows to look for the record.
+                    await self._house.log.index.add(table_id)
+                    if not self.is_held():
+                        raise LogUnavailable("the lease has lapsed")
                     sequence = await self._house.log.append(table_id, change.data, 0)
                 except LogConflict:
-                    return await self._load_patiently(table_id)
+                    if live := await self._load_patiently(table_id):
+                        return live
+                    sentence = "That table was given up before it opened. Use a new id."
+                    raise not_now("TABLE_ID_EXPIRED", sentence) from None
                 except LogUnavailable:
                     if self._house.now() - decision.table.opened_at > _OPENING_LIMIT_MS:
                         return await self._load_patiently(table_id)
@@ -126,19 +153,20 @@ class Partition:
                     return live
         finally:
             del self._openings[table_id]
+            if table_id not in self.tables and not self._is_released:
+                self._spawn(self._await_opening(table_id))
 
     async def _load_patiently(self, table_id: str) -> LiveTable | None:
         while True:
             try:
                 return await self._load(table_id)
-            except HallError:
+            except HallError as error:
+                if not error.retryable:
+                    raise
                 await asyncio.sleep(_RETRY_S)
 
     async def _load(self, table_id: str) -> LiveTable | None:
-        try:
-            stored = await load_table(table_id, self._house)
-        except (LogUnavailable, BadRecord, CannotRead):
-            raise table_unavailable() from None
+        stored = await self._read(table_id)
         # An opening that began during the read will install the table itself, as it first was.
         is_being_opened = self._openings.get(table_id) not in (None, asyncio.current_task())
         if not self.is_held() or is_being_opened:
@@ -153,37 +181,104 @@ class Partition:
             await asyncio.wait([live.recover(reload=False)])
         return live
 
-    async def _adopt(self) -> None:
-        while True:
+    async def _read(self, table_id: str) -> Stored | None:
+        if table_id not in self._damaged:
             try:
-                tables = await read_unended(self._house.log, self._number)
-                break
-            except LogUnavailable:
-                await asyncio.sleep(_RETRY_S)
-        resuming = []
-        for table_id, entries in tables.items():
-            # One table a turn of the loop, over all partitions, so that leases are still renewed.
-            async with self._folding:
-                if stored := self._fold(table_id, entries):
-                    resuming.append(self._install(stored).recover(reload=False))
-                await asyncio.sleep(0)
-        if resuming:
-            await asyncio.wait(resuming)
-            metrics.ADOPTIONS.value += len(resuming)
-            _log.info("Adopted", extra={"partition": self._number, "tables": len(resuming)})
-        self._adopted.set()
+                stored = await load_table(table_id, self._house)
+                if stored and stored.tip.table.phase is not Phase.ENDED:
+                    await self._house.log.index.add(table_id)
+                elif stored and stored.is_damaged:
+                    self._keep_damaged(table_id, stored)
+                return stored
+            except (LogUnavailable, LogFull, CannotRead):
+                raise table_unavailable() from None
+            except BadRecord:
+                self._keep_damaged(table_id, None)
+        if stored := self._damaged[table_id]:
+            return stored
+        raise HallError(StatusCode.DATA_LOSS, "BAD_RECORD", "That table's records do not replay.")
 
-    def _fold(self, table_id: str, entries: list[Entry]) -> Stored | None:
+    def _keep_damaged(self, table_id: str, stored: Stored | None) -> None:
+        self._damaged[table_id] = stored
+        if len(self._damaged) > _DAMAGED_TABLES_KEPT:
+            del self._damaged[next(iter(self._damaged))]
+
+    async def _adopt(self) -> None:
+        log, number = self._house.log, self._number
+        indexed, identity = await _patiently(partial(log.index.tables, number))
+        others: list[str] = []
+        if self._leases.note_on(number) != identity:
+            # No owner vouches for this index, so every stored table is looked at, newest first.
+            stored = await _patiently(partial(log.stored_tables, number))
+            others = sorted(set(stored).difference(indexed), reverse=True)
+        size = _TABLES_IN_A_SURVEY_BATCH
+        await self._take_up(indexed, others[:size])
+        self._adopted.set()
+        for start in range(size, len(others), size):
+            await self._take_up((), others[start : start + size])
+        self._leases.leave_note(number, identity)
+
+    async def _take_up(self, indexed: Sequence[str], others: Sequence[str]) -> None:
+        """Resume those of these tables that are live, and make the index agree."""
+        log = self._house.log
+        ids = [*indexed, *others]
+        found = await asyncio.gather(*(_patiently(partial(log.last, each)) for each in ids))
+        lasts = {last.table_id: last for last in found if last and not is_over(last)}
+        for table_id in indexed:
+            if table_id not in lasts:
+                self._spawn(self._await_opening(table_id))
+        for table_id in others:
+            if table_id in lasts:
+                await _patiently(partial(log.index.add, table_id))
+        rounds = await _patiently(partial(read_rounds, log, self._number, [*lasts.values()]))
+        if resumed := sum(await asyncio.gather(*starmap(self._resume, rounds.items()))):
+            metrics.ADOPTIONS.value += resumed
+            _log.info("Adopted", extra={"partition": self._number, "tables": resumed})
+
+    async def _resume(self, table_id: str, entries: list[Entry]) -> bool:
         try:
-            return fold(entries, self._house)
+            stored = await fold(entries, self._house, self._folding)
         except CannotRead as error:
             details = {"table_id": table_id, "cause": str(error)}
             _log.error("A table is left to a server that can read it", extra=details)
-            self._decline()
+            self._leases.decline(self._number)
+            return False
         except BadRecord as error:
             details = {"table_id": table_id, "record": str(error.number)}
             _log.error("A table's records cannot be read", extra=details)
-        return None
+            self._unreadable.add(table_id)
+            return False
+        finally:
+            entries.clear()  # Or every table's records would be kept until the last had resumed.
+        if table_id in self.tables or table_id in self._openings:
+            return False  # A caller has asked for it meanwhile.
+        await asyncio.wait([self._install(stored).recover(reload=False)])
+        return True
+
+    async def _await_opening(self, table_id: str) -> None:
+        """Follow up an entry of the index that has no live table: its record may yet arrive."""
+        log, pause_s = self._house.log, 1
+        give_up_at = parse_table_id(table_id).created_at + _NEVER_OPENS_AFTER_MS
+        while table_id not in self.tables and table_id not in self._openings:
+            last = await _patiently(partial(log.last, table_id))
+            if is_over(last) if last else self._house.now() > give_up_at:
+                await _patiently(partial(log.index.remove, table_id))
+                return
+            if last:
+                with suppress(HallError):
+                    await self._load(table_id)
+            await asyncio.sleep(pause_s)
+            pause_s = min(2 * pause_s, _LONGEST_BETWEEN_LOOKS_S)
+
+    def _report_troubles(self) -> None:
+        if not self.is_adopted and self._house.now() - self._gained_at > _SLOW_ADOPTION_S * 1000:
+            sentence = (
+                f"Adopting a partition has taken over {_SLOW_ADOPTION_S} s, and its tables wait."
+            )
+            troubles.report(troubles.Kind.TABLES_STUCK, sentence, for_s=5)
+        elif self._unreadable:
+            sentence = f"The records of table {min(self._unreadable)} cannot be read, so it waits."
+            troubles.report(troubles.Kind.TABLES_STUCK, sentence, for_s=5)
 
     def _install(self, stored: Stored) -> LiveTable:
         table_id = stored.tip.table.terms.table_id
@@ -204,9 +299,18 @@ class Partition:
             del self.tables[table_id]
             metrics.count_table(live.table, -1)
             _log.debug("Put away", extra={"table_id": table_id})
+            self._spawn(_patiently(partial(self._house.log.index.remove, table_id)))
 
     def _spawn(self, work: Coroutine[Any, Any, _Result]) -> asyncio.Task[_Result]:
         task = asyncio.create_task(work)
         self._tasks[task] = None
         task.add_done_callback(self._tasks.pop)
         return task
+
+
+async def _patiently(attempt: Callable[[], Awaitable[_Result]]) -> _Result:
+    """Wait out an outage of the log, however long."""
+    while True:
+        with suppress(LogUnavailable, LogFull):
+            return await attempt()
+        await asyncio.sleep(_RETRY_S)
