@@ -9,8 +9,9 @@ from cardhall.v1 import view_pb2
 from cardhall_domain.rules import Catalog
 from cardhall_rpc.errors import HallError
 from cardhall_runtime import troubles
-from cardhall_runtime.time_limit import enforcing_time_limit, time_limit
+from cardhall_runtime.time_limit import Overran, enforcing_time_limit, time_limit
 from cardhall_table.lockstep import Lockstep
+from cardhall_wire import Replayer
 from tests.support.slow_games import SlowGames, Sluggish, dawdle
 from tests.support.tables import GAMES, Tables, first_move
 
@@ -101,3 +102,23 @@ async def test_a_game_that_is_slow_within_the_limit_lets_other_games_go_first(sl
 
     assert [game for game, _ in done] == ["slow", "quick", "quick", "quick", "slow", "slow"]
     assert len({turn for game, turn in done if game == "slow"}) == 3
+
+
+async def test_a_round_that_is_folded_all_at_once_has_the_limit_for_each_record(nats_url, slow):
+    async with Tables(nats_url, WITH_SLUGGISH) as tables:
+        table = await tables.open("sluggish", options={"rounds": "1"})
+        await tables.play(table)
+        records = [entry.data for entry in await tables.log.read_table(table)]
+
+    def fold():
+        replayer = Replayer(WITH_SLUGGISH, timed=time_limit)
+        for data in records:
+            with time_limit("sluggish"):
+                replayer.feed(data)
+        return replayer.tip.table.ending
+
+    slow.switch("sleep", "play", seconds=0.15)
+    assert fold() == "completed"
+    slow.switch("loop", "play")
+    with pytest.raises(Overran):
+        fold()

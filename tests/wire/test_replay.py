@@ -138,9 +138,9 @@ def test_a_checkpoint_that_is_not_the_fold_fails_the_replay():
 def test_a_newer_format_or_missing_rules_or_key_is_not_taken_for_damage():
     live = in_mid_round()
     newer = Record.FromString(live.records[0])
-    newer.format += 1
+    newer.format = 3
 
-    with pytest.raises(CannotRead, match="format 2"):
+    with pytest.raises(CannotRead, match="format 3"):
         Replayer(GAMES).feed(newer.SerializeToString())
     with pytest.raises(CannotRead, match="no game 'oh_hell'"):
         Replayer(Catalog([])).feed(live.records[0])

@@ -54,8 +54,9 @@ class _TimeLimit:
         self._cpu_s_at_tick = 0.0
 
     def __enter__(self) -> None:
+        self._spent_ms = -TICK_MS  # The first tick may come at once.
         if not self.depth:
-            self._spent_ms, self.has_overrun = -TICK_MS, False  # The first tick may come at once.
+            self.has_overrun = False
         self.depth += 1
         if self.limit_ms and not self._is_ticking:
             self._is_ticking, self._cpu_s_at_tick = True, time.thread_time()
@@ -98,9 +99,9 @@ def time_limit(game: str = "") -> _TimeLimit:
     """A block in which `Overran` is raised once it has run too long.
 
     Put one move's work in it, on the main thread, and never await or yield there. A block inside
-    another is part of the outer one. It does nothing outside `enforcing_time_limit`.
+    another starts the count again. It does nothing outside `enforcing_time_limit`.
     """
-    if not _limit.depth:
+    if game or not _limit.depth:
         _limit.game = game
     return _limit
 

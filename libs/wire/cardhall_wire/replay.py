@@ -1,7 +1,7 @@
 """Rebuilding a table from its records, and checking them on the way."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from hashlib import sha256
 from itertools import zip_longest
 
@@ -35,11 +35,22 @@ class Replayer:
     Without a keyring, a round's records wait until its last one reveals the secret, so nothing
     that comes out of here is live. Raises `BadRecord` or `CannotRead`, and is then of no more use.
     One finished round can be folded without that wait, given the `secret` that it reveals.
+
+    One `feed` may fold a whole round, so a service passes its time limit as `timed`. Each record is
+    folded inside `timed(game)`.
     """
 
     def __init__(
-        self, games: Catalog, keyring: Keyring | None = None, *, secret: bytes | None = None
+        self,
+        games: Catalog,
+        keyring: Keyring | None = None,
+        *,
+        secret: bytes | None = None,
+        timed: Callable[[str], AbstractContextManager[object]] = nullcontext,
     ) -> None:
+        self.game = ""
+        """Its name, once a record has given it."""
+        self._timed = timed
         self._secret = secret
         self._games = games
         self._keyring = keyring
@@ -59,6 +70,8 @@ class Replayer:
         if record.number <= self._last.number:
             return []
         self._check_link(record)
+        if not self.game:
+            self.game = record.checkpoint.terms.game or record.events[0].opened.terms.game
         self._last = Head(record.number, sha256(data).digest())
         if not self._waiting and not record.HasField("checkpoint"):
             return self._fold([(record, data, self._last)])
@@ -105,7 +118,8 @@ class Replayer:
         try:
             for (record, data, head), events in zip_longest(ready, read):
                 number = head.number
-                steps.append(self._folded(record, data, head, events or events_in(record)))
+                with self._timed(self.game):
+                    steps.append(self._folded(record, data, head, events or events_in(record)))
         except CannotRead:
             raise
         except Impossible as error:
