@@ -14,7 +14,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -59,8 +59,16 @@ RACING_WRITERS := \
 	tests/log/test_cluster.py::test_of_two_writers_racing_on_a_replicated_stream_exactly_one_wins
 CHAOS := tests/chaos $(RACING_WRITERS)
 
-chaos: protos $(CLUSTER_NATS) ## Kill and freeze servers under load, and check the promises (TABLES=, FAULTS=, SEED=)
-	CHAOS_TABLES=$(or $(TABLES),200) CHAOS_FAULTS=$(or $(FAULTS),100) CHAOS_SEED=$(SEED) \
+aged-hall: protos $(CLUSTER_NATS) ## Make a hall with 3 GB of log and a million matches in AGED=FOLDER
+	$(BIN)/python -m tests.chaos.aged $(or $(AGED),$(error Name its folder, as in AGED=build/aged)) $(ARGS)
+
+ifdef AGED
+$(AGED):
+	$(MAKE) aged-hall ARGS=
+endif
+
+chaos: protos $(CLUSTER_NATS) | $(AGED) ## Kill, freeze and step clocks under load, and check the promises (TABLES=, FAULTS=, SEED=, AGED=)
+	CHAOS_TABLES=$(or $(TABLES),200) CHAOS_FAULTS=$(or $(FAULTS),100) CHAOS_SEED=$(SEED) CHAOS_AGED=$(AGED) \
 		$(BIN)/pytest $(CHAOS) $(ARGS)
 
 chaos-short: protos $(CLUSTER_NATS) ## The same with few tables and faults, and without the lobby's storm
@@ -70,8 +78,8 @@ chaos-short: protos $(CLUSTER_NATS) ## The same with few tables and faults, and 
 drills: protos ## Rehearse the runbook: restarts, a rollout, a restore, a lost log and a full one
 	$(BIN)/pytest -n 2 --dist worksteal tests/drills $(ARGS)
 
-failover: protos $(CLUSTER_NATS) ## Measure how long play pauses when tables change servers (TABLES=1000)
-	$(BIN)/python -m tests.chaos.failover --tables $(or $(TABLES),1000)
+failover: protos $(CLUSTER_NATS) | $(AGED) ## Measure how long play pauses when tables change servers (TABLES=1000, AGED=)
+	$(BIN)/python -m tests.chaos.failover --tables $(or $(TABLES),1000) $(AGED:%=--aged %)
 
 # The rivals keep nothing, and the others measure the services. `make bench-sync` measures the disk.
 bench bench-peak bench-soak bench-overload bench-turns: export CARDHALL_LOG_SYNC ?= false

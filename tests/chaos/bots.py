@@ -13,6 +13,7 @@ from tests.chaos.history import Sent
 TURN_S = 15
 """Half the usual, and still longer than a move's thought plus the 8 s to give up a frozen relay."""
 THINK_S = (0.5, 2.5)
+STAKE = 100
 
 
 def short_match(game):
@@ -34,6 +35,7 @@ class Party:
         """Open a table, and connect each player through the next of the clients in turn."""
         table_id, players = await hall.open(game, seats, **terms)
         histories[table_id].players = players
+        histories[table_id].stake = terms.get("stake", 0)
         tables = await asyncio.gather(
             *(
                 client.player(hall.token(player)).resume(table_id)
@@ -77,9 +79,10 @@ class Party:
 class Crowd:
     """Keeps a number of tables in play, opening another whenever one ends."""
 
-    def __init__(self, hall, histories, size, seed):
+    def __init__(self, hall, histories, size, seed, stake=0):
         self._hall = hall
         self._histories = histories
+        self._stake = stake
         self._chance = random.Random(seed)
         # Each client's one link carries tables of every server, so most go through a relay.
         self._clients = [hall.client(first) for first in range(len(hall.tables))]
@@ -126,6 +129,7 @@ class Crowd:
                 seats,
                 options=options,
                 turn_s=TURN_S,
+                stake=self._stake,
             )
             self._table_ids[place] = party.id
             await asyncio.gather(

@@ -4,10 +4,12 @@ from collections import Counter
 from enum import StrEnum
 from typing import NamedTuple
 
+from cardhall.v1.scoring_pb2 import LedgerEntry
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import Ending, Phase
 from cardhall_domain.table import events as e
 from cardhall_rpc.tables import Seen
+from cardhall_scoring.fold.news import news_in
 from cardhall_wire import BadRecord, Replayer, encode_views, parse_record
 
 _NATURAL_ENDINGS = (Ending.COMPLETED, Ending.NOBODY_TO_PLAY)
@@ -22,6 +24,8 @@ class Broken(StrEnum):
     VOID = "Rounds void, or tables cut short"
     SCORED_TWICE = "Rounds or matches scored twice"
     UNSCORED = "Rounds missing from the results, or wrong"
+    STAKES = "Stakes not taken once and paid once"
+    AUDIT = "Faults that `audit` names"
 
 
 class Breach(NamedTuple):
@@ -37,6 +41,14 @@ def breaches(histories, keyring, *, scored=True):
         for table_id, history in histories.items()
         for kind, detail in _check(history, keyring, scored)
     ]
+
+
+def audit_breaches(report):
+    """What is wrong with the audit of a hall whose tables have all ended."""
+    lists = ("problems", "frozen_table_ids", "stuck_hold_ids", "overdrawn_player_ids")
+    found = [f"{name}: {each}" for name in lists for each in report[name]]
+    found += [f"{name}: {report[name]}" for name in ("open_holds", "chips_held") if report[name]]
+    return [Breach(Broken.AUDIT, "", detail) for detail in found]
 
 
 def events_of(records, keyring):
@@ -65,6 +77,8 @@ def _check(history, keyring, scored):
     yield from _check_course(steps)
     if scored and steps:
         yield from _check_result(history, events, steps[-1].tip.table)
+        if history.stake:
+            yield from _check_stakes(history, steps)
 
 
 def _check_views(told, steps):
@@ -107,6 +121,21 @@ def _check_course(steps):
             yield Broken.VOID, f"it ended as {event.why}"
     if not any(isinstance(event, e.Ended) for event in events):
         yield Broken.STALLED, "it never ended"
+
+
+def _check_stakes(history, steps):
+    news = list(filter(None, map(news_in, steps)))
+    owners = {stake.hold_id: stake.player_id for each in news for stake in each.stakes}
+    owed = {owners[paid.hold_id]: paid.amount for each in news for paid in each.payments}
+    if sum(history.balances.values()) != history.stake * len(history.players):
+        yield Broken.STAKES, "its players have more or fewer chips than they brought"
+    for player in history.players:
+        due, entries = owed.get(player), history.ledgers[player]
+        moved = sorted(each.amount for each in entries if each.kind != LedgerEntry.KIND_GRANT)
+        # Winning nothing leaves no entry.
+        if moved != [-history.stake, *filter(None, [due])] or history.balances[player] != due:
+            has = history.balances[player]
+            yield Broken.STAKES, f"{player} is due {due}, and has {has} after {moved}"
 
 
 def _check_result(history, events, table):

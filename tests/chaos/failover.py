@@ -13,27 +13,32 @@ from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
+from bench.script import between, verdict
 from cardhall.v1.table_admin_pb2 import EndTableRequest
 from cardhall_cli.loop import run
 from cardhall_domain.games import installed_games
 from cardhall_log import PARTITIONS
 from cardhall_table.loading import fold, read_unended
+from tests.chaos.aged.stores import stores
 from tests.chaos.bots import Party
 from tests.chaos.hall import PATIENCE_S, Hall
 from tests.chaos.history import History
-from tests.support.cluster import NatsCluster
 
 GAME, SEATS, TURN_S = "oh_hell", 4, 600
 MOVES_BEFORE = 20
 """Of the 44 in a first round."""
 KILL_LIMIT_S, HANDOVER_LIMIT_S = 10, 2
+READ_LIMIT, AGED_LIMIT = 0.1, 1.2
+"""The share of an aged log that NATS may read, and an aged hall's pause over a new one's."""
+RESTARTS, ADOPTS = "`kill -9`, and the same server restarts", "`kill -9`, and another server adopts"
 OLD_ROUNDS, ADOPTIONS = 200, 50
 OPENING_AT_ONCE = 128
 
 
 class Stage:
-    def __init__(self, hall):
+    def __init__(self, hall, cluster):
         self.hall = hall
+        self._cluster = cluster
         self.parties = []
         self._clients = [hall.client()]
         self._opening = asyncio.Semaphore(OPENING_AT_ONCE)
@@ -56,7 +61,7 @@ class Stage:
         await asyncio.gather(*map(add, list(range(PARTITIONS)) * per_partition))
 
     async def pauses_after(self, server, strike, *, in_waves=False):
-        """The pause of each table that the server loses or gains, and the time for them all.
+        """Each moved table's pause, the time for them all, and the bytes that NATS read.
 
         Tables that move `in_waves` play on until their own wave, when their clients are told.
         """
@@ -85,6 +90,7 @@ class Stage:
             followers[party.id] = asyncio.create_task(follow(party, table, before))
         await asyncio.sleep(1)
         moving, struck_at = self._tables_of(server), loop.time()
+        read_before = self._cluster.bytes_read()
         await asyncio.to_thread(strike)
         if is_joining:
             await self.hall.healthy()
@@ -94,7 +100,8 @@ class Stage:
         for follower in followers.values():
             follower.cancel()
         pauses = [moved_at - (told_at if in_waves else struck_at) for told_at, moved_at in spans]
-        return pauses, max(moved_at for _, moved_at in spans) - struck_at
+        all_s = max(moved_at for _, moved_at in spans) - struck_at
+        return pauses, all_s, self._cluster.bytes_read() - read_before
 
     def _tables_of(self, server):
         return [party.id for party in self.parties if self.hall.owner(party.id) is server]
@@ -123,22 +130,26 @@ async def adoption_costs(stage):
     return costs
 
 
-async def measure(folder, per_partition):
-    def row(what, measured, limit_s=None):
-        pauses, all_s = measured
-        verdict = "met" if limit_s and max(pauses) < limit_s else "MISSED"
-        limit = f"{limit_s} s, {verdict}" if limit_s else "none"
-        figures = f"{len(pauses):,} | {median(pauses):.1f} s | {max(pauses):.1f} s"
-        print(f"| {what} | {figures} | {limit} | {all_s:.1f} s |", flush=True)
+async def measure(folder, per_partition, aged):
+    """Print the figures of a new hall, or of a copy of an aged one. Gives each event's worst."""
+    async with stores(folder, aged) as made:
+        cluster, settings = made.cluster, made.settings | {"round_pause_ms": 0}
+        read_at_first = cluster.bytes_read()
+        async with Hall(folder, cluster.url, scoring=1, **settings) as hall:
+            stage, (first, second), worst = Stage(hall, cluster), hall.tables, {}
 
-    with NatsCluster(folder) as cluster:
-        await cluster.settled()
-        async with Hall(folder, cluster.url, round_pause_ms=0) as hall:
-            stage, (first, second) = Stage(hall), hall.tables
-            print("| Rounds played | Records in the log | Records read | Time to read and fold |")
-            print("|---|---|---|---|")
-            for rounds, stored, read, took_ms in await adoption_costs(stage):
-                print(f"| {rounds} | {stored:,} | {read} | {took_ms:.1f} ms |")
+            async def share_of_log(read):
+                log = sum([(await hall.log.size(n)).bytes for n in range(hall.log.stream_count)])
+                share = f", {read / log:.1%}, {verdict(read < READ_LIMIT * log)}" if aged else ""
+                return f"{read / 1e6:,.0f} MB of {log / 1e6:,.0f}{share}"
+
+            async def row(what, measured, limit_s=None):
+                pauses, all_s, read = measured
+                worst[what] = max(pauses)
+                limit = f"{limit_s} s, {verdict(max(pauses) < limit_s)}" if limit_s else "none"
+                figures = f"{len(pauses):,} | {median(pauses):.1f} s | {max(pauses):.1f} s"
+                reading = await share_of_log(read)
+                print(f"| {what} | {figures} | {limit} | {all_s:.1f} s | {reading} |", flush=True)
 
             def restart_the_first():
                 first.kill()
@@ -147,34 +158,52 @@ async def measure(folder, per_partition):
             async def join():
                 return await stage.pauses_after(second, second.start, in_waves=True)
 
+            read = await share_of_log(cluster.bytes_read() - read_at_first)
+            print(f"\n{'An aged' if aged else 'A new'} hall. As it started, NATS read {read}.\n")
+            print("| Rounds played | Records in the log | Records read | Time to read and fold |")
+            print("|---|---|---|---|")
+            for rounds, stored, read, took_ms in await adoption_costs(stage):
+                print(f"| {rounds} | {stored:,} | {read} | {took_ms:.1f} ms |")
+
             await asyncio.to_thread(second.stop)
             await hall.replaced(second)
-            print("\n| Event | Tables moved | Median pause | Worst pause | Limit | All moved in |")
-            print("|---|---|---|---|---|---|", flush=True)
+            head = "Tables moved | Median pause | Worst pause | Limit | All moved in"
+            print(f"\n| Event | {head} | The three NATS nodes read |\n{'|---' * 7}|", flush=True)
             await stage.add_tables(per_partition)
-            pauses = await stage.pauses_after(first, restart_the_first)
-            row("`kill -9`, and the same server restarts", pauses, KILL_LIMIT_S)
+            await row(RESTARTS, await stage.pauses_after(first, restart_the_first), KILL_LIMIT_S)
 
             await stage.add_tables(per_partition)  # So that either of two servers has as many.
-            row("A server joins", await join())
+            await row("A server joins", await join())
             pauses = await stage.pauses_after(second, second.stop, in_waves=True)
-            row("SIGTERM", pauses, HANDOVER_LIMIT_S)
+            await row("SIGTERM", pauses, HANDOVER_LIMIT_S)
             await join()
-            pauses = await stage.pauses_after(second, second.kill)
-            row("`kill -9`, and another server adopts", pauses, KILL_LIMIT_S)
+            await row(ADOPTS, await stage.pauses_after(second, second.kill), KILL_LIMIT_S)
+    return worst
+
+
+def measured(tables, aged=None):
+    with tempfile.TemporaryDirectory(prefix="cardhall-failover-") as folder:
+        measuring = measure(Path(folder), math.ceil(tables / PARTITIONS), aged)
+        return run(asyncio.wait_for(measuring, 15 * PATIENCE_S))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--tables", type=int, default=1000, help="how many change servers, at least"
+        "--tables", type=between(1, 5000), default=1000, help="how many change servers, at least"
     )
-    tables = parser.parse_args().tables
-    if not 1 <= tables <= 5000:
-        parser.error("--tables is from 1 to 5000")
-    with tempfile.TemporaryDirectory(prefix="cardhall-failover-") as folder:
-        measuring = measure(Path(folder), math.ceil(tables / PARTITIONS))
-        run(asyncio.wait_for(measuring, 15 * PATIENCE_S))
+    parser.add_argument("--aged", type=Path, help="measure a copy of this aged hall as well")
+    options = parser.parse_args()
+    if options.aged and not (options.aged / "nats").is_dir():
+        parser.error(f"{options.aged} is not a folder that `make aged-hall` made")
+    new = measured(options.tables)
+    if options.aged:
+        aged = measured(options.tables, options.aged)
+        print("\n| Worst pause | New | Aged | Ratio | Limit |\n|---|---|---|---|---|")
+        for event in (RESTARTS, ADOPTS):
+            ratio = aged[event] / new[event]
+            limit = f"{AGED_LIMIT}, {verdict(ratio <= AGED_LIMIT)}"
+            print(f"| {event} | {new[event]:.1f} s | {aged[event]:.1f} s | {ratio:.2f} | {limit} |")
 
 
 if __name__ == "__main__":

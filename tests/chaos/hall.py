@@ -1,6 +1,8 @@
 """A hall of real processes that nothing restarts, so that a test decides what is down."""
 
 import asyncio
+import itertools
+import json
 import os
 import secrets
 import signal
@@ -8,12 +10,15 @@ import sys
 from collections import Counter
 from contextlib import AsyncExitStack
 
+from cardhall.v1.scoring_pb2 import BindStakesRequest, GrantChipsRequest, HoldStakeRequest
+from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall.v1.table_admin_pb2 import Entrant, OpenTableRequest
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import Process, ProcessGroup
+from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_client import Client
 from cardhall_log import PARTITIONS, RosterReader, connect, new_table_id, parse_table_id
-from cardhall_rpc.channels import open_channel
+from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.link import Link
 from cardhall_rpc.retry import retrying
 from cardhall_runtime.clock import now_ms
@@ -21,10 +26,12 @@ from cardhall_runtime.keys import KeyList
 from cardhall_runtime.tasks import running
 from cardhall_runtime.tokens import Role, Tokens
 from cardhall_wire import Keyring
-from tests.support.cli import clean_env
+from tests.support.cli import cardhall, clean_env
+from tests.support.clocks import WallClock
 from tests.support.probes import is_serving
 
 PATIENCE_S = 120
+_ATTEMPT_S = 3
 _TOKEN_TTL_S = 24 * 60 * 60
 
 
@@ -45,10 +52,11 @@ def table_id_in(partition=None):
 class Server:
     """One service's process. Its controls are named like a `NatsServer`'s."""
 
-    def __init__(self, address, process):
+    def __init__(self, address, process, clock):
         self.address = address
         self.name = process.name
-        self.is_serving = is_serving
+        self.clock = clock
+        self._is_serving = is_serving_http if self.name.startswith("gateway") else is_serving
         self._process = process
 
     @property
@@ -79,7 +87,7 @@ class Server:
 
     async def serving(self):
         async with asyncio.timeout(PATIENCE_S):
-            while not await asyncio.to_thread(self.is_serving, self.address):
+            while not await asyncio.to_thread(self._is_serving, self.address):
                 self.require_alive()
                 await asyncio.sleep(0.1)
 
@@ -88,11 +96,26 @@ class Server:
 
 
 class Hall:
-    """`async with Hall(folder, nats_url) as hall`. Further keywords are CARDHALL_* settings."""
+    """`async with Hall(folder, nats_url) as hall`. Further keywords are CARDHALL_* settings.
 
-    def __init__(self, folder, nats_url, *, tables=2, scoring=0, lobbies=0, **settings):
+    If it is `steppable`, each server has a wall `clock` of its own.
+    """
+
+    def __init__(
+        self,
+        folder,
+        nats_url,
+        *,
+        tables=2,
+        scoring=0,
+        lobbies=0,
+        gateways=0,
+        steppable=False,
+        **settings,
+    ):
         self.folder = folder
-        self._counts = {"table": tables, "scoring": scoring, "lobby": lobbies}
+        self._counts = {"table": tables, "scoring": scoring, "lobby": lobbies, "gateway": gateways}
+        self._is_steppable = steppable
         token_keys, seal_keys = KeyList.generate(), KeyList.generate()
         self.keyring = Keyring(seal_keys)
         self._tokens = Tokens(token_keys)
@@ -121,7 +144,7 @@ class Hall:
             await exits.enter_async_context(running(self._roster.run()))
             group = ProcessGroup()
             exits.callback(group.close)
-            self.tables, self.scoring, self.lobbies = self._make_servers(group)
+            self.tables, self.scoring, self.lobbies, self.gateways = self._make_servers(group)
             for server in self.servers:
                 exits.callback(server.kill)
                 server.start()
@@ -130,6 +153,10 @@ class Hall:
                 channel = await exits.enter_async_context(open_channel(server.address))
                 self._links[server] = Link(channel, lambda: self.token("lobby", Role.SERVICE))
                 exits.push_async_callback(self._links[server].aclose)
+            self._banks = [
+                ScoringServiceStub(await exits.enter_async_context(open_channel(server.address)))
+                for server in self.scoring
+            ]
             await self.healthy()
             self._exits = exits.pop_all()
         return self
@@ -139,7 +166,7 @@ class Hall:
 
     @property
     def servers(self):
-        return [*self.tables, *self.scoring, *self.lobbies]
+        return [*self.tables, *self.scoring, *self.lobbies, *self.gateways]
 
     def token(self, player, role=Role.PLAYER):
         return self._tokens.mint(player, role, _TOKEN_TTL_S)
@@ -149,6 +176,7 @@ class Hall:
         addresses = [server.address for server in self.tables]
         first %= len(addresses)
         client = Client(
+            lobby=self.lobbies[0].address if self.lobbies else "",
             table=addresses[first:] + addresses[:first],
             scoring=self.scoring[0].address if self.scoring else "",
             patience_s=PATIENCE_S,
@@ -180,17 +208,30 @@ class Hall:
 
         await eventually(is_shared_out)
 
-    async def open(self, game, seats, *, turn_s, options=None, partition=None):
-        """Open a full table of new players, and return its id and theirs."""
-        players = [f"p{secrets.token_hex(8)}" for _ in range(seats)]
+    async def new_players(self, count, *, chips=0):
+        players = [f"p{secrets.token_hex(8)}" for _ in range(count)]
+        for player in players if chips else ():
+            grant = GrantChipsRequest(player_id=player, amount=chips, request_id="welcome")
+            await self.bank("GrantChips", grant)
+        return players
+
+    async def open(self, game, seats, *, turn_s, options=None, partition=None, stake=0):
+        """Open a full table of new players, and return its id and theirs.
+
+        Each is granted the stake, which is held and bound as the lobby would do it.
+        """
+        players = await self.new_players(seats, chips=stake)
         request = OpenTableRequest(
             table_id=table_id_in(partition),
             game=game,
             seats=seats,
             options=options,
+            stake=stake,
             entrants=[Entrant(player_id=player) for player in players],
         )
         request.turn_timeout.FromSeconds(turn_s)
+        if stake:
+            await self._stake(request)
         await self.administer(request)
         return request.table_id, players
 
@@ -199,6 +240,38 @@ class Hall:
             return self._links[self.owner(request.table_id) or self.tables[0]].call(request)
 
         await retrying(ask_the_owner, give_up_after_s=PATIENCE_S)
+
+    async def audit(self):
+        """The report of `cardhall admin audit`."""
+        env = {
+            "CARDHALL_TOKEN_KEYS": self._settings["token_keys"],
+            "CARDHALL_TABLE_ADDRESS": self.tables[0].address,
+            "CARDHALL_SCORING_ADDRESS": self.scoring[0].address,
+        }
+        done = await asyncio.to_thread(cardhall, "admin", "audit", "--json", env=env, limit_s=1_800)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    async def _stake(self, opening):
+        bind = BindStakesRequest(table_id=opening.table_id)
+        for seat, entrant in enumerate(opening.entrants):
+            entrant.hold_id = f"{opening.table_id}-{seat}"
+            hold = HoldStakeRequest(
+                hold_id=entrant.hold_id, player_id=entrant.player_id, amount=opening.stake
+            )
+            hold.ttl.FromSeconds(PATIENCE_S)
+            await self.bank("HoldStake", hold)
+            bind.hold_ids.append(entrant.hold_id)
+        assert not (await self.bank("BindStakes", bind)).bad_hold_ids
+
+    async def bank(self, method, request):
+        """Ask the scoring replicas in turn, until one answers."""
+        replicas, caller = itertools.cycle(self._banks), bearer(self.token("lobby", Role.SERVICE))
+
+        def ask_the_next():
+            return getattr(next(replicas), method)(request, metadata=caller, timeout=_ATTEMPT_S)
+
+        return await retrying(ask_the_next, give_up_after_s=PATIENCE_S)
 
     def _make_servers(self, group):
         ports, addresses = [], {}
@@ -220,4 +293,7 @@ class Hall:
         settings = database | peers | self._settings | {"listen": address}
         env = clean_env(**{f"CARDHALL_{k.upper()}": str(v) for k, v in settings.items()})
         command = [sys.executable, "-P", "-m", "cardhall_cli", "serve", service]
-        return Server(address, Process(name, command, self.folder / f"{name}.log", group, env))
+        clock = WallClock(self.folder / f"{name}.clock") if self._is_steppable else None
+        env |= clock.env if clock else {}
+        process = Process(name, command, self.folder / f"{name}.log", group, env)
+        return Server(address, process, clock)

@@ -2,19 +2,18 @@
 
 import asyncio
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from unittest.mock import patch
 
-from cardhall.v1.scoring_pb2 import GetResultResponse
+from cardhall.v1.scoring_pb2 import GetResultResponse, LedgerEntry, ListLedgerEntriesRequest
 from cardhall.v1.view_pb2 import TableView
 from cardhall_client import HallError, Table
 from cardhall_domain.rules import Move
-from cardhall_log import PARTITIONS, LogUnavailable
+from cardhall_log import LogUnavailable
 from cardhall_runtime.tokens import Role
 from tests.chaos.hall import PATIENCE_S
-from tests.log.helpers import whole_partition
 
 
 class Sent(NamedTuple):
@@ -35,6 +34,10 @@ class History:
     """As stored, with any repeats."""
     result: GetResultResponse | None = None
     rated_matches: dict[str, int] = field(default_factory=dict)
+    stake: int = 0
+    """Each player was granted just this, and played at no other table."""
+    balances: dict[str, int] = field(default_factory=dict)
+    ledgers: dict[str, list[LedgerEntry]] = field(default_factory=dict)
 
 
 @contextmanager
@@ -53,18 +56,28 @@ def recording():
         yield histories
 
 
-async def stored_records(hall):
-    """Every table's raw entries."""
+async def ends_of_the_log(hall):
+    """The last sequence of each stream."""
+    return [(await hall.log.bounds(stream))[1] for stream in range(hall.log.stream_count)]
+
+
+async def stored_records(hall, after=None):
+    """Every table's raw entries, or only those after what `ends_of_the_log` once gave."""
     records = defaultdict(list)
     async with asyncio.timeout(PATIENCE_S):
-        for partition in range(PARTITIONS):
-            for entry in await _read_patiently(hall.log, partition):
-                records[entry.table_id].append(entry.data)
+        for stream in range(hall.log.stream_count):
+            first, last = await _bounds_patiently(hall.log, stream)
+            read = max(first - 1, after[stream] if after else 0)
+            async with aclosing(hall.log.follow(stream, read + 1)) as batches:
+                while read < last:
+                    for entry in await anext(batches):
+                        records[entry.table_id].append(entry.data)
+                        read = entry.sequence
     return records
 
 
-async def add_records(hall, histories):
-    for table_id, records in (await stored_records(hall)).items():
+async def add_records(hall, histories, after=None):
+    for table_id, records in (await stored_records(hall, after)).items():
         histories[table_id].records = records
 
 
@@ -79,11 +92,17 @@ async def add_results(hall, histories):
             is_behind = True  # It has had its time, so the rest do not wait as well.
         for player in await operator.profiles(history.players):
             history.rated_matches[player.player_id] = sum(r.matches for r in player.ratings)
+            history.balances[player.player_id] = player.balance
+        for player_id in history.players if history.stake else ():
+            request = ListLedgerEntriesRequest(player_id=player_id)
+            history.ledgers[player_id] = list(
+                (await hall.bank("ListLedgerEntries", request)).entries
+            )
 
 
-async def _read_patiently(log, partition):
+async def _bounds_patiently(log, stream):
     while True:
         try:
-            return await whole_partition(log, partition)
+            return await log.bounds(stream)
         except LogUnavailable:
             await asyncio.sleep(0.2)

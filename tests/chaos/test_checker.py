@@ -1,15 +1,16 @@
 """The checker passes a true history, and fails each doctored copy of it."""
 
 import copy
+from itertools import product
 
 import pytest
 import pytest_asyncio
 
 from cardhall.v1.log_pb2 import Record
 from cardhall.v1.table_admin_pb2 import EndTableRequest
-from tests.chaos.bots import Crowd, Party
-from tests.chaos.checker import Broken, breaches
-from tests.chaos.faults import Harm, Target, plan
+from tests.chaos.bots import STAKE, Crowd, Party
+from tests.chaos.checker import Broken, audit_breaches, breaches
+from tests.chaos.faults import OUTAGES, STEPPED, STEPS_S, STOPPED, Target, plan
 from tests.chaos.hall import PATIENCE_S, Hall
 from tests.chaos.history import add_records, add_results, recording
 from tests.support.nats import NatsServer
@@ -27,7 +28,7 @@ async def played(tmp_path_factory):
         async with Hall(folder, nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
             clients = [hall.client()]
             clean = await Party.sit(
-                hall, clients, histories, "oh_hell", 3, options=MATCH, turn_s=60
+                hall, clients, histories, "oh_hell", 3, options=MATCH, turn_s=60, stake=STAKE
             )
             await clean.play_out()
             bad = await Party.sit(hall, clients, histories, "oh_hell", 3, turn_s=1)
@@ -97,6 +98,32 @@ def no_result(history):
     history.result = None
 
 
+def _winner(history):
+    player = max(history.balances, key=history.balances.get)
+    return player, history.ledgers[player]
+
+
+def a_stake_paid_twice(history):
+    _, entries = _winner(history)
+    entries.append(max(entries, key=lambda entry: entry.kind))
+
+
+def a_stake_never_paid(history):
+    player, entries = _winner(history)
+    entries.remove(max(entries, key=lambda entry: entry.kind))
+    history.balances[player] = 0
+
+
+def a_stake_never_taken(history):
+    _, entries = _winner(history)
+    entries.remove(min(entries, key=lambda entry: entry.amount))
+
+
+def a_chip_paid_to_the_wrong_player(history):
+    history.balances[history.players[0]] += 1
+    history.balances[history.players[1]] -= 1
+
+
 def test_a_true_history_passes_even_with_a_record_stored_twice(played):
     keyring, history, _ = played
     repeating = copy.deepcopy(history)
@@ -123,6 +150,10 @@ def test_a_true_history_passes_even_with_a_record_stored_twice(played):
         (a_wrong_score, Broken.UNSCORED),
         (a_wrong_total, Broken.UNSCORED),
         (no_result, Broken.UNSCORED),
+        (a_stake_paid_twice, Broken.STAKES),
+        (a_stake_never_paid, Broken.STAKES),
+        (a_stake_never_taken, Broken.STAKES),
+        (a_chip_paid_to_the_wrong_player, Broken.STAKES),
     ],
 )
 def test_the_checker_finds(doctor, kind, played):
@@ -140,6 +171,15 @@ def test_the_checker_finds_a_real_timeout_and_a_real_void_round(played):
     assert {Broken.TIMED_OUT, Broken.VOID} <= found_in(history, keyring)
 
 
+async def test_the_audit_finds_a_stake_that_is_still_held(tmp_path, own_nats):
+    async with Hall(tmp_path, own_nats.url, tables=1, scoring=1) as hall:
+        assert audit_breaches(await hall.audit()) == []
+
+        await hall.open("oh_hell", 3, turn_s=60, stake=STAKE)
+
+        assert {each.kind for each in audit_breaches(await hall.audit())} == {Broken.AUDIT}
+
+
 async def test_tables_whose_only_server_stays_frozen_are_found_stalled(tmp_path, own_nats):
     with recording() as histories:
         async with Hall(tmp_path, own_nats.url, tables=1) as hall:
@@ -154,12 +194,17 @@ async def test_tables_whose_only_server_stays_frozen_are_found_stalled(tmp_path,
 
 
 def test_a_seed_gives_one_plan_which_has_every_fault_and_keeps_a_quorum():
-    sizes = {Target.TABLE: 3, Target.NATS: 3, Target.SCORING: 2}
+    sizes = dict.fromkeys(Target, 3)
 
     waves = plan(7, 100, sizes)
 
     faults = [fault for wave in waves for fault in wave]
     assert waves == plan(7, 100, sizes) != plan(8, 100, sizes)
     assert len(faults) >= 100
-    assert {fault[:2] for fault in faults} == {(each, harm) for each in Target for harm in Harm}
-    assert all(len({fault.target for fault in wave}) == len(wave) for wave in waves)
+    assert {fault[:2] for fault in faults} == {
+        *product(STOPPED, OUTAGES),
+        *product(STEPPED, STEPS_S),
+    }
+    for wave in waves:
+        stopped = [fault.target for fault in wave if fault.harm in OUTAGES]
+        assert len(set(stopped)) == len(stopped) >= len(wave) - 1

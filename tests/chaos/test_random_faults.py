@@ -1,52 +1,63 @@
-"""The chaos run. `make chaos` sets its size by CHAOS_TABLES and CHAOS_FAULTS."""
+"""The chaos run. Without CHAOS_AGED, it starts from a small aged hall of its own."""
 
 import asyncio
 import os
 import secrets
 import time
 from collections import Counter, defaultdict
+from pathlib import Path
 from statistics import median
 
 import pytest
 
+from cardhall_client import HallError
 from cardhall_domain.games import installed_games
 from cardhall_wire import parse_record
 from tests.chaos import bots
-from tests.chaos.bots import Crowd
-from tests.chaos.checker import Breach, Broken, breaches
+from tests.chaos.aged.making import SMALL_SIZE, make_aged_hall
+from tests.chaos.aged.stores import stores
+from tests.chaos.bots import STAKE, Crowd
+from tests.chaos.checker import Breach, Broken, audit_breaches, breaches
 from tests.chaos.faults import Target, inflict, kind_of, plan
 from tests.chaos.hall import PATIENCE_S, Hall
-from tests.chaos.history import add_records, add_results, recording
-from tests.support.cluster import NatsCluster
+from tests.chaos.history import add_records, add_results, ends_of_the_log, recording
+from tests.chaos.newcomers import play_a_staked_match
 
 TABLES = int(os.environ.get("CHAOS_TABLES") or 30)
 FAULTS = int(os.environ.get("CHAOS_FAULTS") or 12)
 SEED = int(os.environ.get("CHAOS_SEED") or secrets.randbelow(10**6))
+AGED = os.environ.get("CHAOS_AGED")
 STALL_S = 30
 
-pytestmark = [pytest.mark.chaos, pytest.mark.timeout(600 + 60 * FAULTS)]
+pytestmark = [pytest.mark.chaos, pytest.mark.timeout((3_000 if AGED else 600) + 60 * FAULTS)]
 
 
-async def test_random_kills_and_freezes_break_no_promise(tmp_path, postgres, capsys):
+async def test_random_kills_freezes_and_clock_steps_break_no_promise(tmp_path, capsys):
     def say(text):
         with capsys.disabled():
             print(text, flush=True)
 
     say(f"\nSEED={SEED} TABLES={TABLES} FAULTS={FAULTS}; the servers' logs are in {tmp_path}")
-    settings = {"database_url": postgres.new_database(), "round_pause_ms": 500}
-    with NatsCluster(tmp_path) as cluster, recording() as histories:
-        await cluster.settled()
-        async with Hall(tmp_path, cluster.url, tables=3, scoring=2, **settings) as hall:
-            crowd = Crowd(hall, histories, TABLES, SEED)
-            started_at = time.monotonic()
-            async with crowd.playing(finish_within_s=PATIENCE_S):
-                assert not await crowd.stalled(PATIENCE_S), "play did not begin"
-                waves, stalls = await strike(cluster, hall, crowd, say)
-            minutes = (time.monotonic() - started_at) / 60
-            await add_records(hall, histories)
-            await add_results(hall, histories)
+    aged = Path(AGED or tmp_path / "aged")
+    if not AGED:
+        await make_aged_hall(aged, tmp_path / "ageing", say, **SMALL_SIZE)
+    async with stores(tmp_path, aged) as old:
+        settings = old.settings | {"round_pause_ms": 500, "steppable": True}
+        counts = {"tables": 3, "scoring": 2, "lobbies": 1, "gateways": 1}
+        with recording() as histories:
+            async with Hall(tmp_path, old.cluster.url, **counts, **settings) as hall:
+                crowd = Crowd(hall, histories, TABLES, SEED, STAKE)
+                started_at, old_ends = time.monotonic(), await ends_of_the_log(hall)
+                async with crowd.playing(finish_within_s=PATIENCE_S):
+                    assert not await crowd.stalled(PATIENCE_S), "play did not begin"
+                    waves, stalls = await strike(old.cluster, hall, crowd, histories, say)
+                minutes = (time.monotonic() - started_at) / 60
+                await add_records(hall, histories, after=old_ends)
+                await add_results(hall, histories)
+                audit_began, audit = time.monotonic(), await hall.audit()
+                say(f"`cardhall admin audit` took {time.monotonic() - audit_began:.0f} s: {audit}")
 
-    found = stalls + breaches(histories, hall.keyring)
+    found = stalls + breaches(histories, hall.keyring) + audit_breaches(audit)
     say(report(histories, waves, found, minutes))
     assert not found, f"SEED={SEED}\n" + "\n".join(" ".join(each) for each in found[:30])
 
@@ -68,15 +79,28 @@ async def test_a_cash_table_where_one_player_wins_every_chip_is_not_taken_for_a_
     assert histories and not breaches(histories, hall.keyring)
 
 
-async def strike(cluster, hall, crowd, say):
+async def strike(cluster, hall, crowd, histories, say):
     """Each wave with its pause in seconds, and the stalls. It stops at a wave that stalls any."""
-    victims = {Target.TABLE: hall.tables, Target.NATS: cluster.nodes, Target.SCORING: hall.scoring}
-    waves = []
+    victims = {
+        Target.TABLE: hall.tables,
+        Target.NATS: cluster.nodes,
+        Target.SCORING: hall.scoring,
+        Target.LOBBY: hall.lobbies,
+        Target.GATEWAY: hall.gateways,
+    }
+    waves, turned_away = [], []
+
+    async def newcomers_play():
+        try:
+            await asyncio.wait_for(play_a_staked_match(hall, histories), 2 * STALL_S)
+        except (TimeoutError, HallError) as error:
+            turned_away.append(f"the newcomers' table ({error!r})")
+
     for wave in plan(SEED, FAULTS, {target: len(each) for target, each in victims.items()}):
         crowd.take_longest_wait_s()
         began, name = time.strftime("%X"), " + ".join(map(str, wave))
-        await asyncio.gather(*(inflict(fault, victims, hall) for fault in wave))
-        stalled = await crowd.stalled(STALL_S)
+        await asyncio.gather(*(inflict(fault, victims, hall, newcomers_play) for fault in wave))
+        stalled = turned_away or await crowd.stalled(STALL_S)
         if not stalled:
             await cluster.settled()
             await hall.healthy()

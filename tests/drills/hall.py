@@ -6,8 +6,6 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_client import Client, HallError
 from cardhall_log.roster import Roster
 from cardhall_runtime.tokens import Role
@@ -57,9 +55,8 @@ class DrillHall(Hall):
             "trim_interval_s": 0.5,
             "log_streams": 2,
         }
-        super().__init__(folder, nats_url, tables=tables, scoring=1, lobbies=1, **usual | settings)
-        self._has_gateway = gateway
-        self.gateways = []
+        counts = {"tables": tables, "scoring": 1, "lobbies": 1, "gateways": int(gateway)}
+        super().__init__(folder, nats_url, **counts, **usual | settings)
 
     async def __aenter__(self):
         await super().__aenter__()
@@ -74,10 +71,6 @@ class DrillHall(Hall):
         for name in self._settings.keys() & {"token_keys", "seal_keys", "database_url"}:
             self.env[f"CARDHALL_{name.upper()}"] = self._settings[name]
         return self
-
-    @property
-    def servers(self):
-        return [*super().servers, *self.gateways]
 
     async def admin(self, command, *arguments, exits=0):
         """Run `cardhall admin`, with a command that the runbook must give. Returns its output."""
@@ -160,15 +153,3 @@ class DrillHall(Hall):
                 return len((await self.operator.result(party.id, final=False)).rounds) >= rounds
 
         await eventually(is_stored)
-
-    def _make_servers(self, group):
-        made = super()._make_servers(group)
-        if self._has_gateway:
-            peers = {
-                f"{x}_address": each[0].address for x, each in zip(self._counts, made, strict=True)
-            }
-            taken = [int(server.address.split(":")[1]) for each in made for server in each]
-            address = f"{HOST}:{free_port(besides=taken)}"
-            self.gateways = [self._make_server("gateway", "gateway", address, peers, group)]
-            self.gateways[0].is_serving = is_serving_http
-        return made

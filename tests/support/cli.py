@@ -18,7 +18,7 @@ def clean_env(**extra):
     return kept | extra
 
 
-def cardhall(*arguments, env=None, cwd=None, input=""):  # noqa: A002
+def cardhall(*arguments, env=None, cwd=None, input="", limit_s=150):  # noqa: A002
     return subprocess.run(
         [*CARDHALL, *map(str, arguments)],
         env=clean_env(**(env or {})),
@@ -26,7 +26,7 @@ def cardhall(*arguments, env=None, cwd=None, input=""):  # noqa: A002
         input=input,
         capture_output=True,
         text=True,
-        timeout=150,
+        timeout=limit_s,
         check=False,
     )
 

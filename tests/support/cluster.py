@@ -6,6 +6,8 @@ import json
 import shutil
 import urllib.request
 
+import psutil
+
 from cardhall_cli.local.ports import HOST, free_port
 from tests.support.nats import NatsServer, deployed_nats_server
 
@@ -70,7 +72,7 @@ class NatsCluster:
         self.url = ",".join(server.url for server in self.nodes)
         self._down = set()
         self._is_whole = False
-        self._folder = folder
+        self.folder = folder
 
     def __enter__(self):
         with contextlib.ExitStack() as started:
@@ -99,8 +101,9 @@ class NatsCluster:
         self.nodes[node].restart()
         self._down.discard(node)
 
-    async def settled(self):
+    async def settled(self, *, is_new=True):
         """Wait until the nodes that are up lead the cluster and every stream, and know it."""
+        self._is_whole = self._is_whole or not is_new
         up = sorted(set(range(NODES)) - self._down)
         names = {f"node-{node}" for node in up}
         found = None
@@ -117,6 +120,24 @@ class NatsCluster:
                     await asyncio.sleep(0.1)
         except TimeoutError:
             raise TimeoutError(f"the nodes do not agree on their leaders: {found!r}") from None
+
+    async def caught_up(self):
+        """Wait until every node has stored the same of every stream."""
+
+        async def ends_on(monitor):
+            (account,) = (await report_of(monitor))["account_details"]
+            return {each["name"]: each["state"]["last_seq"] for each in account["stream_detail"]}
+
+        async with asyncio.timeout(SETTLE_LIMIT_SECONDS):
+            while True:
+                first, *others = await asyncio.gather(*map(ends_on, self._monitors))
+                if all(other == first for other in others):
+                    return
+                await asyncio.sleep(0.1)
+
+    def bytes_read(self):
+        """By all the nodes since they started, from files and sockets alike. Linux only."""
+        return sum(psutil.Process(node.pid).io_counters().read_chars for node in self.nodes)
 
     async def leader(self, stream=None):
         """The node that leads this stream or, by default, the cluster."""
@@ -136,7 +157,7 @@ class NatsCluster:
             return True
         for server in self.nodes:
             server.kill()
-        for store in list(self._folder.glob("node-*/**/jetstream")):
+        for store in list(self.folder.glob("node-*/**/jetstream")):
             shutil.rmtree(store)
         for server in self.nodes:
             server.restart()

@@ -31,9 +31,11 @@ class PostgresServer:
     """A server that keeps its port and data from one start to the next.
 
     Use it in a `with` block. No method is a coroutine; each returns once it has taken effect.
+    `copy_of` is the `data` of a server that has stopped.
     """
 
-    def __init__(self):
+    def __init__(self, *, copy_of=None):
+        self._copy_of = copy_of
         self.port = free_port()
         self._programs = _programs()
         self._client = ["-h", HOST, "-p", str(self.port), "-U", "postgres"]
@@ -45,18 +47,23 @@ class PostgresServer:
         with ExitStack() as cleanup:
             # Not under pytest's folders, which the server's user may not enter.
             self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pg-")))
+            self.data = self._folder / "data"
+            if self._copy_of:
+                shutil.copytree(self._copy_of, self.data)
             self._as_owner = []
             if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
                 nobody = pwd.getpwnam("nobody")
-                os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
+                for path in (self._folder, *self._folder.rglob("*")):
+                    os.chown(path, nobody.pw_uid, nobody.pw_gid)
                 # Popen's `user` needs a full fork, which is not safe beside a live gRPC server.
                 ids = [f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}"]
                 self._as_owner = ["setpriv", *ids, "--clear-groups"]
             self._group = ProcessGroup()
             cleanup.callback(self._group.close)
             cleanup.callback(self.stop)
-            options = "-D data -U postgres -A trust -E UTF8 --no-locale --no-sync"
-            self._run("initdb", *options.split())
+            if not self._copy_of:
+                options = "-D data -U postgres -A trust -E UTF8 --no-locale --no-sync"
+                self._run("initdb", *options.split())
             self.start()
             self._cleanup = cleanup.pop_all()
         return self
@@ -68,6 +75,9 @@ class PostgresServer:
         """Make an empty database, and give its URL."""
         name = f"test_{next(self._numbers)}"
         self._run("createdb", *self._client, name)
+        return self.url_of(name)
+
+    def url_of(self, name):
         return f"postgresql://postgres@{HOST}:{self.port}/{name}"
 
     def back_up(self, url):
