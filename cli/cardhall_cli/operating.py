@@ -1,10 +1,13 @@
 """What the `cardhall admin` commands share: calling a hall as its operator, and printing."""
 
+import asyncio
 import getpass
 import json
 import re
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +25,7 @@ from cardhall_cli.locate import reach_hall
 from cardhall_log import PARTITIONS
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.retry import retrying
+from cardhall_rpc.retry import backoff, retrying
 from cardhall_runtime.tokens import Role
 
 PATIENCE_S = 20
@@ -41,14 +44,36 @@ class Operator:
         self, service: str, rpc: str, request: object, patience_s: float = PATIENCE_S
     ) -> Any:
         """Try again while the service is unavailable."""
+        async with self._method(service, rpc) as method:
+            return await retrying(lambda: method(request), give_up_after_s=patience_s)
+
+    async def call_at_length(
+        self,
+        service: str,
+        rpc: str,
+        request: object,
+        read: Callable[[Any], Awaitable[Any]] = lambda call: call,
+    ) -> Any:
+        """Like `call`, with no deadline while the service is at work. Pings notice a dead one."""
+        give_up_at, delays = time.monotonic() + LONG_PATIENCE_S, backoff()
+        async with self._method(service, rpc) as method:
+            while True:
+                try:
+                    return await read(method(request))
+                except grpc.aio.AioRpcError as failure:
+                    error = HallError.from_rpc(failure)
+                    if not error.retryable or time.monotonic() >= give_up_at:
+                        raise error from None
+                await asyncio.sleep(next(delays))
+
+    @asynccontextmanager
+    async def _method(self, service: str, rpc: str) -> AsyncIterator[Callable[[object], Any]]:
         address, token = self._hall.address(service), self._hall.token(login(), Role.OPERATOR)
         async with open_channel(address, self._hall.authorities) as channel:
             stubs = (stub(channel) for stub in _STUBS[service])
             method = next(getattr(stub, rpc) for stub in stubs if hasattr(stub, rpc))
             try:
-                return await retrying(
-                    lambda: method(request, metadata=bearer(token)), give_up_after_s=patience_s
-                )
+                yield partial(method, metadata=bearer(token))
             except HallError as error:
                 if error.reason != grpc.StatusCode.UNAVAILABLE.name:
                     raise

@@ -43,7 +43,7 @@ ALLOWED = {
         "ListLedgerEntries SetDisplayName": SIGNED_IN,
         "GrantChips HoldStake BindStakes ReleaseStake": ADMINS,
         "ErasePlayer Audit Rebuild ResolveSettlement ListOperations": OPERATORS,
-        "RecordOperation GetStatus SettleLostTables": OPERATORS,
+        "WatchAudit RecordOperation GetStatus SettleLostTables": OPERATORS,
     },
     "ReplayService": {
         "GetHistory GetViewAt GetDealProof ExportTable": READERS,

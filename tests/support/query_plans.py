@@ -136,7 +136,7 @@ async def _sqlite_faults(connection, statement):
         if "TEMP B-TREE" in step or "AUTOMATIC" in step:
             return True
         if words[0] == "SEARCH":  # With no condition, it is how min() and max() scan.
-            return "USING" not in words
+            return "USING" not in words and words[1] not in made
         if words[0] != "SCAN" or "CONSTANT" in words or words[1] in made:
             return False
         return not stops_early and words[-1] not in partial

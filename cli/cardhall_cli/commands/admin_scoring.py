@@ -1,6 +1,7 @@
 """The `cardhall admin` commands for results, chips and players."""
 
 import secrets
+from collections.abc import AsyncIterable
 from datetime import UTC
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import click
 
 from cardhall.v1 import scoring_pb2 as pb
 from cardhall_cli import loop
-from cardhall_cli.operating import LONG_PATIENCE_S, call_once, note_option, operating, show, tidy
+from cardhall_cli.operating import call_once, note_option, operating, show, tidy
 from cardhall_cli.options import data_option, json_option
+from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.drawing import columns
 from cardhall_domain.table.terms import MAX_STAKE
 
@@ -19,9 +21,7 @@ from cardhall_domain.table.terms import MAX_STAKE
 @json_option
 def audit(data: Path | None, as_json: bool) -> None:
     """Check that no chips have been made or lost. Exits 1 if any have."""
-    report: pb.AuditResponse = call_once(
-        data, "scoring", "Audit", pb.AuditRequest(), LONG_PATIENCE_S
-    )
+    report = loop.run(_audit(data))
     figures = ("chips_granted", "sum_of_balances", "chips_held", "open_holds")
     lists = ("problems", "frozen_table_ids", "stuck_hold_ids", "overdrawn_player_ids")
     described = {name: getattr(report, name) for name in figures}
@@ -31,12 +31,30 @@ def audit(data: Path | None, as_json: bool) -> None:
         f"Granted: {report.chips_granted:,} chips. In balances: {report.sum_of_balances:,}. "
         f"Held: {report.chips_held:,}. Open holds: {report.open_holds:,}.",
         *(f"Frozen, with stakes to resolve: table {each}" for each in report.frozen_table_ids),
-        *(f"Bound long ago, and never seated: hold {each}" for each in report.stuck_hold_ids),
+        *(
+            f"Bound to a table, and not seated in time: hold {each}"
+            for each in report.stuck_hold_ids
+        ),
         *(f"Overdrawn since a restore: player {each}" for each in report.overdrawn_player_ids),
         *(report.problems or ["The ledger is sound."]),
     )
     if report.problems:
         raise click.exceptions.Exit(1)
+
+
+async def _audit(data: Path | None) -> pb.AuditResponse:
+    async def follow(replies: AsyncIterable[pb.WatchAuditResponse]) -> pb.AuditResponse:
+        async for reply in replies:
+            bars.update(bar, description=reply.doing, completed=reply.steps_done, total=reply.steps)
+        return reply.report
+
+    async with operating(data, "scoring") as operator:
+        with progress_bars() as bars:
+            bar, request = bars.add_task("Auditing", total=None), pb.WatchAuditRequest()
+            report: pb.AuditResponse = await operator.call_at_length(
+                "scoring", "WatchAudit", request, follow
+            )
+    return report
 
 
 @click.command()
@@ -63,14 +81,17 @@ def rebuild(repair: bool, data: Path | None, as_json: bool) -> None:
 async def _rebuild(data: Path | None, repair: bool) -> pb.RebuildResponse:
     whole, request = pb.RebuildResponse(), pb.RebuildRequest(repair=repair)
     async with operating(data, "scoring") as operator:
-        while True:
-            page = await operator.call("scoring", "Rebuild", request, LONG_PATIENCE_S)
-            whole.tables += page.tables
-            whole.rounds += page.rounds
-            whole.differences.extend(page.differences)
-            if not page.next_page_token:
-                return whole
-            request.page_token = page.next_page_token
+        with progress_bars() as bars:
+            bar = bars.add_task("Replaying", total=None)
+            while True:
+                page = await operator.call_at_length("scoring", "Rebuild", request)
+                whole.tables += page.tables
+                whole.rounds += page.rounds
+                whole.differences.extend(page.differences)
+                bars.update(bar, description=f"Tables replayed: {whole.tables:,}")
+                if not page.next_page_token:
+                    return whole
+                request.page_token = page.next_page_token
 
 
 @click.command()
@@ -147,11 +168,14 @@ def settle_lost(note: str, data: Path | None, as_json: bool) -> None:
 async def _settle_lost(data: Path | None, note: str) -> pb.SettleLostTablesResponse:
     whole, request = pb.SettleLostTablesResponse(), pb.SettleLostTablesRequest(note=note)
     async with operating(data, "scoring") as operator:
-        while True:
-            some = await operator.call("scoring", "SettleLostTables", request, LONG_PATIENCE_S)
-            whole.MergeFrom(some)
-            if not some.more:
-                return whole
+        with progress_bars() as bars:
+            bar = bars.add_task("Settling", total=None)
+            while True:
+                some = await operator.call_at_length("scoring", "SettleLostTables", request)
+                whole.MergeFrom(some)
+                bars.update(bar, description=f"Tables settled: {len(whole.table_ids):,}")
+                if not some.more:
+                    return whole
 
 
 @click.command()

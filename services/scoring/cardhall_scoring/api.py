@@ -1,5 +1,6 @@
 """ScoringService: who may ask what, and whether they asked properly."""
 
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 import grpc
@@ -16,7 +17,7 @@ from cardhall_runtime.serving import Service
 from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_scoring import lost, operations, players, results
 from cardhall_scoring.chips import resolving, stakes, unopened
-from cardhall_scoring.chips.audit import audit
+from cardhall_scoring.chips.audit import Audit
 from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS
 from cardhall_scoring.chips.statement import statement
 from cardhall_scoring.journals import Copier, erasures, grants
@@ -60,6 +61,7 @@ _ACCESS = {
     "ReleaseStake": _BANKERS,
     "ErasePlayer": _OPERATORS,
     "Audit": _OPERATORS,
+    "WatchAudit": _OPERATORS,
     "Rebuild": _OPERATORS,
     "ResolveSettlement": _OPERATORS,
     "ListOperations": _OPERATORS,
@@ -216,8 +218,12 @@ class _Scoring:
         return pb.ReleaseStakeResponse()
 
     async def Audit(self, request: pb.AuditRequest, caller: Caller) -> pb.AuditResponse:
-        async with self._store.reading(at_length=True) as connection:
-            return await audit(connection)
+        return await Audit(self._store, self._log).run()
+
+    def WatchAudit(
+        self, request: pb.WatchAuditRequest, caller: Caller
+    ) -> AsyncIterator[pb.WatchAuditResponse]:
+        return Audit(self._store, self._log).watch()
 
     async def Rebuild(self, request: pb.RebuildRequest, caller: Caller) -> pb.RebuildResponse:
         page = read_page(0, request.page_token, (str,), usual=50, most=50)

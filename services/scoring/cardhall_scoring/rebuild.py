@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
-from sqlalchemy import Table, delete, select, update
+from sqlalchemy import Table, delete, func, select, union_all, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import RebuildResponse, TableResult
@@ -38,10 +38,10 @@ class _Stored(NamedTuple):
 async def rebuild(
     store: Store, games: Catalog, caller: Caller, page: Page, *, repair: bool
 ) -> RebuildResponse:
-    table_ids = await _next_tables(store, page)
     response = RebuildResponse()
     stop_at = time.monotonic() + _PAGE_TIME_S
-    for table_id in table_ids:
+    table_id = page.after[0] if page.after else ""
+    while table_id := await _table_after(store, table_id):
         response.tables += 1
         try:
             stored = await _read(store, table_id)
@@ -68,16 +68,15 @@ async def rebuild(
     return response
 
 
-async def _next_tables(store: Store, page: Page) -> list[str]:
-    """Those with a result or an archive, since either may be what is missing."""
-    after = page.after[0] if page.after else ""
-    some = [
-        select(column).where(column > after).distinct().order_by(column).limit(page.size).subquery()
+async def _table_after(store: Store, table_id: str) -> str:
+    """The next with a result or an archive, since either may be what is missing."""
+    nearest = (
+        select(func.min(column).label("table_id")).where(column > table_id)
         for column in (tables.c.table_id, chunks.c.table_id)
-    ]
-    both = select(some[0]).union(select(some[1])).order_by("table_id").limit(page.size)
+    )
+    both = union_all(*nearest).subquery()
     async with store.reading() as connection:
-        return list(await connection.scalars(both))
+        return await connection.scalar(select(func.min(both.c.table_id))) or ""
 
 
 async def _read(store: Store, table_id: str) -> _Stored:

@@ -101,7 +101,9 @@ async def _may_see(connection: AsyncConnection, result: TableResult, caller: Cal
     if caller.role is not Role.PLAYER or caller.player_id in result.player_ids:
         return True
     sat = sittings.c.table_id == result.table_id, sittings.c.player_id == caller.player_id
-    return await connection.scalar(select(sittings.c.seat).where(*sat).limit(1)) is not None
+    # Without the order, PostgreSQL may scan in the hope of an early match.
+    first = select(sittings.c.seat).where(*sat).order_by(sittings.c.first_round).limit(1)
+    return await connection.scalar(first) is not None
 
 
 async def _sitting(

@@ -12,7 +12,9 @@ from cardhall_scoring.schema import entries
 async def statement(
     connection: AsyncConnection, player_id: str, page: Page
 ) -> ListLedgerEntriesResponse:
-    query = select(entries).where(entries.c.player_id == player_id).order_by(entries.c.id.desc())
+    # Given one constant, PostgreSQL may look for a busy player's entries among everyone's, by id.
+    query = select(entries).where(entries.c.player_id.in_([player_id, player_id]))
+    query = query.order_by(entries.c.player_id.desc(), entries.c.id.desc())
     if page.after:
         query = query.where(entries.c.id < page.after[0])
     rows = (await connection.execute(query.limit(page.size + 1))).all()

@@ -1,0 +1,75 @@
+"""A scoring database in which much is merely stored, made in a few seconds.
+
+"regular" has played every match. "grinder" sat through every round of one cash table, where every
+other player had a short stay. All the ratings are tied, and so are the solo bests.
+"""
+
+from sqlalchemy import text
+
+from cardhall.v1.scoring_pb2 import TableResult
+from cardhall_runtime.database import writing
+from cardhall_scoring import schema
+from cardhall_scoring.archive import pack
+from cardhall_scoring.bests import options_key
+
+LONG_AGO = 1_700_000_000_000
+MINUTE_MS = 60_000
+SOLO_OPTIONS = {"rounds": "3"}
+
+_AT = f"{LONG_AGO} + CAST(i AS BIGINT) * {MINUTE_MS}"
+_TABLES = "tables (table_id, stream, archived, believed, result, worth, ended)"
+_ROUNDS = "rounds (table_id, round, void, points, chips, players, moves, started_at, ended_at)"
+_SITTINGS = (
+    "sittings (table_id, seat, record, player_id, hold_id, "
+    "sat_at, first_round, left_at, last_round)"
+)
+_HOLDS = "holds (hold_id, player_id, amount, state, table_id, due_at, paid)"
+_ENTRIES = "entries (at, kind, debit, credit, amount, player_id, request_id)"
+_BESTS = "bests (player_id, game, options, demerit, moves, duration_ms, achieved_at, best)"
+_ROWS = (
+    (_TABLES, "'old' || i, 0, 1, 1, :empty, '{}', true"),
+    (_ROUNDS, f"'old' || i, 1, false, '[]', '[]', '[]', 1, {_AT}, {_AT} + 1"),
+    (_SITTINGS, f"'old' || i, 0, 1, 'regular', 'old' || i, {_AT}, 1, {_AT} + 1, 1"),
+    (_HOLDS, f"'old' || i, 'regular', 1, 'settled', 'old' || i, {_AT}, 1"),
+    (_ROUNDS, f":cash, i, false, '[]', '[]', '[]', 1, {_AT}, {_AT} + 1"),
+    (_SITTINGS, f":cash, 1, i, 'guest' || i, 'cash' || i, {_AT}, i, {_AT} + 1, i"),
+    (_HOLDS, f"'cash' || i, 'guest' || i, 1, 'settled', :cash, {_AT}, 1"),
+    ("archive (table_id, sequence, round, records)", ":cash, i, i, :chunk"),
+    (_ENTRIES, f"{_AT}, 'grant', 'mint', 'player:guest' || i, 1, 'guest' || i, 'gift'"),
+    (_ENTRIES, f"{_AT}, 'payout', 'table:old' || i, 'player:regular', 1, 'regular', NULL"),
+    ("balances (player_id, balance)", "'guest' || i, 1"),
+    ("names (player_id, display_name)", "'guest' || i, 'Guest'"),
+    (
+        "ratings (player_id, game, mu, sigma, ordinal, matches)",
+        "'guest' || i, 'in_turn', 9, 1, 6, 1",
+    ),
+    (_BESTS, "'guest' || i, 'in_turn', :options, -99, 1, 1, 1, :empty"),
+    (_BESTS, f"'regular', 'in_turn', 'options' || i, 0, 1, 1, {_AT}, :empty"),
+    ("operations (at, operator_id, action, subject, detail)", f"{_AT}, 'o', 'EndTable', '', ''"),
+)
+
+
+async def age(hall, count):
+    """Store `count` rows of each kind, and give the id of the cash table."""
+    cash = hall.new_table_id()
+    values = {"cash": cash, "empty": b"", "chunk": pack([]), "options": options_key(SOLO_OPTIONS)}
+    numbers = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
+    result = TableResult(table_id=cash, round_count=count, terms={"stake": 1, "private": True})
+    table = {"stream": 0, "archived": count, "believed": count, "worth": {}, "ended": True}
+    stay = {"seat": 0, "record": 1, "player_id": "grinder", "hold_id": "", "first_round": 1}
+    async with writing(hall.engine) as connection:
+        for columns, row in _ROWS:
+            filling = f"{numbers} INSERT INTO scoring_{columns} SELECT {row} FROM n"
+            await connection.execute(text(filling), values)
+        table |= {"table_id": cash, "result": result.SerializeToString()}
+        await connection.execute(schema.tables.insert(), table)
+        stay |= {"table_id": cash, "sat_at": LONG_AGO}
+        await connection.execute(schema.sittings.insert(), stay)
+        if connection.dialect.name == "postgresql":  # As autovacuum would. Nothing does in SQLite.
+            await connection.execute(text("ANALYZE"))
+    return cash
+
+
+def time_of(number):
+    """When that match, or that round of the cash table, began."""
+    return {"seconds": (LONG_AGO + number * MINUTE_MS) // 1000}
