@@ -1,5 +1,6 @@
 """Stakes of tickets that a table refused, or whose table never opened."""
 
+import asyncio
 from contextlib import suppress
 
 import pytest
@@ -15,6 +16,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime import troubles
 from cardhall_runtime.database import open_engine, reading, writing
 from cardhall_runtime.tokens import Role
+from cardhall_scoring.fold.stream import StreamFold
 from cardhall_scoring.schema import holds
 from tests.lobby.venue import refusal
 from tests.support.tables import until
@@ -32,6 +34,18 @@ def no_troubles():
     troubles.clear(troubles.Kind.TABLE_REFUSED)
     yield
     troubles.clear(troubles.Kind.TABLE_REFUSED)
+
+
+@pytest.fixture
+def scoring_lags(monkeypatch):
+    """Records reach scoring as late as at a busy hall."""
+    digest = StreamFold._digest
+
+    async def later(*arguments):
+        await asyncio.sleep(0.3)
+        return await digest(*arguments)
+
+    monkeypatch.setattr(StreamFold, "_digest", later)
 
 
 async def stop_tables(venue):
@@ -160,7 +174,7 @@ async def waits_first_in_line(venue, player, ticket):
 
 @pytest.mark.parametrize("waits_for_scoring", [True, False])
 async def test_a_player_with_one_stake_who_is_turned_away_waits_for_it_to_come_back(
-    venue, monkeypatch, waits_for_scoring
+    venue, scoring_lags, monkeypatch, waits_for_scoring
 ):
     if not waits_for_scoring:
         monkeypatch.setattr(peers, "_RELEASE_DELAYS_S", ())
@@ -181,7 +195,9 @@ async def test_a_player_with_one_stake_who_is_turned_away_waits_for_it_to_come_b
     await venue.balance_becomes("cy", 100)
 
 
-async def test_a_player_with_one_stake_gets_another_seat_at_a_rematch_if_theirs_is_taken(venue):
+async def test_a_player_with_one_stake_gets_another_seat_at_a_rematch_if_theirs_is_taken(
+    venue, scoring_lags
+):
     await venue.start_scoring(ann=100, bob=100, cy=100)
     await venue.add_lobby()
     old = await venue.patiently("CreateTable", "ann", game="oh_hell", seats=3, stake=100)

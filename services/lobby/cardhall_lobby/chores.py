@@ -13,7 +13,7 @@ from cardhall_lobby.pools import Pools
 from cardhall_lobby.records import EXPIRED, KEPT_MS, Stage, State, Table, Ticket
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.sheets import Sheet
-from cardhall_lobby.store import KEYS, Store
+from cardhall_lobby.store import IS_LIVE, KEYS, Store
 from cardhall_lobby.usher import Usher
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
@@ -26,9 +26,15 @@ _MAX_STEPS_IN_PROGRESS = 2_000
 _CASH_TABLES_A_TICK = 4
 _CASH_TABLE_FRESH_MS = 1_000
 _ticket, _table, _queue = schema.tickets.c, schema.tables.c, schema.queues.c
-_OCCUPIED = sql.select(_queue.name).where(
-    _queue.name.in_(KEYS), sql.exists().where(_ticket.waiting_in == _queue.name)
+# With EXISTS for these two, PostgreSQL may join with every ticket instead of seeking one.
+_FIRST_WAITING = (
+    sql.select(_ticket.number).where(_ticket.waiting_in == _queue.name).order_by(_ticket.number)
 )
+_LIVE_TICKET = sql.select(_ticket.id).where(_ticket.table_id == _table.id, IS_LIVE)
+_OCCUPIED = sql.select(_queue.name).where(
+    _queue.name.in_(KEYS), _FIRST_WAITING.limit(1).scalar_subquery().is_not(None)
+)
+_UNUSED = sql.select(_table.id).where(_LIVE_TICKET.limit(1).scalar_subquery().is_(None))
 
 
 async def repeat(chore: Callable[[], Awaitable[bool | None]], pause_s: float) -> NoReturn:
@@ -110,8 +116,9 @@ class Chores:
 
     async def forget_tables(self) -> bool:
         """Delete ended tables apart from the sweep, whose limit is for the table service's sake."""
-        in_use = sql.exists().where(_ticket.table_id == _table.id, _ticket.slot.is_not(None))
-        query = sql.select(_table.id).where(_table.forget_at <= now_ms(), ~in_use).limit(MAX_BATCH)
+        query = (
+            _UNUSED.where(_table.forget_at <= now_ms()).order_by(_table.forget_at).limit(MAX_BATCH)
+        )
         if ids := [row.id for row in await self._store.rows(query)]:
             await self._store.execute(schema.tables.delete().where(_table.id.in_(ids)))
         return len(ids) == MAX_BATCH

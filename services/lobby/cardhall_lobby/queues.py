@@ -17,10 +17,10 @@ from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.store import (
     KEYS,
     Store,
-    fetch_tables,
     fetch_tickets,
     fetch_tickets_by_id,
     insert_new,
+    lock_tables,
     save,
 )
 from cardhall_log import new_table_id
@@ -52,10 +52,7 @@ _FULLEST = (
     .where(_table.fills_from == _NAME, _table.free_seats > 0)
     .order_by(_table.free_seats)
     .limit(_VACANT_TABLES_A_BATCH)
-    .correlate(None)
 )
-_VACANT = sql.select(schema.tables).where(_table.id.in_(_FULLEST)).order_by(_table.id)
-_LOCK_VACANT = _VACANT.with_for_update()
 
 Change: TypeAlias = Callable[[Ticket], Ticket]
 Announce: TypeAlias = Callable[[Ticket], object]
@@ -275,7 +272,9 @@ class _Batch:
             )
 
     async def _fill_vacancies(self) -> None:
-        tables = await fetch_tables(self._connection, _LOCK_VACANT, queue_name=self._queue.name)
+        # As one statement, PostgreSQL would walk every table to get these in order.
+        ids = (await self._connection.scalars(_FULLEST, {"queue_name": self._queue.name})).all()
+        tables = await lock_tables(self._connection, ids)
         self._tables_read = {table.id: table for table in tables}
         self._tables |= self._tables_read
         live = [table for table in tables if table.fills_from]

@@ -68,7 +68,8 @@ tickets = Table(
     _sparse("lobby_tickets_request", "request_key", unique=True),
     _sparse("lobby_tickets_turn", "waiting_in", "number"),
     _sparse("lobby_tickets_level", "waiting_in", "rating"),
-    _sparse("lobby_tickets_table", "table_id"),
+    _sparse("lobby_tickets_at_table", "table_id", "state"),
+    _sparse("lobby_tickets_seated", "table_id", "player_id", where="version"),
     _sparse("lobby_tickets_due", "due_at"),
 )
 

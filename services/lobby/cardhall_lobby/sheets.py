@@ -13,13 +13,12 @@ from cardhall_lobby.errors import unknown_table
 from cardhall_lobby.queues import Announce
 from cardhall_lobby.records import EXPIRED, KEPT_MS, SEAT_OVER, Stage, State, Table, Ticket
 from cardhall_lobby.settings import LobbySettings
-from cardhall_lobby.store import KEYS, Store, fetch_tables, fetch_tickets, save
+from cardhall_lobby.store import IS_LIVE, KEYS, Store, fetch_tickets, lock_tables, save
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 
-_ticket, _table = schema.tickets.c, schema.tables.c
-_LOCK = sql.select(schema.tables).where(_table.id.in_(KEYS)).order_by(_table.id).with_for_update()
-_TICKETS = sql.select(schema.tickets).where(_ticket.table_id.in_(KEYS))
+_ticket = schema.tickets.c
+_TICKETS = sql.select(schema.tickets).where(_ticket.table_id.in_(KEYS), IS_LIVE)
 
 
 @dataclass
@@ -171,7 +170,7 @@ class Sheets:
     async def _run(self, requests: Sequence[tuple[str, _Amendment]]) -> list[Sheet | None]:
         ids = list({table_id for table_id, _ in requests})
         async with self._store.writing() as connection:
-            tables = {table.id: table for table in await fetch_tables(connection, _LOCK, keys=ids)}
+            tables = {table.id: table for table in await lock_tables(connection, ids)}
             before = {each.id: each for each in await fetch_tickets(connection, _TICKETS, keys=ids)}
             now = now_ms()
             sheets = {key: Sheet(table, {}, self._settings, now) for key, table in tables.items()}

@@ -16,13 +16,21 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from cardhall_lobby import schema
 from cardhall_lobby.batching import Batcher
-from cardhall_lobby.records import Table, Ticket
+from cardhall_lobby.records import State, Table, Ticket
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.database import migrate, reading, require_migrated, schema_missing, writing
 
 KEYS: sql.BindParameter[Any] = sql.bindparam("keys", expanding=True)
+# As a list of states, so that an index can seek past a table's closed tickets.
+IS_LIVE = schema.tickets.c.state.in_([state for state in State if state != State.OVER])
 
 _TICKETS_BY_ID = sql.select(schema.tickets).where(schema.tickets.c.id.in_(KEYS))
+_LOCK_TABLES = (
+    sql.select(schema.tables)
+    .where(schema.tables.c.id.in_(KEYS))
+    .order_by(schema.tables.c.id)
+    .with_for_update()
+)
 
 
 class Store:
@@ -109,10 +117,9 @@ async def fetch_tickets_by_id(connection: AsyncConnection, ids: Sequence[str]) -
     return await fetch_tickets(connection, _TICKETS_BY_ID, keys=ids) if ids else []
 
 
-async def fetch_tables(
-    connection: AsyncConnection, query: sql.Executable, **values: object
-) -> list[Table]:
-    return [*map(Table._make, (await connection.execute(query, values)).all())]
+async def lock_tables(connection: AsyncConnection, ids: Sequence[str]) -> list[Table]:
+    rows = await connection.execute(_LOCK_TABLES, {"keys": ids}) if ids else ()
+    return [*map(Table._make, rows)]
 
 
 async def insert_new(

@@ -98,7 +98,9 @@ class Usher:
             if (stored := sheet.tickets.get(ticket.id)) and stored.is_unmatched:
                 sheet.tickets[ticket.id] = change(stored)
 
-        return Place((await self.sheets.amend(ticket.table_id or "", amendment)).tickets[ticket.id])
+        return await self._place_in(
+            await self.sheets.amend(ticket.table_id or "", amendment), ticket
+        )
 
     async def withdraw(self, ticket: Ticket, why: HallError) -> Place:
         """Close a matched ticket if the hall has no room for its table. Return it either way."""
@@ -133,7 +135,7 @@ class Usher:
         ticket = place.ticket
         if ticket.state != State.SEATED:
             return place
-        return Place((await self.look_at(ticket.table_id or "")).tickets[ticket.id])
+        return await self._place_in(await self.look_at(ticket.table_id or ""), ticket)
 
     async def stop(self) -> None:
         self._stopping = True
@@ -142,6 +144,11 @@ class Usher:
             step.cancel()
         await asyncio.gather(*steps, return_exceptions=True)
         await asyncio.gather(self.sheets.idle(), *(each.idle() for each in self._queues.values()))
+
+    async def _place_in(self, sheet: Sheet, ticket: Ticket) -> Place:
+        """A ticket that was over already is not among its table's."""
+        stored = sheet.tickets.get(ticket.id)
+        return Place(stored) if stored else await self._reread(ticket)
 
     async def _reread(self, ticket: Ticket) -> Place:
         stored = await self._store.ticket(ticket.id)

@@ -1,12 +1,11 @@
 """What a read costs does not depend on how long the table has played."""
 
-import asyncio
-import sqlite3
-from contextlib import closing, contextmanager
+from itertools import product
 from unittest.mock import Mock
 
-from sqlalchemy import Engine, event
+import pytest
 
+from cardhall.v1.replay_pb2 import DESCRIPTOR
 from cardhall.v1.view_pb2 import View
 from cardhall_domain import deal
 from cardhall_domain.rules import Move
@@ -17,9 +16,10 @@ from cardhall_scoring.archive import last_round_of
 from cardhall_wire import encode_views
 from tests.scoring.replay.reader import Reader
 from tests.support.exports import records_file, verified
+from tests.support.query_plans import heavy_statements, plan_faults, recording
 from tests.support.scoring import id_of, scoring_hall
 
-SHORT, LONG = 20, 160
+SHORT, LONG = 20, 240
 
 
 def hands_folded(hall, hands):
@@ -42,87 +42,33 @@ def hands_folded(hall, hands):
     return journal
 
 
-@contextmanager
-def archive_reads():
-    seen = []
-
-    def note(_connection, _cursor, statement, parameters, *_):
-        if "FROM scoring_archive" in statement or "FROM scoring_sittings" in statement:
-            seen.append((statement, parameters))
-
-    event.listen(Engine, "before_cursor_execute", note)
-    try:
-        yield seen
-    finally:
-        event.remove(Engine, "before_cursor_execute", note)
-
-
-def sqlite_steps(path, statements):
-    steps = []
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute("SELECT 1 FROM scoring_archive LIMIT 1")  # Reads the schema.
-        connection.set_progress_handler(lambda: steps.append(None), 1)
-        for statement, parameters in statements:
-            connection.execute(statement, parameters).fetchall()
-    return len(steps)
-
-
-def rows_touched(node):
-    own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
-    return own + sum(map(rows_touched, node.get("Plans", [])))
-
-
-async def work_of(engine, call):
-    """What the database does for a call: SQLite's instructions, or PostgreSQL's rows."""
-    with archive_reads() as statements:
-        await call
-    assert statements
-    if engine.dialect.name == "sqlite":
-        return await asyncio.to_thread(sqlite_steps, engine.url.database, statements)
-    async with reading(engine) as connection:
-        # So few rows are cheapest to scan or sort, whatever the indexes.
-        for way in ("seqscan", "bitmapscan", "sort"):
-            await connection.exec_driver_sql(f"SET LOCAL enable_{way} = off")
-        await connection.exec_driver_sql("ANALYZE")
-        rows = 0
-        for statement, parameters in statements:
-            explained = f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}"
-            (plan,) = (await connection.exec_driver_sql(explained, parameters)).scalar_one()
-            rows += rows_touched(plan["Plan"])
-        return rows
-
-
-async def test_a_long_table_costs_no_more_for_a_round_than_a_short_one(nats_url, database_url):
+@pytest.mark.slow
+async def test_no_call_reads_more_of_a_long_table_than_a_few_rounds_at_a_time(
+    nats_url, database_url
+):
     async with scoring_hall(nats_url, database_url) as hall, Reader(hall) as read:
-
-        async def last_round(journal):
+        journal = hands_folded(hall, LONG)
+        await hall.publish(journal)
+        await hall.ended(journal)
+        late = next(tip.head.number for tip in journal.tips if tip.table.round_number == LONG - 8)
+        requests = {
+            "ExportTable": [{}],
+            "GetHistory": [{}, {"round": 8}, {"round": LONG}],
+            "GetDealProof": [{"round": LONG - 8}],
+            "GetViewAt": [{"version": late}],
+        }
+        with recording("cardhall_scoring") as recorded:
+            for rpc, each in requests.items():
+                for by, fields in product(("rev", "rover"), each):
+                    await read.call(rpc, journal, by, **fields)
             async with reading(hall.engine) as connection:
                 await last_round_of(connection, id_of(journal))
 
-        async def costs(journal, hands):
-            async def work(call):
-                return await work_of(hall.engine, call)
-
-            late = next(t.head.number for t in journal.tips if t.table.round_number == hands - 8)
-            return {
-                "export": await work(read.export(journal, "rev")) / hands,
-                "a visitor's export": await work(read.export(journal, "rover")) / hands,
-                "first round": await work(read.call("GetHistory", journal, "rev", round=1)),
-                "last round": await work(read.call("GetHistory", journal, "rev", round=hands)),
-                "a visitor's round": await work(read.call("GetHistory", journal, "rover", round=8)),
-                "proof": await work(read.proof(journal, "rover", hands - 8)),
-                "view": await work(read.view(journal, "p0", late)),
-                "settling a lost table": await work(last_round(journal)),
-            }
-
-        journals = {hands: hands_folded(hall, hands) for hands in (SHORT, LONG)}
-        for journal in journals.values():
-            await hall.publish(journal)
-            await hall.ended(journal)
-        short, long = [await costs(journal, hands) for hands, journal in journals.items()]
-
-    grown = {name: (short[name], cost) for name, cost in long.items() if cost > 1.6 * short[name]}
-    assert not grown
+    assert set(requests) == set(DESCRIPTOR.services_by_name["ReplayService"].methods_by_name)
+    statements = [x for x in recorded if x.comes_from("replay") or x.comes_from("archive")]
+    assert len(statements) > LONG / 4
+    assert await plan_faults(database_url, statements) == []
+    assert await heavy_statements(database_url, statements, most_rows=30) == []
 
 
 async def test_a_player_who_comes_and_goes_reads_just_the_rounds_at_which_they_sat(hall, read):
