@@ -7,9 +7,10 @@ from contextlib import aclosing
 
 from cardhall.v1 import lobby_pb2 as pb
 from cardhall_domain.refusal import Reason
-from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game
+from cardhall_domain.table.terms import check_stake, check_turn_timeout
 from cardhall_lobby import messages
 from cardhall_lobby.errors import checking_terms, unknown_table
+from cardhall_lobby.game_terms import settle_in_time
 from cardhall_lobby.guests import Guests
 from cardhall_lobby.listing import list_tables
 from cardhall_lobby.pooling import Pooling
@@ -170,7 +171,7 @@ class Lobby:
         turn_ms = None
         with checking_terms():
             game = self._pools.games.find(request.game)
-            seats, options = settle_game(game, request.seats, request.options)
+            seats, options = settle_in_time(game, request.seats, request.options)
             check_stake(request.stake, practice=request.bots > 0)
             if request.HasField("turn_timeout"):
                 turn_ms = request.turn_timeout.seconds * 1000 + request.turn_timeout.nanos // 10**6

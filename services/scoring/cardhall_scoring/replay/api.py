@@ -1,6 +1,7 @@
 """The calls of replay.proto."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 
 from cardhall.v1 import replay_pb2 as pb
 from cardhall.v1.export_pb2 import ExportLine
@@ -12,7 +13,7 @@ from cardhall_runtime.refusals import not_found
 from cardhall_runtime.serving import Service
 from cardhall_runtime.tokens import Caller, Role
 from cardhall_scoring.replay import access
-from cardhall_scoring.replay.folding import Folding, require_finished
+from cardhall_scoring.replay.folding import Folding, in_time, require_finished
 from cardhall_scoring.replay.segments import Segment, TableSegments
 from cardhall_scoring.store import Store
 from cardhall_wire import whole_proof
@@ -66,8 +67,8 @@ class _Replay:
         following = await anext(later, None)
         return pb.GetHistoryResponse(
             round=segment.round,
-            terms=Viewer().view(steps[0]).table.terms,
-            moments=await self._folding.paced(timeline(steps, viewer)),
+            terms=in_time(segment, partial(Viewer().view, steps[0])).table.terms,
+            moments=await self._folding.paced(segment, timeline(steps, viewer)),
             next_round=following.round if following and not following.is_live else 0,
         )
 
@@ -87,7 +88,7 @@ class _Replay:
         viewer = access.viewer_for(caller, request.viewpoint, self._folding.terms(segment, caller))
         for step in await self._folding.steps(segment, caller):
             if step.tip.head.number == version and viewer.was_there(step):
-                return pb.GetViewAtResponse(view=viewer.view(step))
+                return pb.GetViewAtResponse(view=in_time(segment, partial(viewer.view, step)))
         raise access.not_seated(caller, not_then)
 
     async def GetDealProof(
@@ -129,7 +130,7 @@ class _Replay:
                 lines = [ExportLine(record=data) for data in segment.records]
             else:
                 steps = await self._folding.steps(segment, caller)
-                lines = await self._folding.paced(own_lines(steps, table.player))
+                lines = await self._folding.paced(segment, own_lines(steps, table.player))
             for start in range(0, len(lines), _LINES_IN_A_MESSAGE):
                 some = lines[start : start + _LINES_IN_A_MESSAGE]
                 yield pb.ExportTableResponse(
