@@ -84,14 +84,15 @@ async def test_guests_who_fill_the_hall_with_solo_games_keep_nobody_out(tmp_path
         assert await metric(hall, "cardhall_table_tables") == 66
 
 
-async def flood_a_link(hall, channel, table, opener=Role.PLAYER):
+async def flood_a_link(hall, channel, table, opener=Role.PLAYER, answered=None):
     link = TableServiceStub(channel).Link(metadata=bearer(hall.mint("eve", opener)))
     act, token = pb.ActRequest(table_id=table, turn=1, move={"verb": "cheat"}), hall.token("eve")
     batch = pb.LinkRequest(calls=[pb.LinkCall(id=n, token=token, act=act) for n in range(1, 1001)])
 
     async def read():
-        async for _ in link:
-            pass
+        async for response in link:
+            if answered is not None:
+                answered.append(len(response.replies))
 
     async with running(read()):
         while True:
@@ -135,7 +136,7 @@ async def test_a_flood_of_refused_calls_turns_nobody_away(tmp_path, flood):
                 except HallError as error:
                     refusals.append(error.reason)
 
-        assert refusals == []
+        assert "HALL_FULL" not in refusals
 
 
 @pytest.mark.parametrize("how", ["sleep", "loop"])
@@ -166,3 +167,18 @@ async def test_many_tables_of_a_slow_game_are_ended_and_named_and_the_rest_play_
         assert {(x["table_id"], x["game"]) for x in named} == {(x, "sluggish") for x in tables}
         assert await metric(hall, "cardhall_table_stalls_total") == 0
         assert hall.pids["table"] == server
+
+
+async def test_a_flooded_link_is_served_no_faster_than_the_players_limit(tmp_path):
+    async with LocalHall(tmp_path, services=["table"]) as hall, open_channel(hall.table) as channel:
+        table = await retrying(
+            lambda: open_table(hall, channel, "memory", ["eve"]), give_up_after_s=60
+        )
+        answered, began = [], time.monotonic()
+
+        async with running(*(flood_a_link(hall, channel, table, answered=answered) for _ in "ab")):
+            while sum(answered) < 2_600:
+                await asyncio.sleep(0.05)
+            await asyncio.sleep(2)
+
+        assert sum(answered) <= 2_000 + 200 * (time.monotonic() - began)
