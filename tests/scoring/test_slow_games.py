@@ -36,3 +36,14 @@ async def test_its_replay_is_refused_and_named(stored, method):
 
         slow.mend()
         assert (await read.call("GetHistory", journal, "rev", round=1)).moments
+
+
+async def test_a_rebuild_lists_it(stored):
+    hall, journal, slow = stored
+    slow.switch("loop", "play")
+
+    report = await hall.call("Rebuild")
+
+    (difference,) = report.differences
+    assert difference.table_id == id_of(journal) and "ran too long" in difference.detail
+    assert id_of(journal) in troubles.current()[troubles.Kind.SLOW_GAME]

@@ -11,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import RebuildResponse, TableResult
 from cardhall_domain.rules import Catalog
+from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_runtime.tokens import Caller
 from cardhall_scoring import operations
 from cardhall_scoring.archive import DamagedChunk, archived
@@ -45,7 +46,7 @@ async def rebuild(
         response.tables += 1
         try:
             stored = await _read(store, table_id)
-            news = await _replay(stored, games)
+            news = await _replay(table_id, stored, games)
         except BadRecord as error:
             # Without the cause, which may quote cards that stay private.
             detail = f"Its archive does not replay at record {error.number}."
@@ -91,16 +92,20 @@ async def _read(store: Store, table_id: str) -> _Stored:
     return _Stored(records, own[0] if own else {}, *others)
 
 
-async def _replay(stored: _Stored, games: Catalog) -> list[News]:
+async def _replay(table_id: str, stored: _Stored, games: Catalog) -> list[News]:
     """A frozen table is replayed as far as it was believed."""
     frozen = stored.table.get("frozen_reason") is not None
     last = stored.table["believed"] if frozen else float("inf")
-    replayer, pacer = Replayer(games), Pacer()
+    replayer, pacer = Replayer(games, timed=time_limit), Pacer()
     news: list[News] = []
     for data in stored.records:
         if (replayer.tip.head.number if replayer.tip else 0) >= last:
             break
-        steps = (step for step in replayer.feed(data) if step.tip.head.number <= last)
+        try:
+            steps = [step for step in replayer.feed(data) if step.tip.head.number <= last]
+        except Overran:
+            report_overrun(table_id, replayer.game)
+            raise CannotRead("its game's code ran too long") from None
         news += filter(None, map(news_in, steps))
         if pacer.is_due():
             await pacer.give_way()

@@ -10,17 +10,19 @@ SILENCE_MS = 30_000
 
 
 class Attendance:
-    """It starts afresh whenever the table is opened, adopted or taken up after a stall."""
-
     __slots__ = ("_have_called", "_heard_at", "_silent", "played_at")
 
-    def __init__(self, table: Table, now: int) -> None:
-        self.played_at = now
+    def __init__(self) -> None:
+        self.played_at = 0
         """When a person last moved or sat down."""
-        self._heard_at = [now] * len(table.seats)
-        # Sets of seats, as bits. Why a seat dropped is not in the log, so it may have been silence.
-        self._have_called = 0
-        self._silent = sum(seat.dropped << number for number, seat in enumerate(table.seats))
+        self._heard_at: list[int] = []
+        self._have_called = self._silent = 0  # Sets of seats, as bits.
+
+    def restart(self, table: Table, now: int) -> None:
+        """Count from now: the table has been opened, adopted or taken up after a stall."""
+        self.played_at, self._heard_at = now, [now] * len(table.seats)
+        # Why a seat dropped is not in the log, so it may have been silence.
+        self._silent |= sum(seat.dropped << number for number, seat in enumerate(table.seats))
 
     def note_seated(self, seat: int, at: int) -> None:
         self.played_at = self._heard_at[seat] = at

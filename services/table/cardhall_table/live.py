@@ -89,7 +89,8 @@ class LiveTable:
         self._due = self._wakes_at = self._slow_at = 0
         self._extensions = 0
         self._stalled_at = house.now()
-        self._attendance = Attendance(self.table, self._stalled_at)
+        self._attendance = Attendance()
+        self._attendance.restart(self.table, self._stalled_at)
 
     @property
     def table(self) -> Table:
@@ -177,7 +178,7 @@ class LiveTable:
         tip = self._stored.tip
         views = views or final_views(tip)
         if self._kept is None:
-            self._attendance = Attendance(tip.table, self._house.now())
+            self._attendance.restart(tip.table, self._house.now())
         self._kept = views.kept
         public = Public(views.table, tip.head.number, views.change)
         self._gallery.show(tip.table, public, views.seats)
