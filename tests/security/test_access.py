@@ -37,6 +37,8 @@ ALLOWED = {
     "TableAdminService": {
         "OpenTable SeatPlayer RemovePlayer EndTable": ADMINS,
         "ListServers DrainServer": OPERATORS,
+        "GetTime": ANYONE,
+        "ReportTroubles": {"service"},
     },
     "ScoringService": {
         "GetResult ListResults GetPlayers GetLeaderboard": SIGNED_IN,

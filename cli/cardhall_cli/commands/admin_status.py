@@ -25,6 +25,7 @@ from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 
 _PATIENCE_S = 5
+_LATE_RESULTS_S = 30
 _READY, _NOT_NAMED = "ready", "not asked"
 
 
@@ -151,6 +152,8 @@ def _fleet_problems(fleet: ListServersResponse) -> Iterator[str]:
                 f"The table server {server.address} lacks a key, rules version or format that "
                 "some tables need. Its log names them."
             )
+        for trouble in server.troubles:
+            yield f"The {trouble.service} server {trouble.address}: {trouble.sentence}"
 
 
 def _scoring_problems(scoring: GetStatusResponse) -> Iterator[str]:
@@ -159,6 +162,17 @@ def _scoring_problems(scoring: GetStatusResponse) -> Iterator[str]:
             f"The log was replaced (streams {replaced}), and scoring has stopped reading it. "
             "Bring the old one back, or run `cardhall admin settle-lost`."
         )
+    if went_back := ", ".join(str(each.number) for each in scoring.streams if each.went_back):
+        yield (
+            f"The log has gone back (streams {went_back}), and scoring has stopped reading it. "
+            "Bring the later one back, or run `cardhall admin settle-lost`."
+        )
+    for each in scoring.streams:
+        if each.unread_seconds > _LATE_RESULTS_S:
+            yield (
+                f"Scoring is {each.unread_seconds:,} s behind stream {each.number}, "
+                "so results and payouts are late."
+            )
     if trimmed := ", ".join(str(each.number) for each in scoring.streams if each.trimmed_early):
         yield (
             f"The log was trimmed of records that this database lacks (streams {trimmed}). "

@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib
+from contextlib import nullcontext
 
 import click
 
 from cardhall_cli import loop
 from cardhall_cli.local.services import SERVICE_NAMES
+from cardhall_runtime.checking_in import checking_in
 from cardhall_runtime.collector import collect_in_short_pauses
 from cardhall_runtime.logs import configure_logging
 from cardhall_runtime.metrics import serving_metrics
@@ -38,5 +40,6 @@ async def _run(service: str, settings: Settings, rigging: dict[str, object]) -> 
     async with (
         serving_metrics(settings.metrics_listen, stop.is_set),
         running(collect_in_short_pauses(main.blocks_in_use)),
+        nullcontext() if service == "table" else checking_in(service, settings),
     ):
         await main.run(settings, stop, **rigging)

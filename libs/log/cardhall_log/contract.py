@@ -84,7 +84,8 @@ class LiveIndex(Protocol):
 
     async def remove(self, table_id: str) -> None: ...
 
-    async def tables(self, partition: int) -> Listing: ...
+    async def tables(self, partition: int) -> Listing:
+        """Raises `LogFull`."""
 
 
 class TableLog(Protocol):

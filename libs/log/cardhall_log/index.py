@@ -6,6 +6,8 @@ from cardhall_log.contract import Listing
 from cardhall_log.ids import parse_table_id
 from cardhall_log.layout import Source, identity_of, index_source
 
+_BARRIER = "barrier"
+
 
 class JetStreamIndex:
     """A `LiveIndex`."""
@@ -27,8 +29,16 @@ class JetStreamIndex:
 
     async def tables(self, partition: int) -> Listing:
         session, source = self._connection.session, index_source(self._namespace, f"{partition}.*")
+        # A new leader answers reads before it has applied every write, but not after one of ours.
+        await api.store(session, index_source(self._namespace, _BARRIER).subjects, b"", after=None)
         identity = await identity_of(session, source)
         return Listing(await storage.table_ids(session, source), identity)
+
+    async def has_any(self) -> bool:
+        request = {"subjects_filter": index_source(self._namespace, _BARRIER).subjects}
+        endpoint = f"STREAM.INFO.{index_source(self._namespace).stream}"
+        state = (await api.call(self._connection.session, endpoint, request))["state"]
+        return bool(state["messages"] > len(state.get("subjects") or ()))
 
     def _entry(self, table_id: str) -> Source:
         text, partition, _ = parse_table_id(table_id)

@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from pathlib import Path
 
 from cardhall_log import api, storage
+from cardhall_log.clock import StoredClock
 from cardhall_log.connection import Connection
 from cardhall_log.contract import (
     MAX_RECORD_BYTES,
@@ -43,6 +44,7 @@ class JetStreamLog:
         self._connection = connection
         self._namespace = namespace
         self._reader = Reader(connection)
+        self.clock = StoredClock(connection, namespace)
         self.index = JetStreamIndex(connection, namespace)
         self._nearly_full = False
         self._fullness_expires = float("-inf")

@@ -120,7 +120,7 @@ class Tokens:
             raise _invalid(f"it is longer than {MAX_TOKEN_CHARACTERS} characters")
         try:
             if self._issuer and _claimed_issuer(token) == self._issuer.name:
-                return _outsider(token, self._issuer)
+                return _outsider(token, self._issuer, self.clock())
             return self._own(token)
         except jwt.MissingRequiredClaimError as error:
             raise _invalid(f"it has no '{error.claim}' claim") from None
@@ -128,14 +128,12 @@ class Tokens:
             raise _invalid("it has another issuer or audience") from None
         except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError, KeyError):
             raise _invalid("it was not signed with one of this hall's keys") from None
-        except jwt.ImmatureSignatureError:
-            raise _invalid("its time has not yet come") from None
         except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError):
             raise _invalid("it is malformed") from None
 
     def _own(self, token: str) -> Caller:
         key = self._keys[_key_id_in(token.partition(".")[0])]
-        claims = _claims(token, key, [_ALGORITHM], ISSUER, AUDIENCE)
+        claims = _claims(token, key, [_ALGORITHM], ISSUER, AUDIENCE, self.clock())
         player_id, role = claims["sub"], Role(claims.get("role", Role.PLAYER))
         if not _PLAYER_ID.fullmatch(player_id):
             raise _invalid("its subject is not 1 to 64 printable ASCII characters without spaces")
@@ -152,11 +150,11 @@ def _claimed_issuer(token: str) -> object:
     return jwt.decode(token, options={"verify_signature": False}).get("iss")
 
 
-def _outsider(token: str, issuer: Issuer) -> Caller:
+def _outsider(token: str, issuer: Issuer, now: int) -> Caller:
     """Always a player: at many identity services, users can write claims of their own."""
     for key, algorithms in issuer.keys.find(jwt.get_unverified_header(token).get("kid", "")):
         try:
-            claims = _claims(token, key, algorithms, issuer.name, issuer.audience)
+            claims = _claims(token, key, algorithms, issuer.name, issuer.audience, now)
         except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError):
             continue
         if not claims["sub"]:
@@ -174,19 +172,27 @@ def _player_id_of(subject: str) -> str:
 
 
 def _claims(
-    token: str, key: Any, algorithms: Sequence[str], issuer: str, audience: str
+    token: str, key: Any, algorithms: Sequence[str], issuer: str, audience: str, now: int
 ) -> dict[str, Any]:
     """The key decides the algorithms. A token's own header is never trusted with that."""
-    return jwt.decode(
+    claims = jwt.decode(
         token,
         key,
         algorithms=algorithms,
         audience=audience,
         issuer=issuer,
-        # `verify` checks expiry on every use, and the issuer's clock may be ahead of ours.
-        options={"require": ["exp", "sub", "aud", "iss"], "verify_exp": False, "verify_iat": False},
-        leeway=_CLOCK_SKEW_S,
+        # PyJWT would go by the wall clock. `verify` checks expiry on every use.
+        options={
+            "require": ["exp", "sub", "aud", "iss"],
+            "verify_exp": False,
+            "verify_iat": False,
+            "verify_nbf": False,
+        },
     )
+    # The issuer's clock may be a little ahead of ours.
+    if int(claims.get("nbf", 0)) > now / 1000 + _CLOCK_SKEW_S:
+        raise _invalid("its time has not yet come")
+    return claims
 
 
 def _expiry_ms(claims: dict[str, Any]) -> int:

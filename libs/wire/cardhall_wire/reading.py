@@ -1,5 +1,7 @@
 """From a record's bytes to its events."""
 
+from collections.abc import Iterable
+
 from google.protobuf.message import DecodeError
 
 from cardhall.v1 import game_pb2
@@ -31,11 +33,6 @@ def starts_a_segment(record: Record) -> bool:
     return record.HasField("checkpoint") or record.events[0].HasField("opened")
 
 
-def game_named_in(record: Record) -> str:
-    """Empty unless the record starts a segment."""
-    return record.checkpoint.terms.game or record.events[0].opened.terms.game
-
-
 def ends_the_table(record: Record) -> bool:
     return record.events[-1].HasField("ended")
 
@@ -49,6 +46,11 @@ def revealed_secret(record: Record) -> bytes | None:
         if kind == "round_voided":
             return event.round_voided.secret
     return None
+
+
+def secret_among(records: Iterable[bytes]) -> bytes | None:
+    """The secret of the first round that these records end."""
+    return next(filter(None, (revealed_secret(parse_record(data)) for data in records)), None)
 
 
 def event_from_proto(event: Event, at: int, seal: RoundSeal, games: Catalog) -> e.Event:

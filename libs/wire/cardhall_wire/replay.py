@@ -34,7 +34,7 @@ class Replayer:
 
     Without a keyring, a round's records wait until its last one reveals the secret, so nothing
     that comes out of here is live. Raises `BadRecord` or `CannotRead`, and is then of no more use.
-    One finished round can be folded without that wait, given the `secret` that it reveals.
+    A finished round can be folded without that wait: set `secret` to the one that it reveals.
 
     One `feed` may fold a whole round, so a service passes its time limit as `timed`. Each record is
     folded inside `timed(game)`.
@@ -51,7 +51,7 @@ class Replayer:
         self.game = ""
         """Its name, once a record has given it."""
         self._timed = timed
-        self._secret = secret
+        self.secret = secret
         self._games = games
         self._keyring = keyring
         self._last = NO_HEAD
@@ -77,7 +77,7 @@ class Replayer:
             return self._fold([(record, data, self._last)])
         self._waiting.append((record, data, self._last))
         first = self._waiting[0][0]
-        secret = self._secret or revealed_secret(record)
+        secret = self.secret or revealed_secret(record)
         if self._keyring:
             secret = self._unsealed_secret(first, self._keyring)
         if secret is None:

@@ -5,8 +5,10 @@ into the archive like any other, so its result, replay and payouts need no speci
 """
 
 import os
+import time
+from dataclasses import dataclass
 
-from sqlalchemy import RowMapping, select
+from sqlalchemy import RowMapping, bindparam, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import SettleLostTablesResponse
@@ -16,45 +18,119 @@ from cardhall_domain.table.commands import End
 from cardhall_log import JetStreamLog
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import not_now
+from cardhall_runtime.time_limit import Overran, time_limit
 from cardhall_runtime.tokens import Caller
 from cardhall_scoring import operations
 from cardhall_scoring.archive import last_round_of, pack
+from cardhall_scoring.continuity import Continuity, Divergence, close_diverged_tables, continuity_of
 from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.news import news_in
 from cardhall_scoring.fold.table import Changes
-from cardhall_scoring.schema import cursors, tables
-from cardhall_scoring.store import Store, rows_among
+from cardhall_scoring.schema import tables
+from cardhall_scoring.store import Store, for_each, rows_among
 from cardhall_wire import BadRecord, CannotRead, Replayer, write_record
+from cardhall_wire.reading import secret_among
 
 TABLES_A_CALL = 50
 
 _ACTION = "SettleLostTables"
 _UNENDED = select(tables).where(tables.c.anchor.is_not(None))
+_GONE = "gone"
+_CALL_TIME_S = 30
+# The fold then passes over whatever such a table did after the log went back.
+_SKIP_TO_TOMBSTONE = (
+    update(tables)
+    .where(tables.c.table_id == bindparam("id"), tables.c.archived < bindparam("place"))
+    .values(archived=bindparam("place"))
+)
 
 
 async def settle_some(
     store: Store, log: JetStreamLog, games: Catalog, caller: Caller, note: str
 ) -> SettleLostTablesResponse:
+    settler = _Settler(store, games, caller, note)
     async with store.reading() as connection:
-        known = (await connection.execute(select(cursors).order_by(cursors.c.stream))).all()
-    for stream, read_identity in ((row.stream, row.identity) for row in known):
+        known = await saving.all_cursors(connection)
+    for cursor in known:
         # A new log may have fewer streams than the one that was lost.
-        exists = stream < log.stream_count
-        identity = await log.identity(stream) if exists else "gone"
-        is_replaced = identity != read_identity
-        trimmed = await _trimmed_away(store, log, stream) if exists and not is_replaced else []
-        if is_replaced or trimmed:
-            async with store.writing() as connection:
-                cursor = await saving.claim(connection, stream, identity)
-                lost = await _lost(connection, cursor, identity, trimmed)
-                response = await _settle(connection, cursor, lost, games)
-                for table_id in (*response.table_ids, *response.frozen_table_ids):
-                    await operations.record(connection, caller, _ACTION, table_id, note)
-                if cursor.identity != identity and not lost:
-                    await saving.rewind(connection, cursor, identity)
-                    await operations.record(connection, caller, _ACTION, f"stream {stream}", note)
-            return response
+        if cursor.stream >= log.stream_count:
+            if cursor.identity != _GONE:
+                return await settler.replaced(cursor.stream, _GONE)
+            continue
+        match await continuity_of(log, cursor):
+            case Continuity.REPLACED:
+                return await settler.replaced(cursor.stream, await log.identity(cursor.stream))
+            case Continuity.WENT_BACK:
+                divergence = await close_diverged_tables(store, log, cursor.stream)
+                return await settler.went_back(cursor, divergence)
+        if trimmed := await _trimmed_away(store, log, cursor.stream):
+            return await settler.these(cursor, trimmed)
     return SettleLostTablesResponse()
+
+
+@dataclass
+class _Settler:
+    """Tables are read under their cursor's lock, so that none is ended twice."""
+
+    store: Store
+    games: Catalog
+    caller: Caller
+    note: str
+
+    async def replaced(self, stream: int, identity: str) -> SettleLostTablesResponse:
+        async with self.store.writing() as connection:
+            cursor = await saving.claim(connection, stream, identity)
+            if cursor.identity == identity:
+                return SettleLostTablesResponse(more=True)
+            query = _UNENDED.where(tables.c.stream == stream).limit(TABLES_A_CALL)
+            lost = list((await connection.execute(query)).mappings())
+            if not lost:
+                await self._rewind(connection, cursor, identity, 1)
+            return await self._settle(connection, cursor, lost)
+
+    async def went_back(
+        self, seen: saving.Cursor, divergence: Divergence
+    ) -> SettleLostTablesResponse:
+        response, closed = SettleLostTablesResponse(more=True), list(divergence.tombstones)
+        stop_at = time.monotonic() + _CALL_TIME_S
+        for start in range(0, len(closed), TABLES_A_CALL):
+            if time.monotonic() > stop_at:
+                return response
+            response.MergeFrom(await self.these(seen, closed[start : start + TABLES_A_CALL]))
+        async with self.store.writing() as connection:
+            cursor = await saving.claim(connection, seen.stream, seen.identity)
+            if cursor._replace(revision=seen.revision) == seen:  # Or another call has done this.
+                places = [{"id": x, "place": place} for x, place in divergence.tombstones.items()]
+                await for_each(connection, _SKIP_TO_TOMBSTONE, places)
+                await self._rewind(connection, cursor, seen.identity, divergence.agreed_through + 1)
+        return response
+
+    async def these(self, seen: saving.Cursor, table_ids: list[str]) -> SettleLostTablesResponse:
+        async with self.store.writing() as connection:
+            cursor = await saving.claim(connection, seen.stream, seen.identity)
+            lost = await rows_among(connection, _UNENDED, tables.c.table_id, table_ids)
+            return await self._settle(connection, cursor, lost)
+
+    async def _settle(
+        self, connection: AsyncConnection, cursor: saving.Cursor, lost: list[RowMapping]
+    ) -> SettleLostTablesResponse:
+        batch = [await _ending(connection, row, self.games) for row in lost]
+        _, doubted = await saving.save(connection, cursor, batch)
+        response = SettleLostTablesResponse(more=True)
+        for changes in batch:
+            is_frozen = changes.frozen_reason is not None or changes.table_id in doubted
+            (response.frozen_table_ids if is_frozen else response.table_ids).append(
+                changes.table_id
+            )
+            await operations.record(connection, self.caller, _ACTION, changes.table_id, self.note)
+        return response
+
+    async def _rewind(
+        self, connection: AsyncConnection, cursor: saving.Cursor, identity: str, unread: int
+    ) -> None:
+        await saving.rewind(connection, cursor, identity, unread)
+        subject = f"stream {cursor.stream}"
+        await operations.record(connection, self.caller, _ACTION, subject, self.note)
 
 
 async def _trimmed_away(store: Store, log: JetStreamLog, stream: int) -> list[str]:
@@ -70,36 +146,16 @@ async def _trimmed_away(store: Store, log: JetStreamLog, stream: int) -> list[st
     return gone
 
 
-async def _lost(
-    connection: AsyncConnection, cursor: saving.Cursor, identity: str, trimmed: list[str]
-) -> list[RowMapping]:
-    """Read under the cursor's lock, so that no table is ended twice."""
-    if cursor.identity == identity:
-        return await rows_among(connection, _UNENDED, tables.c.table_id, trimmed)
-    query = _UNENDED.where(tables.c.stream == cursor.stream).limit(TABLES_A_CALL)
-    return list((await connection.execute(query)).mappings())
-
-
-async def _settle(
-    connection: AsyncConnection, cursor: saving.Cursor, lost: list[RowMapping], games: Catalog
-) -> SettleLostTablesResponse:
-    batch = [await _ending(connection, row, games) for row in lost]
-    _, doubted = await saving.save(connection, cursor, batch)
-    response = SettleLostTablesResponse(more=True)
-    for changes in batch:
-        is_frozen = changes.frozen_reason is not None or changes.table_id in doubted
-        (response.frozen_table_ids if is_frozen else response.table_ids).append(changes.table_id)
-    return response
-
-
 async def _ending(connection: AsyncConnection, row: RowMapping, games: Catalog) -> Changes:
     table_id = row["table_id"]
     changes = Changes(table_id, archived=row["archived"], frozen_reason=row["frozen_reason"])
     if changes.frozen_reason is not None:
         return changes
-    replayer = Replayer(games)
+    replayer = Replayer(games, timed=time_limit)
     try:
-        for data in await last_round_of(connection, table_id):
+        records = await last_round_of(connection, table_id)
+        replayer.secret = secret_among(records)
+        for data in records:
             replayer.feed(data)
         tip = replayer.tip
         if tip is None or tip.head.number != row["believed"]:
@@ -109,6 +165,9 @@ async def _ending(connection: AsyncConnection, row: RowMapping, games: Catalog) 
         changes.news += filter(None, map(news_in, replayer.feed(data)))
     except BadRecord as error:
         changes.frozen_reason = ascii(str(error))[1:-1]
+        return changes
+    except Overran:
+        changes.frozen_reason = "the game's code ran too long over its last round"
         return changes
     except CannotRead as error:
         raise not_now("CANNOT_READ", f"Table {table_id} cannot be read: {error}.") from None

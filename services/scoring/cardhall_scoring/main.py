@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Catalog
-from cardhall_log import JetStreamLog
+from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.database import open_engine
@@ -17,6 +18,7 @@ from cardhall_runtime.tokens import Tokens
 from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
+from cardhall_scoring.continuity import close_resurrected_tables
 from cardhall_scoring.fold.shares import Shares
 from cardhall_scoring.journals import Copier
 from cardhall_scoring.metrics import TABLES, report_frozen
@@ -51,6 +53,10 @@ class Scoring:
         self._store = Store(open_engine(settings.database_url))
         self._copier = Copier(self._store, log, settings.trim_margin_s)
         self._database_answers = False
+        self._has_checked_the_log = False
+
+    def _is_ready(self) -> bool:
+        return self._database_answers and (self._has_checked_the_log or not self._log.ready)
 
     async def run(
         self, stop: asyncio.Event, on_listening: Callable[[Server], object] = lambda server: None
@@ -63,9 +69,7 @@ class Scoring:
         try:
             await self._set_up()
             tokens = Tokens.of(settings)
-            async with serve(
-                settings, tokens, services, ready=lambda: self._database_answers
-            ) as server:
+            async with serve(settings, tokens, services, ready=self._is_ready) as server:
                 on_listening(server)
                 async with running(self._work(server.advertised)):
                     await stop.wait()
@@ -81,6 +85,10 @@ class Scoring:
         copying, reporting = self._copier.run(), report_frozen(self._store)
         async with running(self._keep_sweeping(), refunding, copying, reporting):
             await self._log.wait_ready()
+            # Table servers may be starting too. A stream's own reader does this again.
+            with suppress(HallError, LogUnavailable):
+                await close_resurrected_tables(self._store, self._log)
+            self._has_checked_the_log = True
             await self._copier.wait_until_current()
             await Shares(self._store, self._log, self._games, self._settings, address).run()
 

@@ -35,14 +35,15 @@ cursors = Table(
     "scoring_cursors",
     metadata,
     Column("stream", Integer, primary_key=True, autoincrement=False),
-    # Where reading starts again. Everything before it is archived.
+    # Everything before it is archived, and needed by no open table.
     Column("sequence", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),
     # The identity of the stream that its sequences, and its tables' sequences, count through.
     Column("identity", Text, nullable=False, server_default=""),
     # The first sequence that had not been read, as of the last save.
     Column("unread", BigInteger, nullable=False, server_default="1"),
-    # SHA-256 of the record before `unread`. A log that has another there has gone back.
+    # The latest record that had been read, and its SHA-256. A log without it has gone back.
+    Column("last_sequence", BigInteger),
     Column("last_hash", LargeBinary),
 )
 

@@ -1,4 +1,4 @@
-"""What an operator asks of the table servers themselves. Any of them answers for all."""
+"""What operators and other services ask of the table servers. Any one answers for all."""
 
 import asyncio
 from collections import Counter
@@ -10,10 +10,12 @@ import grpc
 
 from cardhall.v1 import table_admin_pb2 as pb
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
-from cardhall_log import PARTITIONS, JetStreamLog, Leases, LogUnavailable
+from cardhall_log import PARTITIONS, JetStreamLog, Leases, LogFull, LogUnavailable
 from cardhall_log.roster import Roster
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.checking_in import own_troubles
+from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import not_found, not_now, unavailable
 from cardhall_runtime.routing import table_dialer
 from cardhall_runtime.tokens import Caller
@@ -21,7 +23,9 @@ from cardhall_table import operations
 from cardhall_table.host import Host
 from cardhall_table.house import House
 from cardhall_table.loading import read_unended, seal_keys_needed
+from cardhall_table.reports import Reports
 from cardhall_table.settings import TableSettings
+from cardhall_table.timekeeping import Timekeeper
 from cardhall_wire import BadRecord, CannotRead
 
 _PATIENCE_S = 3
@@ -32,12 +36,19 @@ class Fleet:
     """Refuses every call until `join` has been called."""
 
     def __init__(
-        self, settings: TableSettings, log: JetStreamLog, house: House, host: Host
+        self,
+        settings: TableSettings,
+        log: JetStreamLog,
+        house: House,
+        host: Host,
+        timekeeper: Timekeeper,
     ) -> None:
         self._settings = settings
         self._log = log
         self._house = house
         self._host = host
+        self._timekeeper = timekeeper
+        self.reports = Reports()
         self._dial = table_dialer(settings)
         self._address = ""
         self._leases: Leases | None = None
@@ -60,7 +71,7 @@ class Fleet:
                 *(self._fill_in(each, roster, request, caller) for each in servers)
             )
             is_nearly_full = await self._log.nearly_full()
-        except LogUnavailable:
+        except (LogUnavailable, LogFull):
             raise _log_unavailable() from None
         return pb.ListServersResponse(
             servers=servers,
@@ -83,6 +94,13 @@ class Fleet:
             raise not_now("LAST_SERVER", sentence)
         await operations.record(self._log, caller, "DrainServer", address, "undo" * request.undo)
         leases.drain(not request.undo)
+
+    def time(self) -> pb.GetTimeResponse:
+        if not self._timekeeper.has_time.is_set():
+            raise _log_unavailable()
+        response = pb.GetTimeResponse()
+        response.time.FromMilliseconds(now_ms())
+        return response
 
     def _joined(self) -> Leases:
         if self._leases is None or not self._log.ready:
@@ -124,6 +142,7 @@ class Fleet:
             )
         server.token_key_ids.extend(self._settings.token_keys)
         server.seal_key_ids.extend(self._settings.seal_keys)
+        server.troubles.extend([*own_troubles("table", self._address), *self.reports.standing()])
 
     async def _count_sealed(self, roster: Roster) -> Counter[str]:
         counts: Counter[str] = Counter()

@@ -26,7 +26,7 @@ from cardhall_wire import (
     starts_a_segment,
 )
 from cardhall_wire.checkpoints import checkpoint_from_proto, commitment_from_proto
-from cardhall_wire.reading import game_named_in, revealed_secret
+from cardhall_wire.reading import secret_among
 from cardhall_wire.sealing import key_id_of
 from cardhall_wire.tip import NO_HEAD
 
@@ -61,30 +61,25 @@ async def fold(entries: Sequence[Entry], house: House, turns: asyncio.Lock | Non
         raise BadRecord(0, "the table's records are gone")
     # An ended table has revealed its secret, and the key that sealed it may have been retired.
     has_ended = is_over(entries[-1])
-    secret = next(filter(None, map(_secret_in, entries)), None) if has_ended else None
-    replayer = Replayer(house.games, None if has_ended else house.keyring, secret=secret)
-    game, checkpoint_sequence, left = (
-        game_named_in(parse_record(entries[0].data)),
-        0,
-        deque(entries),
-    )
+    secret = secret_among(entry.data for entry in entries) if has_ended else None
+    keyring = None if has_ended else house.keyring
+    replayer = Replayer(house.games, keyring, secret=secret, timed=time_limit)
+    checkpoint_sequence, left = 0, deque(entries)
     try:
         while left:
             async with turns or nullcontext():
                 slice_ends = house.now() + _SLICE_MS
                 while left and house.now() < slice_ends:
                     entry = left.popleft()
-                    with time_limit(game):
-                        steps = replayer.feed(entry.data)
-                    if steps and starts_a_segment(parse_record(entry.data)):
+                    if replayer.feed(entry.data) and starts_a_segment(parse_record(entry.data)):
                         checkpoint_sequence = entry.sequence
                 await asyncio.sleep(0)
     except Overran:
-        report_overrun(entry.table_id, game)
+        report_overrun(entry.table_id, replayer.game)
         return _damaged(entries, replayer.tip, house)
     except BadRecord as error:
         # The cause could name a live card.
-        details = {"table_id": entry.table_id, "game": game, "record": error.number}
+        details = {"table_id": entry.table_id, "game": replayer.game, "record": error.number}
         _log.error("A record does not replay", extra=details)
         return _damaged(entries, replayer.tip, house)
     if replayer.tip is None:
@@ -94,10 +89,6 @@ async def fold(entries: Sequence[Entry], house: House, turns: asyncio.Lock | Non
         # Without the coming round's key this server would take the table, and never deal again.
         house.keyring.secret_of(table.commitment, table.terms.table_id, table.round_number + 1)
     return Stored(replayer.tip, entries[-1].sequence, checkpoint_sequence)
-
-
-def _secret_in(entry: Entry) -> bytes | None:
-    return revealed_secret(parse_record(entry.data))
 
 
 def _damaged(entries: Sequence[Entry], reached: Tip | None, house: House) -> Stored:

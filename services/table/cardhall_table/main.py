@@ -24,6 +24,7 @@ from cardhall_table.house import House, Rig
 from cardhall_table.load import Load
 from cardhall_table.service import services
 from cardhall_table.settings import TableSettings
+from cardhall_table.timekeeping import Timekeeper
 from cardhall_wire import Keyring
 
 
@@ -52,7 +53,8 @@ async def table_server(
         load = Load()
         house = _house(settings, log, games or installed_games(), rig, load)
         host = Host(house)
-        fleet = Fleet(settings, log, house, host)
+        timekeeper = Timekeeper(log)
+        fleet = Fleet(settings, log, house, host, timekeeper)
         leases: Leases | None = None
         local: dict[str, Desk] = {}
 
@@ -73,12 +75,22 @@ async def table_server(
             host.leases = leases
             fleet.join(server.advertised, leases)
             async with running(
-                log.wait_ready(), host.run(), leases.run(), router.run(), load.run(house.lockstep)
+                log.wait_ready(),
+                host.run(),
+                timekeeper.run(),
+                _lease(leases, timekeeper),
+                router.run(),
+                load.run(house.lockstep),
             ):
                 try:
                     yield TableServer(server.address, host)
                 finally:
                     await leases.leave()
+
+
+async def _lease(leases: Leases, timekeeper: Timekeeper) -> None:
+    await timekeeper.has_time.wait()  # Or the first tables would be adopted by a wrong clock.
+    await leases.run()
 
 
 def _house(

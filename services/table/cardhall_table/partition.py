@@ -28,7 +28,6 @@ _Result = TypeVar("_Result")
 
 _RETRY_S = 0.2
 _ADOPTION_WAIT_S = 3.0
-_SLOW_ADOPTION_S = 30
 # Scoring gives back the stakes of a table that has not opened two hours after its id was made.
 _OPENING_LIMIT_MS = 600_000
 _NEVER_OPENS_AFTER_MS = 2 * 3_600_000
@@ -59,7 +58,6 @@ class Partition:
         self._stalled: dict[LiveTable, None] = {}
         self._is_released = False
         self._has_lapsed = False
-        self._gained_at = house.now()
         self._adopted = asyncio.Event()
         self._tasks: dict[asyncio.Task[Any], None] = {}
         self._openings: dict[str, asyncio.Task[LiveTable | None]] = {}
@@ -77,7 +75,7 @@ class Partition:
 
     def tend(self) -> None:
         """Pause the tables when the lease lapses, and take stalled ones up while it is held."""
-        self._report_troubles()
+        self._report_unreadable()
         if self.is_held():
             self._has_lapsed = False
             stalled, self._stalled = self._stalled, {}
@@ -270,13 +268,8 @@ class Partition:
             await asyncio.sleep(pause_s)
             pause_s = min(2 * pause_s, _LONGEST_BETWEEN_LOOKS_S)
 
-    def _report_troubles(self) -> None:
-        if not self.is_adopted and self._house.now() - self._gained_at > _SLOW_ADOPTION_S * 1000:
-            sentence = (
-                f"Adopting a partition has taken over {_SLOW_ADOPTION_S} s, and its tables wait."
-            )
-            troubles.report(troubles.Kind.TABLES_STUCK, sentence, for_s=5)
-        elif self._unreadable:
+    def _report_unreadable(self) -> None:
+        if self._unreadable:
             sentence = f"The records of table {min(self._unreadable)} cannot be read, so it waits."
             troubles.report(troubles.Kind.TABLES_STUCK, sentence, for_s=5)
 

@@ -13,7 +13,7 @@ from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.mailbox import Mailbox
 from cardhall_runtime.refusals import invalid
 from cardhall_runtime.routing import Desk
-from cardhall_runtime.serving import Service
+from cardhall_runtime.serving import ANYONE, Access, Service
 from cardhall_runtime.tokens import Caller, Role, Tokens
 from cardhall_table.fleet import Fleet
 from cardhall_table.host import Host
@@ -31,7 +31,8 @@ def services(anywhere: Desk, here: Host, fleet: Fleet, tokens: Tokens) -> list[S
     running = admin.DESCRIPTOR.services_by_name["TableAdminService"]
     access = dict.fromkeys(("GetView", "Watch", "Link"), frozenset(Role))
     access |= dict.fromkeys(("Act", "Leave", "Return", "AddEntropy"), frozenset({Role.PLAYER}))
-    admin_access = dict.fromkeys(("OpenTable", "SeatPlayer", "RemovePlayer", "EndTable"), ADMINS)
+    admin_access: dict[str, Access] = {"GetTime": ANYONE, "ReportTroubles": {Role.SERVICE}}
+    admin_access |= dict.fromkeys(("OpenTable", "SeatPlayer", "RemovePlayer", "EndTable"), ADMINS)
     admin_access |= dict.fromkeys(("ListServers", "DrainServer"), frozenset({Role.OPERATOR}))
     return [
         Service(playing, handlers, access, RateLimit(*PLAYER_CALLS)),
@@ -119,6 +120,15 @@ class _Handlers:
     ) -> admin.DrainServerResponse:
         await self._fleet.drain(request, caller)
         return admin.DrainServerResponse()
+
+    async def GetTime(self, request: admin.GetTimeRequest, caller: None) -> admin.GetTimeResponse:
+        return self._fleet.time()
+
+    async def ReportTroubles(
+        self, request: admin.ReportTroublesRequest, caller: Caller
+    ) -> admin.ReportTroublesResponse:
+        self._fleet.reports.take(request)
+        return admin.ReportTroublesResponse()
 
     async def _view(self, request: Request, caller: Caller) -> View:
         return (await self._anywhere.call(caller, request)).parsed(now_ms())

@@ -110,7 +110,7 @@ async def test_a_fold_that_has_been_overtaken_saves_nothing(hall, database_url):
     await hall.start()
     await eventually(lambda: claims(2))
     await publish_mixed(hall, journals, random.Random(3))
-    with pytest.RaisesGroup(Overtaken):
+    with pytest.raises(Overtaken):
         await stale
     await store.engine.dispose()
     await check_scored_once(hall, journals)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from cardhall_runtime import troubles
 from cardhall_runtime.refusals import unavailable
 
 _log = logging.getLogger(__name__)
@@ -28,6 +29,14 @@ _PASSING_SQLITE_CODES = (
     sqlite3.SQLITE_IOERR,
     sqlite3.SQLITE_PROTOCOL,
 )
+# A database with one of these still answers reads, so its service looks ready.
+_STORAGE_SQLSTATES = ("25006", "53100", "58", "XX001", "XX002")
+_STORAGE_SQLITE_CODES = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+)
 
 
 @contextmanager
@@ -39,6 +48,9 @@ def reporting_outages() -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if _is_among(driver_error(error), _STORAGE_SQLITE_CODES, _STORAGE_SQLSTATES):
+            sentence = f"Its database cannot store anything: {driver_error(error)}."
+            troubles.report(troubles.Kind.DATABASE_FAILING, sentence)
         if not _may_pass(error):
             raise
         _log.warning("The database is unavailable", extra={"cause": repr(driver_error(error))})
@@ -59,7 +71,12 @@ def _may_pass(error: Exception) -> bool:
         return True
     if isinstance(error, DBAPIError) and error.connection_invalidated:
         return True
-    cause = driver_error(error)
+    return _is_among(driver_error(error), _PASSING_SQLITE_CODES, _PASSING_SQLSTATES)
+
+
+def _is_among(
+    cause: BaseException, sqlite_codes: tuple[int, ...], sqlstates: tuple[str, ...]
+) -> bool:
     primary_sqlite_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
     sqlstate = getattr(cause, "sqlstate", None) or ""
-    return primary_sqlite_code in _PASSING_SQLITE_CODES or sqlstate.startswith(_PASSING_SQLSTATES)
+    return primary_sqlite_code in sqlite_codes or sqlstate.startswith(sqlstates)

@@ -16,18 +16,22 @@ from cardhall_log import (
     parse_table_id,
 )
 from cardhall_rpc.errors import HallError
+from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring.chips.books import Books, State
-from cardhall_scoring.schema import cursors, holds, tables
+from cardhall_scoring.continuity import Continuity, continuity_of
+from cardhall_scoring.fold import saving
+from cardhall_scoring.schema import holds, tables
 from cardhall_scoring.store import Store
 
 # An id can be opened for an hour. The second allows for clocks that differ.
 GIVE_UP_AFTER_MS = 2 * 60 * 60 * 1000
+UNOPENED_AFTER_MS = 60_000
 
 _log = logging.getLogger(__name__)
 
-_INTERVAL_S = 30
+_INTERVAL_S = 10
 _TABLES_A_PASS = 1_000
 _WAITS = holds.c.state == State.BOUND, ~exists().where(tables.c.table_id == holds.c.table_id)
 
@@ -39,6 +43,7 @@ async def keep_refunding(store: Store, log: JetStreamLog) -> NoReturn:
         try:
             with suppress(HallError, LogUnavailable):
                 await refund_unopened(store, log, now_ms())
+                await report_waiting_stakes(store, now_ms())
         except Exception:
             _log.exception("Giving back the stakes of unopened tables failed")
 
@@ -53,6 +58,20 @@ async def refund_unopened(store: Store, log: JetStreamLog, now: int) -> None:
             await _give_up(store, log, table_id)
 
 
+async def report_waiting_stakes(store: Store, now: int) -> None:
+    query = select(holds.c.table_id).where(*_WAITS, holds.c.due_at < now - UNOPENED_AFTER_MS)
+    async with store.reading() as connection:
+        table_id = await connection.scalar(query.limit(1))
+    if table_id is None:
+        troubles.clear(troubles.Kind.STAKES_STUCK)
+    else:
+        sentence = (
+            f"Stakes have waited over a minute for table {table_id} to open. "
+            "`cardhall admin audit` lists all such stakes."
+        )
+        troubles.report(troubles.Kind.STAKES_STUCK, sentence)
+
+
 async def give_up_table_of(store: Store, log: JetStreamLog, hold_id: str) -> None:
     """Does nothing unless the hold is bound to a table that has not opened."""
     async with store.reading() as connection:
@@ -64,12 +83,10 @@ async def give_up_table_of(store: Store, log: JetStreamLog, hold_id: str) -> Non
 
 async def _give_up(store: Store, log: JetStreamLog, table_id: str) -> bool:
     """False if the log cannot be trusted to say whether the table has opened."""
-    stream = log.stream_of(table_id)
     async with store.reading() as connection:
-        known = await connection.scalar(
-            select(cursors.c.identity).where(cursors.c.stream == stream)
-        )
-    if await log.identity(stream) != known:
+        known = {cursor.stream: cursor for cursor in await saving.all_cursors(connection)}
+    cursor = known.get(log.stream_of(table_id))
+    if cursor is None or await continuity_of(log, cursor) is not Continuity.WHOLE:
         return False  # A replaced stream's silence proves nothing: the old one may come back.
     try:
         # An opening may still be on its way, and the fence lets only one of the two in.

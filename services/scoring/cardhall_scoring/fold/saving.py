@@ -1,12 +1,13 @@
 """The transaction that stores many tables' changes and moves a stream's cursor."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import Row, bindparam, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import TableResult
+from cardhall_log import Mark
 from cardhall_scoring.bests import keep_bests
 from cardhall_scoring.fold.news import News, worth_of_holds
 from cardhall_scoring.fold.settling import settle
@@ -44,7 +45,12 @@ _LIMIT = bindparam("limit", type_=cursors.c.sequence.type)
 _ADVANCE = {
     dialect: update(cursors)
     .where(_THIS_CURSOR)
-    .values(sequence=least(func.coalesce(_OLDEST_ANCHOR, _LIMIT), _LIMIT), unread=_LIMIT)
+    .values(
+        sequence=least(func.coalesce(_OLDEST_ANCHOR, _LIMIT), _LIMIT),
+        unread=_LIMIT,
+        last_sequence=bindparam("marked"),
+        last_hash=bindparam("hash"),
+    )
     .returning(cursors.c.sequence)
     for dialect, least in (("sqlite", func.min), ("postgresql", func.least))
 }
@@ -56,6 +62,14 @@ class Cursor(NamedTuple):
     sequence: int
     revision: int
     identity: str = ""
+    unread: int = 1
+    mark: Mark | None = None
+
+
+def _cursor_in(row: Row[*tuple[Any, ...]]) -> Cursor:
+    mark = Mark(row.last_sequence, row.last_hash) if row.last_hash else None
+    unread = max(row.sequence, row.unread)
+    return Cursor(row.stream, row.sequence, row.revision, row.identity, unread, mark)
 
 
 class Overtaken(Exception):
@@ -74,8 +88,7 @@ async def claim(connection: AsyncConnection, stream: int, identity: str) -> Curs
             index_elements=cursors.primary_key, set_={"revision": cursors.c.revision + 1}
         )
     )
-    row = (await connection.execute(statement.returning(cursors))).one()
-    cursor = Cursor(stream, row.sequence, row.revision, row.identity)
+    cursor = _cursor_in((await connection.execute(statement.returning(cursors))).one())
     if cursor.identity != identity and cursor.sequence == 1:
         known = select(tables.c.table_id).where(tables.c.stream == stream).limit(1)
         if await connection.scalar(known) is None:
@@ -83,11 +96,29 @@ async def claim(connection: AsyncConnection, stream: int, identity: str) -> Curs
     return cursor
 
 
-async def rewind(connection: AsyncConnection, cursor: Cursor, identity: str) -> Cursor:
-    """Point a claimed cursor at the start of another stream. No table may have an anchor."""
-    start = update(cursors).where(_THIS_CURSOR).values(sequence=1, unread=1, identity=identity)
-    await connection.execute(start, {"of_stream": cursor.stream})
-    return cursor._replace(sequence=1, identity=identity)
+async def rewind(
+    connection: AsyncConnection, cursor: Cursor, identity: str, unread: int = 1
+) -> Cursor:
+    """Have a claimed cursor read on from an earlier place. No table may have an anchor past it."""
+    sequence = min(cursor.sequence, unread)
+    back = update(cursors).where(_THIS_CURSOR).values(last_sequence=None, last_hash=None)
+    place = {"sequence": sequence, "unread": unread, "identity": identity}
+    await connection.execute(back.values(place), {"of_stream": cursor.stream})
+    return Cursor(cursor.stream, sequence, cursor.revision, identity, unread)
+
+
+async def all_cursors(connection: AsyncConnection) -> list[Cursor]:
+    return [*map(_cursor_in, await connection.execute(select(cursors).order_by(cursors.c.stream)))]
+
+
+async def anchors_of(connection: AsyncConnection, cursor: Cursor) -> dict[str, int]:
+    """The open tables that a fold must take up before it reads on from `unread`."""
+    query = select(tables.c.table_id, tables.c.anchor).where(
+        tables.c.stream == cursor.stream,
+        tables.c.anchor < cursor.unread,
+        tables.c.frozen_reason.is_(None),
+    )
+    return {row.table_id: row.anchor for row in await connection.execute(query)}
 
 
 async def revision_of(connection: AsyncConnection, stream: int) -> int | None:
@@ -119,11 +150,14 @@ async def save(
     return cursor._replace(revision=revision), doubted
 
 
-async def advance(connection: AsyncConnection, cursor: Cursor, unread: int) -> Cursor:
+async def advance(
+    connection: AsyncConnection, cursor: Cursor, unread: int, mark: Mark | None
+) -> Cursor:
     """After `save`, move the cursor up to `unread`, but past no unended table's anchor."""
-    statement = _ADVANCE[connection.dialect.name]
-    moved = await connection.execute(statement, {"of_stream": cursor.stream, "limit": unread})
-    return cursor._replace(sequence=moved.scalar_one())
+    marked, digest = mark or (None, None)
+    place = {"of_stream": cursor.stream, "limit": unread, "marked": marked, "hash": digest}
+    moved = await connection.execute(_ADVANCE[connection.dialect.name], place)
+    return cursor._replace(sequence=moved.scalar_one(), unread=unread, mark=mark)
 
 
 async def write_history(connection: AsyncConnection, news: Sequence[News]) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from cardhall_domain.rules import Catalog
 from cardhall_log import JetStreamLog, Leases, LogReplaced, LogUnavailable
 from cardhall_rpc.retry import backoff
+from cardhall_runtime import troubles
 from cardhall_runtime.tasks import running, stop_if_cancelled
 from cardhall_scoring.fold.saving import Overtaken
 from cardhall_scoring.fold.stream import StreamFold
@@ -84,10 +85,13 @@ class Shares:
             try:
                 if self._leases.holds(stream) or self._leases.is_store_full:
                     await self._new_fold(stream).run()
-            except* (Overtaken, LogReplaced, LogUnavailable) as errors:
-                details = {"stream": stream, "cause": repr(errors.exceptions[0])}
+            except (Overtaken, LogReplaced, LogUnavailable) as error:
+                details = {"stream": stream, "cause": repr(error)}
                 _log.info("Reading a stream again from its cursor", extra=details)
-            except* Exception:
+            except Exception as error:
+                cause = type(error).__name__
+                sentence = f"Scoring stream {stream} keeps failing ({cause}). Its log has more."
+                troubles.report(troubles.Kind.SCORING_FAILING, sentence, for_s=15)
                 _log.exception("Folding a stream failed", extra={"stream": stream})
             await asyncio.sleep(next(delays))
 

@@ -7,13 +7,16 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import NoReturn, TypeVar
 
 from cardhall_domain.rules import Catalog
-from cardhall_log import TOMBSTONE, Entry, JetStreamLog, LogReplaced, LogUnavailable
+from cardhall_log import TOMBSTONE, Entry, JetStreamLog, LogReplaced, LogUnavailable, Mark
+from cardhall_log.planning import start_of_pass
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
+from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.tasks import stop_if_cancelled
+from cardhall_runtime.tasks import running, stop_if_cancelled
 from cardhall_scoring import metrics
 from cardhall_scoring.archive import readable
+from cardhall_scoring.continuity import Continuity, close_diverged_tables, continuity_of
 from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.saving import Cursor
 from cardhall_scoring.fold.table import Changes, Progress, TableFold
@@ -28,6 +31,10 @@ _Answer = TypeVar("_Answer")
 
 _BATCH_RECORDS = 4_000
 _REPLACED_POLL_S = 1
+# Reading one table's two rounds by themselves costs about as much as following this much.
+_SOLO_READ_COST_BYTES = 200_000
+_SAVE_INTERVAL_S = 5
+_TRIM_GRACE_S = 3_600
 
 
 class StreamFold:
@@ -52,6 +59,7 @@ class StreamFold:
         self._settings = settings
         self._cursor = Cursor(stream, 0, 0)
         self._unread = 0
+        self._mark: Mark | None = None
         self._tables: dict[str, TableFold] = {}
         self._frozen: set[str] = set()
         """Those of `_tables` that were frozen already when they were loaded."""
@@ -68,16 +76,15 @@ class StreamFold:
     async def run(self) -> None:
         identity = await self._log.identity(self._cursor.stream)
         self._cursor = await _patiently(lambda: self._claim(identity))
-        if self._cursor.identity != identity:
-            await self._wait_for_an_operator(identity)
-        self._unread = self._cursor.sequence
+        if (continuity := await continuity_of(self._log, self._cursor)) is not Continuity.WHOLE:
+            await self._wait_for_an_operator(continuity)
+        self._unread, self._mark = self._cursor.unread, self._cursor.mark
         await self._check_bounds()
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._read())
-            group.create_task(self._work())
-            group.create_task(
-                metrics.report_stream(self._log, self._cursor.stream, self._tables, self._progress)
-            )
+        since = await self._take_up_idle_tables()
+        report = metrics.report_stream(self._log, self._cursor.stream, self._tables, self._progress)
+        # Not as a third job: before Python 3.13, a failure would leave this task marked cancelled.
+        async with running(self._read(since), report):
+            await self._work()
 
     def _progress(self) -> tuple[int, float]:
         self._note_lag()
@@ -93,10 +100,11 @@ class StreamFold:
         async with self._store.writing() as connection:
             return await saving.claim(connection, self._cursor.stream, identity)
 
-    async def _wait_for_an_operator(self, identity: str) -> NoReturn:
+    async def _wait_for_an_operator(self, continuity: Continuity) -> NoReturn:
         """Read and trim nothing meanwhile, so that no harm is done if the old stream comes back."""
         stream, revision = self._cursor.stream, self._cursor.revision
-        advice = "The log was replaced. Bring it back, or run `cardhall admin settle-lost`"
+        fault = "was replaced" if continuity is Continuity.REPLACED else "has gone back"
+        advice = f"The log {fault}. Bring it back, or run `cardhall admin settle-lost`"
         _log.error(advice, extra={"stream": stream})
 
         async def is_untouched() -> bool:
@@ -105,7 +113,11 @@ class StreamFold:
 
         metrics.REPLACED.values[stream] = 1
         try:
-            while await _patiently(is_untouched) and await self._log.identity(stream) == identity:
+            if continuity is Continuity.WENT_BACK:
+                await _patiently(lambda: close_diverged_tables(self._store, self._log, stream))
+            while await _patiently(is_untouched):
+                if await continuity_of(self._log, self._cursor) is not continuity:
+                    break
                 stop_if_cancelled()
                 await asyncio.sleep(_REPLACED_POLL_S)
         finally:
@@ -115,15 +127,28 @@ class StreamFold:
     async def _check_bounds(self) -> None:
         stream, sequence = self._cursor.stream, self._cursor.sequence
         first, last = await self._log.bounds(stream)
-        places = {"stream": stream, "cursor": sequence, "first": first, "last": last}
-        if sequence > last + 1:
-            raise RuntimeError(f"the database has read further than this log goes: {places}")
         if sequence < first:
+            places = {"stream": stream, "cursor": sequence, "first": first, "last": last}
             _log.error("Records were trimmed that this database has not archived", extra=places)
 
-    async def _read(self) -> None:
-        stream, sequence, _, identity = self._cursor
-        batches = self._log.follow(stream, sequence, identity)
+    async def _take_up_idle_tables(self) -> int:
+        """Read by themselves the open tables that lie far back, and say where the rest begin."""
+
+        async def look_up() -> dict[str, int]:
+            async with self._store.reading() as connection:
+                return await saving.anchors_of(connection, self._cursor)
+
+        anchors = await _patiently(look_up)
+        read = (await self._log.size(self._cursor.stream))._replace(last_sequence=self._unread - 1)
+        since = start_of_pass(anchors.values(), read, _SOLO_READ_COST_BYTES)
+        for table_id, anchor in anchors.items():
+            if anchor < since:
+                entries = await self._log.read_table(table_id, anchor)
+                await self._digest([entry for entry in entries if entry.sequence < since])
+        return since
+
+    async def _read(self, since: int) -> None:
+        batches = self._log.follow(self._cursor.stream, since, self._cursor.identity, self._mark)
         async with contextlib.aclosing(batches):
             async for batch in batches:
                 stop_if_cancelled()
@@ -136,11 +161,11 @@ class StreamFold:
 
     async def _work(self) -> NoReturn:
         loop = asyncio.get_running_loop()
-        trim_at = loop.time() + self._settings.trim_interval_s
+        trim_at, save_at = loop.time() + self._settings.trim_interval_s, loop.time()
         while True:
             stop_if_cancelled()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout_at(trim_at):
+                async with asyncio.timeout_at(min(trim_at, save_at)):
                     await self._arrival.wait()
             self._arrival.clear()
             entries, self._inbox = self._inbox, []
@@ -150,6 +175,9 @@ class StreamFold:
             self._note_lag()
             self._digesting = None
             metrics.RECORDS.value += len(entries)
+            if loop.time() >= min(trim_at, save_at):
+                await self._save_the_place()
+                save_at = loop.time() + _SAVE_INTERVAL_S
             if loop.time() >= trim_at:
                 await self._trim()
                 trim_at = loop.time() + self._settings.trim_interval_s
@@ -180,7 +208,7 @@ class StreamFold:
         stored = await _patiently(look_up) if strangers else {}
         for table_id in strangers:
             progress = stored.get(table_id, Progress())
-            self._tables[table_id] = TableFold(table_id, self._games, progress)
+            self._tables[table_id] = TableFold(table_id, self._games, progress, self._pacer)
             if progress.frozen_reason is not None:
                 self._frozen.add(table_id)
         return strangers
@@ -192,7 +220,7 @@ class StreamFold:
             if table_id in self._unreadable or data == TOMBSTONE:
                 continue
             try:
-                if self._tables[table_id].take(sequence, data):
+                if await self._tables[table_id].take(sequence, data):
                     changed.add(table_id)
             except CannotRead as error:
                 self._unreadable[table_id] = sequence
@@ -203,7 +231,9 @@ class StreamFold:
             if self._pacer.is_due():
                 await self._pacer.give_way()
         if entries:
-            self._unread = entries[-1].sequence + 1
+            self._unread = max(self._unread, entries[-1].sequence + 1)
+            if self._mark is None or entries[-1].sequence > self._mark.sequence:
+                self._mark = entries[-1].mark
         return changed
 
     def _collect(self, table_ids: set[str]) -> list[Changes]:
@@ -218,7 +248,7 @@ class StreamFold:
         async def write() -> tuple[Cursor, dict[str, str]]:
             async with self._store.writing() as connection:
                 cursor, doubted = await saving.save(connection, self._cursor, batch)
-                return await saving.advance(connection, cursor, unread), doubted
+                return await saving.advance(connection, cursor, unread, self._mark), doubted
 
         self._cursor, doubted = await _patiently(write)
         return doubted
@@ -231,17 +261,39 @@ class StreamFold:
                 # Without the reason, which may quote cards that stay private.
                 _log.error("A table's settlement is frozen", extra={"table_id": changes.table_id})
 
-    async def _trim(self) -> None:
+    async def _save_the_place(self) -> None:
         if self._unreadable:
             waiting = {"stream": self._cursor.stream, "tables": len(self._unreadable)}
             _log.error("Tables wait for a newer release, and hold up trimming", extra=waiting)
+            sentence = f"Table {min(self._unreadable)} needs a newer release or rules to be scored."
+            troubles.report(troubles.Kind.SCORING_FAILING, sentence, for_s=2 * _SAVE_INTERVAL_S)
         if self._cursor.sequence < self._unread:
             await self._save([])
-        older_than = now_ms() - int(self._settings.trim_margin_s * 1000)
+
+    async def _trim(self) -> None:
+        stream, sequence = self._cursor.stream, self._cursor.sequence
+        margin_ms = int(self._settings.trim_margin_s * 1000)
         with contextlib.suppress(LogUnavailable):
-            if await self._log.identity(self._cursor.stream) != self._cursor.identity:
+            if await continuity_of(self._log, self._cursor) is not Continuity.WHOLE:
                 raise LogReplaced
-            await self._log.trim(self._cursor.stream, self._cursor.sequence, older_than)
+            # Records bear NATS's time. If either clock is wrong, they are kept for longer.
+            now = min(now_ms(), await self._log.clock.log_ms())
+            await self._log.trim(stream, sequence, now - margin_ms)
+            is_held = sequence < self._cursor.unread
+            if (
+                is_held
+                and await self._log.age_ms(stream, sequence) > margin_ms + _TRIM_GRACE_S * 1000
+            ):
+                await self._report_the_oldest_table()
+
+    async def _report_the_oldest_table(self) -> None:
+        if entry := await self._log.at(self._cursor.stream, self._cursor.sequence):
+            sentence = (
+                f"Table {entry.table_id} has kept the log from being trimmed for over an hour. "
+                "End it or, if it is frozen, resolve it."
+            )
+            for_s = 3 * self._settings.trim_interval_s
+            troubles.report(troubles.Kind.TRIM_HELD_BACK, sentence, for_s=for_s)
 
 
 async def _patiently(attempt: Callable[[], Awaitable[_Answer]]) -> _Answer:

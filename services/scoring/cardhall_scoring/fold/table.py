@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
+from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_scoring.archive import pack, readable
 from cardhall_scoring.chips.books import is_hold_id
 from cardhall_scoring.fold.news import News, news_in
+from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.store import Values
 from cardhall_wire import (
     BadRecord,
     CannotRead,
     Replayer,
+    Step,
     ends_the_table,
     parse_record,
     starts_a_segment,
 )
+from cardhall_wire.reading import revealed_secret
 
 _ROUND_ENDS = frozenset({"round_scored", "round_voided", "ended"})
 
@@ -58,16 +62,18 @@ class TableFold:
         "_frozen_reason",
         "_live_round",
         "_number",
+        "_pacer",
         "_replayer",
         "_table_id",
         "_taken",
         "_unarchived",
     )
 
-    def __init__(self, table_id: str, games: Catalog, progress: Progress) -> None:
+    def __init__(self, table_id: str, games: Catalog, progress: Progress, pacer: Pacer) -> None:
+        self._pacer = pacer
         self._table_id = table_id
         self._anchor, self._archived, believed, self._frozen_reason = progress
-        self._replayer = Replayer(games)
+        self._replayer = Replayer(games, timed=time_limit)
         self._number = believed if self._anchor is None else 0
         self._taken = self._dealt_at = 0
         self._unarchived: list[bytes] = []
@@ -80,13 +86,13 @@ class TableFold:
         """Whether it remembers anything that its stored rows do not."""
         return self._anchor is not None and self._frozen_reason is None
 
-    def take(self, sequence: int, data: bytes) -> bool:
+    async def take(self, sequence: int, data: bytes) -> bool:
         """Whether there are changes to collect. Raises `CannotRead`, and then takes no more."""
         if self._frozen_reason is not None:
             self._keep_unread(sequence, data)
         elif sequence >= (self._archived + 1 if self._anchor is None else self._anchor):
             try:
-                self._follow(sequence, data)
+                await self._follow(sequence, data)
             except CannotRead:
                 raise
             except Exception as error:  # Whatever one table's records do, the others go on.
@@ -112,7 +118,7 @@ class TableFold:
             changes.frozen_reason = self._frozen_reason
         return changes
 
-    def _follow(self, sequence: int, data: bytes) -> None:
+    async def _follow(self, sequence: int, data: bytes) -> None:
         record = parse_record(data, self._number + 1)
         if record.number <= self._number:
             return
@@ -134,12 +140,12 @@ class TableFold:
         if not self._live_round and record.HasField("checkpoint"):
             self._dealt_at = sequence
         elif not self._live_round:
-            self._replay([data], is_new)
+            await self._replay([data], is_new)
             return
         self._live_round.append(data)
         if ends_round:
             records, self._live_round = self._live_round, []
-            self._replay(records, is_new)
+            await self._replay(records, is_new)
 
     def _check_place(self, sequence: int, record: Record) -> None:
         if self._anchor is None:
@@ -155,9 +161,18 @@ class TableFold:
         else:
             raise BadRecord(record.number, "the records before it are missing")
 
-    def _replay(self, records: list[bytes], is_new: bool) -> None:
+    async def _replay(self, records: list[bytes], is_new: bool) -> None:
         """A round is believed whole or not at all."""
-        steps = [step for data in records for step in self._replayer.feed(data)]
+        steps: list[Step] = []
+        self._replayer.secret = revealed_secret(parse_record(records[-1]))
+        try:
+            for data in records:
+                steps += self._replayer.feed(data)
+                if self._pacer.is_due():
+                    await self._pacer.give_way()
+        except Overran:
+            report_overrun(self._table_id, self._replayer.game)
+            raise BadRecord(self._number, "the game's code ran too long over its round") from None
         if self._replayer.waiting:
             raise BadRecord(self._number, "it ends a round without revealing its secret")
         table = steps[-1].tip.table

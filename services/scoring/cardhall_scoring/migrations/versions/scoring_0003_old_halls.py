@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    op.add_column("scoring_cursors", sa.Column("last_sequence", sa.BigInteger()))
     op.add_column("scoring_cursors", sa.Column("last_hash", sa.LargeBinary()))
     op.create_index("scoring_archive_rounds", "scoring_archive", ["table_id", "round", "sequence"])
     op.create_index(
