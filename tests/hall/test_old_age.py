@@ -71,7 +71,7 @@ async def test_a_paid_match_that_an_old_copy_of_the_log_brings_back_is_not_playe
     async with hall, client_of(hall) as client:
         player = client.player(token)
         with pytest.raises(HallError, match="UNKNOWN_TABLE"):
-            await player.resume(paid_id)
+            await move_once([await client.player(each.token).resume(paid_id) for each in players])
         later, tables = await seated_guests(client, 3, "pot")
         await asyncio.gather(*map(play_out, tables))
         await problems_when(hall, "The log has gone back")
