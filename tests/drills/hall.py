@@ -102,8 +102,8 @@ class DrillHall(Hall):
     async def stored_owners(self):
         """The owners' addresses at this moment. `shares` may be a poll behind."""
         data, _ = await self.log.roster("tables").read()
-        members, owners = Roster.decode(data)
-        return {owner and members[owner].address for owner in owners}
+        roster = Roster.decode(data)
+        return {owner and roster.members[owner].address for owner in roster.owners}
 
     async def restart(self, server, **variables):
         """As a rollout does it: SIGTERM, start, and wait until it is ready."""

@@ -54,7 +54,6 @@ class Copies:
 
 
 async def store_copies(connection, copies, say):
-    await connection.execute(text("SET LOCAL statement_timeout = 0"))
     await connection.execute(text("SET LOCAL maintenance_work_mem = '1GB'"))
     await connection.execute(text("SET LOCAL work_mem = '256MB'"))
     await connection.execute(text("SET LOCAL jit = off"))
@@ -74,9 +73,12 @@ async def store_copies(connection, copies, say):
     await connection.execute(text("ANALYZE"))
 
 
-async def move_cursor(connection, stream, unread):
-    """As if scoring had read everything before that sequence."""
-    moved = update(cursors).values(sequence=unread, unread=unread, last_hash=None)
+async def move_cursor(connection, stream, last):
+    """As if scoring had read everything up to that mark."""
+    unread = last.sequence + 1
+    moved = update(cursors).values(
+        sequence=unread, unread=unread, last_sequence=last.sequence, last_hash=last.hash
+    )
     assert (await connection.execute(moved.where(cursors.c.stream == stream))).rowcount == 1
 
 

@@ -30,7 +30,7 @@ async def append_copies(cluster, log, records, table_ids, say):
             its_tables = [each for each in table_ids if log.stream_of(each) == stream]
             say(f"Log: {name}, {len(its_tables) * len(records):,} records")
             await _set_replicas(client, name, 1)
-            await _publish(client, log, stream, its_tables, records)
+            await _publish(client, name, _interleaved(stream, its_tables, records))
             await asyncio.to_thread(_copy_to_the_other_nodes, cluster, name)
             await _set_replicas(client, name, len(cluster.nodes))
 
@@ -43,21 +43,22 @@ def _interleaved(stream, table_ids, records):
 
 
 async def _set_replicas(client, name, count):
-    async def ask(action, body=b""):
-        reply = await client.request(f"$JS.API.STREAM.{action}.{name}", body, timeout=PATIENCE_S)
-        return json.loads(reply.data)
-
-    config = (await ask("INFO"))["config"] | {"num_replicas": count}
-    answer = await ask("UPDATE", json.dumps(config).encode())
+    config = (await _ask(client, "INFO", name))["config"] | {"num_replicas": count}
+    answer = await _ask(client, "UPDATE", name, json.dumps(config).encode())
     assert "error" not in answer, answer
     async with asyncio.timeout(10 * PATIENCE_S):
         while True:
-            group = (await ask("INFO")).get("cluster", {})
+            group = (await _ask(client, "INFO", name)).get("cluster", {})
             followers = [each["current"] for each in group.get("replicas", ())]
             is_changing = "desired" in group or not group.get("leader")
             if not is_changing and followers == [True] * (count - 1):
                 return
             await asyncio.sleep(0.1)
+
+
+async def _ask(client, action, name, body=b""):
+    reply = await client.request(f"$JS.API.STREAM.{action}.{name}", body, timeout=PATIENCE_S)
+    return json.loads(reply.data)
 
 
 def _copy_to_the_other_nodes(cluster, name):
@@ -68,10 +69,9 @@ def _copy_to_the_other_nodes(cluster, name):
         shutil.copytree(filled / "msgs", folder / "msgs")
 
 
-async def _publish(client, log, stream, table_ids, records):
+async def _publish(client, name, messages):
     """NATS drops what it cannot queue, so each batch waits, and checks that none was lost."""
-    messages = _interleaved(stream, table_ids, records)
-    _, last_sequence = await log.bounds(stream)
+    last_sequence = (await _ask(client, "INFO", name))["state"]["last_seq"]
     while batch := list(itertools.islice(messages, 4_000)):
         for record, subject in batch[:-1]:
             await client.publish(subject, record)

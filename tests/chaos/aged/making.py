@@ -7,7 +7,7 @@ and hashes still name the original table.
 import asyncio
 from collections import defaultdict
 
-from cardhall_runtime.database import open_engine, writing
+from cardhall_runtime.database import open_engine, patient_engine, writing
 from tests.chaos.aged.database import Copies, move_cursor, store_copies
 from tests.chaos.aged.log import append_copies, tables_to_fill
 from tests.chaos.aged.stores import stores
@@ -36,16 +36,15 @@ async def make_aged_hall(aged, scratch, say, *, log_mb, matches):
             in_log = tables_to_fill(log_mb * 10**6, records, logged.id)
             copies = Copies(stored.id, stored.history.players, max(matches, in_log))
             newest = [copies.table_id(n) for n in range(copies.count - in_log, copies.count)]
-            engine = open_engine(settings["database_url"])
+            engine = patient_engine(open_engine(settings["database_url"]).url)
             async with writing(engine) as connection, asyncio.TaskGroup() as both:
                 both.create_task(append_copies(made.cluster, hall.log, records, newest, say))
                 both.create_task(store_copies(connection, copies, say))
-            await engine.dispose()
             sizes = [await hall.log.size(stream) for stream in range(hall.log.stream_count)]
             async with writing(engine) as connection:
                 for stream, size in enumerate(sizes):
-                    await move_cursor(connection, stream, size.last_sequence + 1)
-            await engine.dispose()
+                    last = await hall.log.at(stream, size.last_sequence)
+                    await move_cursor(connection, stream, last.mark)
             await made.cluster.caught_up()
         made.save_to(aged)
     say(
