@@ -18,6 +18,7 @@ from cardhall.v1.table_admin_pb2 import EndTableRequest
 from cardhall_cli.loop import run
 from cardhall_domain.games import installed_games
 from cardhall_log import PARTITIONS
+from cardhall_runtime.clock import now_ms
 from cardhall_table.loading import fold, read_unended
 from tests.chaos.aged.stores import stores
 from tests.chaos.bots import Party
@@ -114,7 +115,7 @@ def _deadline(view):
 async def adoption_costs(stage):
     """The milliseconds, and records, that it takes to read and fold a new table and an old one."""
     hall, costs = stage.hall, []
-    house = SimpleNamespace(games=installed_games(), keyring=hall.keyring)
+    house = SimpleNamespace(games=installed_games(), keyring=hall.keyring, now=now_ms)
     for partition, rounds in enumerate((0, OLD_ROUNDS)):
         party = await stage.seat(partition, tricks="1", rounds=str(OLD_ROUNDS + 1))
         await party.play(2 * SEATS * rounds + SEATS)
