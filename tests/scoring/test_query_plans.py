@@ -23,12 +23,16 @@ STORED = 10_000
 """Of each kind of row."""
 MOST_ROWS_READ = 2_500
 
-AUDIT = "chips.audit"
-MAY_SCAN_OR_SORT = (AUDIT, "chips.unopened.refund_unopened")  # That sorts only stuck stakes.
-MAY_READ_MUCH = (AUDIT, "rebuild._read")  # That reads the whole of the table that it replays.
+MAY_READ_EVERYTHING = {
+    "chips.audit": "It checks the whole ledger",
+    "continuity.close_diverged_tables": "It runs only when the log has gone back",
+}
+MAY_SORT = {"chips.unopened.refund_unopened": "It sorts only stuck stakes"}
+MAY_READ_MUCH = {"rebuild._read": "It reads all of the one table that it replays"}
 SMALL_TABLES = ("scoring_cursors", "scoring_journals")
 BACKGROUND_WORK = (
     "fold.stream",
+    "continuity.close_diverged_tables",
     "chips.stakes.sweep",
     "chips.unopened.refund_unopened",
     "chips.restored.forgotten",
@@ -134,12 +138,16 @@ async def operate(hall, match, frozen):
 
 
 async def recover(hall):
-    """From a restore, and then from the loss of the log."""
+    """From a restore, from a log that has gone back, and from one that is lost."""
     async with writing(hall.engine) as connection:
         await declare(connection, "olive", "")
     staked_since = hall.table(stake=10, at=now_ms()).play()
     await hall.publish(staked_since)
     await hall.ended(staked_since)
+    await hall.stop()
+    await hall.tamper(schema.cursors.update().values(last_hash=b"of a record that the log lost"))
+    await hall.start()
+    assert (await hall.call("SettleLostTables")).more
     await hall.stop()
     await hall.tamper(schema.cursors.update().values(identity="a lost log"))
     await hall.start()
@@ -166,10 +174,13 @@ async def test_no_statement_scans_sorts_or_reads_much_of_an_old_database(hall, d
     ]
     assert unreached == []
     faults = await plan_faults(
-        database_url, statements, allowed=MAY_SCAN_OR_SORT, small_tables=SMALL_TABLES
+        database_url, statements, allowed=MAY_READ_EVERYTHING | MAY_SORT, small_tables=SMALL_TABLES
     )
     faults += await heavy_statements(
-        database_url, statements, most_rows=MOST_ROWS_READ, allowed=MAY_READ_MUCH
+        database_url,
+        statements,
+        most_rows=MOST_ROWS_READ,
+        allowed=MAY_READ_EVERYTHING | MAY_READ_MUCH,
     )
     assert not faults, "\n".join(faults)
 
