@@ -203,7 +203,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page}
             exp_annotations:
-              summary: NATS has lost the log, and nothing is paid until an operator decides.
+              summary: NATS has lost all or part of the log, and nothing is paid until an operator decides.
 
   - name: the log goes from 65% to 79% of its limit
     input_series:
@@ -216,3 +216,111 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page}
             exp_annotations: {summary: The log is over 75% full. At 90% new tables are refused.}
+
+  - name: a server reports clock_skew
+    input_series:
+      - {series: 'cardhall_trouble{service="lobby", instance="a", kind="clock_skew"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallClockSkewed, eval_time: 5m}
+      - alertname: CardhallClockSkewed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: ticket, service: lobby, instance: a, kind: clock_skew}
+            exp_annotations:
+              summary: "The lobby server a sees a wrong wall clock."
+
+  - name: a server reports database_failing
+    input_series:
+      - {series: 'cardhall_trouble{service="scoring", instance="a", kind="database_failing"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallDatabaseFailing, eval_time: 5m}
+      - alertname: CardhallDatabaseFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: page, service: scoring, instance: a, kind: database_failing}
+            exp_annotations:
+              summary: "The database of scoring server a cannot store anything."
+
+  - name: a server reports hall_full
+    input_series:
+      - {series: 'cardhall_trouble{service="table", instance="a", kind="hall_full"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallHallFull, eval_time: 9m}
+      - alertname: CardhallHallFull
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: page, service: table, instance: a, kind: hall_full}
+            exp_annotations:
+              summary: "The table server a is refusing new tables."
+
+  - name: a server reports scoring_failing
+    input_series:
+      - {series: 'cardhall_trouble{service="scoring", instance="a", kind="scoring_failing"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallScoringFailing, eval_time: 5m}
+      - alertname: CardhallScoringFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: page, service: scoring, instance: a, kind: scoring_failing}
+            exp_annotations:
+              summary: "The scoring server a cannot score a stream."
+
+  - name: a server reports slow_game
+    input_series:
+      - {series: 'cardhall_trouble{service="table", instance="a", kind="slow_game"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallGameFailing, eval_time: 4m}
+      - alertname: CardhallGameFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: ticket, service: table, instance: a, kind: slow_game}
+            exp_annotations:
+              summary: "A game's code hung or raised at table server a."
+
+  - name: a server reports stakes_stuck
+    input_series:
+      - {series: 'cardhall_trouble{service="scoring", instance="a", kind="stakes_stuck"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallStakesStuck, eval_time: 9m}
+      - alertname: CardhallStakesStuck
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: ticket, service: scoring, instance: a, kind: stakes_stuck}
+            exp_annotations:
+              summary: "Stakes wait for tables that have not opened, says scoring server a."
+
+  - name: a server reports table_refused
+    input_series:
+      - {series: 'cardhall_trouble{service="lobby", instance="a", kind="table_refused"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallTableRefused, eval_time: 4m}
+      - alertname: CardhallTableRefused
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: ticket, service: lobby, instance: a, kind: table_refused}
+            exp_annotations:
+              summary: "Table servers refused a table of lobby server a."
+
+  - name: a server reports tables_stuck
+    input_series:
+      - {series: 'cardhall_trouble{service="table", instance="a", kind="tables_stuck"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallTablesStuck, eval_time: 5m}
+      - alertname: CardhallTablesStuck
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: page, service: table, instance: a, kind: tables_stuck}
+            exp_annotations:
+              summary: "Tables cannot play at table server a."
+
+  - name: a server reports trim_held_back
+    input_series:
+      - {series: 'cardhall_trouble{service="scoring", instance="a", kind="trim_held_back"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallTrimHeldBack, eval_time: 9m}
+      - alertname: CardhallTrimHeldBack
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: ticket, service: scoring, instance: a, kind: trim_held_back}
+            exp_annotations:
+              summary: "One table keeps the log from being trimmed, says scoring server a."

@@ -117,7 +117,7 @@ groups:
         expr: max(cardhall_log_replaced) > 0
         labels: {severity: page}
         annotations:
-          summary: NATS has lost the log, and nothing is paid until an operator decides.
+          summary: NATS has lost all or part of the log, and nothing is paid until an operator decides.
 
       - alert: CardhallLogFilling
         expr: sum(max by (stream) (cardhall_log_bytes)) / sum(cardhall:log_limit_bytes) > 0.75
@@ -125,3 +125,64 @@ groups:
         labels: {severity: page}
         annotations:
           summary: The log is over 75% full. At 90% new tables are refused.
+
+      - alert: CardhallClockSkewed
+        expr: cardhall_trouble{kind="clock_skew"} == 1
+        for: 1m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The {{ $labels.service }} server {{ $labels.instance }} sees a wrong wall clock."
+
+      - alert: CardhallDatabaseFailing
+        expr: cardhall_trouble{kind="database_failing"} == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "The database of {{ $labels.service }} server {{ $labels.instance }} cannot store anything."
+
+      - alert: CardhallHallFull
+        expr: cardhall_trouble{kind="hall_full"} == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "The {{ $labels.service }} server {{ $labels.instance }} is refusing new tables."
+
+      - alert: CardhallScoringFailing
+        expr: cardhall_trouble{kind="scoring_failing"} == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "The {{ $labels.service }} server {{ $labels.instance }} cannot score a stream."
+
+      - alert: CardhallGameFailing
+        expr: cardhall_trouble{kind="slow_game"} == 1
+        labels: {severity: ticket}
+        annotations:
+          summary: "A game's code hung or raised at {{ $labels.service }} server {{ $labels.instance }}."
+
+      - alert: CardhallStakesStuck
+        expr: cardhall_trouble{kind="stakes_stuck"} == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Stakes wait for tables that have not opened, says {{ $labels.service }} server {{ $labels.instance }}."
+
+      - alert: CardhallTableRefused
+        expr: cardhall_trouble{kind="table_refused"} == 1
+        labels: {severity: ticket}
+        annotations:
+          summary: "Table servers refused a table of {{ $labels.service }} server {{ $labels.instance }}."
+
+      - alert: CardhallTablesStuck
+        expr: cardhall_trouble{kind="tables_stuck"} == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Tables cannot play at {{ $labels.service }} server {{ $labels.instance }}."
+
+      - alert: CardhallTrimHeldBack
+        expr: cardhall_trouble{kind="trim_held_back"} == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "One table keeps the log from being trimmed, says {{ $labels.service }} server {{ $labels.instance }}."

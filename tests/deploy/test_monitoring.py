@@ -11,6 +11,7 @@ from prometheus_client import ProcessCollector
 
 from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_runtime.metrics import INSTRUMENTS
+from cardhall_runtime.troubles import Kind
 from tests.deploy.manifests import COMPONENT, ROOT, Manifests, labels_of
 from tests.support.tools import require_tool
 
@@ -107,3 +108,9 @@ def test_the_scrape_job_finds_each_service_once_and_labels_it_as_the_alerts_expe
 
     assert job["kubernetes_sd_configs"][0]["namespaces"]["names"] == [production.namespace]
     assert sorted(found) == sorted(SERVICE_NAMES)
+
+
+def test_each_kind_of_trouble_has_an_alert():
+    watched = re.findall(r'kind="(\w+)"', " ".join(rule["expr"] for rule in ALERTS.values()))
+
+    assert sorted(watched) == sorted(Kind)
