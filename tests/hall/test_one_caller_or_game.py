@@ -28,6 +28,7 @@ from cardhall_runtime.tasks import running
 from cardhall_runtime.tokens import Role
 from tests.support.halls import SERVICES, client_of, play_out
 from tests.support.slow_games import SlowGames
+from tests.support.status import problems_when
 
 pytestmark = pytest.mark.slow
 
@@ -182,3 +183,19 @@ async def test_a_flooded_link_is_served_no_faster_than_the_players_limit(tmp_pat
             await asyncio.sleep(2)
 
         assert sum(answered) <= 2_000 + 200 * (time.monotonic() - began)
+
+
+async def test_status_names_a_game_that_loops_and_a_hall_that_is_full(tmp_path):
+    slow = SlowGames(tmp_path)
+    env = slow.env | {"CARDHALL_MAX_TABLES": "1", "CARDHALL_ENTROPY_WAIT_MS": "0"}
+    async with LocalHall(tmp_path / "hall", env=env) as hall, open_channel(hall.table) as channel:
+        slow.switch("loop", "start")
+        table = await retrying(
+            lambda: open_table(hall, channel, "sluggish", ["eve"]), give_up_after_s=60
+        )
+        await problems_when(hall, f"The game sluggish ran too long at table {table}")
+
+        await open_table(hall, channel, "in_turn", ["ann", "bob"])
+        with pytest.raises(HallError, match="HALL_FULL"):
+            await open_table(hall, channel, "memory", ["cy"])
+        await problems_when(hall, "raise CARDHALL_MAX_TABLES")
