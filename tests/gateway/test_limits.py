@@ -230,3 +230,16 @@ async def test_a_wrong_origin_or_a_port_in_use_stops_start_up(room, own_gateway,
     monkeypatch.setenv("CARDHALL_WEBSOCKET_ORIGINS", "cards.example")
     with pytest.raises(StartupError, match="CARDHALL_WEBSOCKET_ORIGINS: must be origins like"):
         load(GatewaySettings)
+
+
+async def test_more_sockets_give_a_player_no_more_calls_to_tables(own_gateway, room, token):
+    async def reasons(address, token):
+        async with connect(address, token) as client:
+            asked = [await client.ask(get_view={"table_id": "none"}) for _ in range(2)]
+            return {answer.failure.reason for answer in asked}
+
+    async with own_gateway(websocket_frames_per_s=1) as address:
+        got = await asyncio.gather(*(reasons(address, token) for _ in range(30)))
+
+        assert set().union(*got) == {"UNKNOWN_TABLE", "TOO_MANY_REQUESTS"}
+        assert await reasons(address, room.token("another")) == {"UNKNOWN_TABLE"}

@@ -15,7 +15,6 @@ from itertools import count
 import grpc
 
 from cardhall.v1 import scoring_pb2
-from cardhall.v1.journal_pb2 import GrantsNote
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Catalog
@@ -25,7 +24,6 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.database import open_engine, reading, writing
 from cardhall_runtime.keys import KeyList
 from cardhall_runtime.tokens import Role, Tokens
-from cardhall_scoring.journals import grants
 from cardhall_scoring.main import Scoring
 from cardhall_scoring.settings import ScoringSettings
 from tests.support.games import TINY_GAMES, InTurn
@@ -131,15 +129,10 @@ class ScoringHall:
 
     async def stake(self, table, player, hold_id, amount):
         """Grant a player exactly a stake, hold it and bind it."""
-        grant = {"player_id": player, "amount": amount, "request_id": secrets.token_hex(8)}
-        try:
-            await self.lobby("GrantChips", **grant)
-        except HallError as error:
-            if error.reason != "LOG_UNAVAILABLE":
-                raise
-            # A stake needs no NATS, so a test may take one in an outage. A grant does.
-            async with writing(self.engine) as connection:
-                await grants.apply(connection, [GrantsNote(grants=[grant])])
+        await self.lobby("GrantChips", player_id=player, amount=amount)
+        await self.hold_and_bind(table, player, hold_id, amount)
+
+    async def hold_and_bind(self, table, player, hold_id, amount):
         await self.lobby("HoldStake", hold_id=hold_id, player_id=player, amount=amount)
         bound = await self.lobby("BindStakes", table_id=id_of(table), hold_ids=[hold_id])
         assert not bound.bad_hold_ids

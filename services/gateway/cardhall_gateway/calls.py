@@ -36,6 +36,8 @@ class Hall(NamedTuple):
     tables: Router
     forwarder: Forwarder
     guest_sign_ins: RateLimit
+    table_calls: RateLimit
+    """For each caller, over all their sockets. A table server does not limit a gateway's link."""
 
 
 class Calls:
@@ -72,10 +74,15 @@ class Calls:
             self._forward(call_id, kind, request.SerializeToString(), self.caller.token)
         elif request.ByteSize() > MAX_TABLE_CALL_BYTES:
             raise bad_request(f"A request to a table has at most {MAX_TABLE_CALL_BYTES} bytes.")
-        elif kind in _WATCHES:
-            self._watch(call_id, request, self.caller, wants_changes=kind == "watch_changes")
         else:
-            self._begin(call_id, self._hall.tables.call(self.caller, request), kind != "get_view")
+            self._ask_table(call_id, kind, request, self.caller)
+
+    def _ask_table(self, call_id: int, kind: str, request: Any, caller: Caller) -> None:
+        self._hall.table_calls.charge(caller.player_id)
+        if kind in _WATCHES:
+            self._watch(call_id, request, caller, wants_changes=kind == "watch_changes")
+        else:
+            self._begin(call_id, self._hall.tables.call(caller, request), kind != "get_view")
 
     def cancel(self, call_id: int) -> None:
         if call := self._open.pop(call_id, None):

@@ -29,6 +29,8 @@ from cardhall_runtime.tasks import running
 from cardhall_runtime.tokens import ServiceToken, Tokens
 
 _GUEST_BURST_S = 60
+_SOCKETS_WORTH = 4
+_CALL_BURST_S = 4
 _BACKLOG = 4_096
 
 _log = logging.getLogger(__name__)
@@ -55,7 +57,9 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
             roster.owner_address, ServiceToken(tokens, "gateway"), dial=table_dialer(settings)
         )
         guests = RateLimit(per_s, max(round(per_s * _GUEST_BURST_S), 1))
-        sockets = Sockets(settings, Hall(tokens, router, forwarder, guests))
+        calls_per_s = _SOCKETS_WORTH * settings.websocket_frames_per_s
+        table_calls = RateLimit(calls_per_s, max(round(calls_per_s * _CALL_BURST_S), 1))
+        sockets = Sockets(settings, Hall(tokens, router, forwarder, guests, table_calls))
 
         def is_ready() -> bool:
             return log.ready and tokens.is_ready

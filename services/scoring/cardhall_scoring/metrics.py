@@ -23,7 +23,9 @@ LAG_RECORDS = Gauges("cardhall_scoring_lag_records", "Records not yet read.", "s
 LAG = Gauges("cardhall_scoring_lag_seconds", "The longest wait of a record, lately.", "stream")
 LOG_RECORDS = Gauges("cardhall_log_records", "Records stored in the log.", "stream")
 LOG_BYTES = Gauges("cardhall_log_bytes", "Their size, on one replica.", "stream")
-REPLACED = Gauges("cardhall_log_replaced", "1 while a stream that lost records waits for an operator.", "stream")
+REPLACED = Gauges(
+    "cardhall_log_replaced", "1 while a stream that lost records waits for an operator.", "stream"
+)
 
 _STREAM_INTERVAL_S = 1
 _FROZEN_INTERVAL_S = 10

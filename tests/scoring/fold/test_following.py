@@ -145,8 +145,14 @@ async def test_scoring_waits_for_its_database_and_catches_up(nats_url, own_postg
 async def test_scoring_waits_for_nats_and_takes_stakes_meanwhile(own_nats, database_url):
     async with scoring_hall(own_nats.url, database_url) as hall:
         await hall.caught_up()
+        journals = [hall.table(AllAtOnce(), 2, {"rounds": "4"}, stake=10) for _ in range(2)]
+        seats = [(journal, seat) for journal in journals for seat in journal.table.seats]
+        for _, seat in seats:
+            await hall.lobby("GrantChips", player_id=seat.player, amount=10)
         own_nats.stop()
-        journals = await staked_matches(hall, 2)
+        for journal, seat in seats:
+            await hall.hold_and_bind(journal, seat.player, seat.hold, 10)
+        journals = [journal.play(mischief=0.1) for journal in journals]
         own_nats.start()
         await hall.log.wait_ready()
         await publish_mixed(hall, journals, random.Random(6))

@@ -12,12 +12,12 @@ from cardhall.v1.scoring_pb2 import AuditResponse, WatchAuditResponse
 from cardhall_log import TOMBSTONE, LogUnavailable, TableLog
 from cardhall_runtime.clock import now_ms
 from cardhall_scoring.chips.books import HOLD, MINT, OPEN_STATES, PLAYER, TABLE, Kind, State
+from cardhall_scoring.chips.unopened import UNOPENED_AFTER_MS
 from cardhall_scoring.schema import balances, entries, holds, tables
 from cardhall_scoring.store import Store
 
 _MAX_PROBLEMS_OF_A_KIND = 20
 _MAX_LISTED = 100
-_UNOPENED_AFTER_MS = 60 * 1000
 _UNSEATED_AFTER_MS = 2 * 60 * 60 * 1000
 _MAX_ASKED_OF_THE_LOG = 1_000
 _PROGRESS_INTERVAL_S = 0.5
@@ -72,7 +72,7 @@ class Audit:
         unseated = bound.where(holds.c.due_at < now - _UNSEATED_AFTER_MS)
         stuck = list(await connection.scalars(unseated.limit(_MAX_LISTED)))
         unheard_of = bound.where(
-            holds.c.due_at.between(now - _UNSEATED_AFTER_MS, now - _UNOPENED_AFTER_MS),
+            holds.c.due_at.between(now - _UNSEATED_AFTER_MS, now - UNOPENED_AFTER_MS),
             ~exists().where(_AT_ITS_TABLE),
         )
         suspects = (await connection.execute(unheard_of.limit(_MAX_ASKED_OF_THE_LOG))).all()
