@@ -22,10 +22,10 @@ from cardhall_lobby.records import State, Ticket, new_ticket_id
 from cardhall_lobby.store import insert_new
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import open_engine, writing
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
 from tests.support.postgres import PostgresServer
 
 if TYPE_CHECKING:

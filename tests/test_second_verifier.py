@@ -13,7 +13,7 @@ from cardhall.v1.game_pb2 import ZONE_KIND_HAND
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import Phase
 from cardhall_domain.table.play import next_setup
-from cardhall_wire.views import encode_views
+from cardhall_wire.views.encoding import encode_views
 from tests.support import second_verifier as sv
 from tests.support.journal import Journal
 
@@ -200,11 +200,13 @@ def test_the_proofs_in_real_views_are_accepted(game, seed):
     journal = Journal(game, seed=seed)
     journal.play(until=lambda table: table.last_result and table.last_result.round == 2)
     decks = {
-        tip.table.round_number + 1: [card.code for card in game.deck(next_setup(tip.table))]
-        for tip in journal.tips
-        if tip.table.phase is Phase.DEALING
+        snapshot.table.round_number + 1: [
+            card.code for card in game.deck(next_setup(snapshot.table))
+        ]
+        for snapshot in journal.snapshots
+        if snapshot.table.phase is Phase.DEALING
     }
-    encoded = [encode_views(tip) for tip in journal.tips]
+    encoded = [encode_views(snapshot) for snapshot in journal.snapshots]
     verdict = sv.PARTLY_PROVED if game.private_hands else sv.PROVED
     for seat in range(journal.table.terms.seats):
         views = [each.of(seat) for each in encoded]

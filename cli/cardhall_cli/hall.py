@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from cardhall_cli.errors import CommandError
 from cardhall_cli.local.services import address_variable
 from cardhall_rpc.channels import read_authorities
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 
 TOKEN_TTL_S = 24 * 60 * 60
 

@@ -26,7 +26,7 @@ from cardhall_log import PARTITIONS
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff, retrying
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 
 PATIENCE_S = 20
 LONG_PATIENCE_S = 120

@@ -7,8 +7,8 @@ from playwright.async_api import expect
 
 from cardhall.v1.deal_pb2 import DealProof
 from cardhall_domain.games import installed_games
-from cardhall_wire.deal_checks import Verdict, check_deal
-from cardhall_wire.receipts import receipt_from_json
+from cardhall_wire.deal.checks import Verdict, check_deal
+from cardhall_wire.deal.receipts import receipt_from_json
 from tests.browser.conftest import ROOT
 from tests.browser.visitor import finish
 

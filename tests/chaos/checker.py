@@ -8,7 +8,7 @@ from cardhall.v1.scoring_pb2 import LedgerEntry
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import Ending, Phase
 from cardhall_domain.table import events as e
-from cardhall_rpc.tables import Seen
+from cardhall_rpc.tables import EncodedView
 from cardhall_scoring.fold.news import news_in
 from cardhall_wire import BadRecord, Replayer, encode_views, parse_record
 
@@ -76,7 +76,7 @@ def _check(history, keyring, scored):
     yield from _check_moves(history.moves, events)
     yield from _check_course(steps)
     if scored and steps:
-        yield from _check_result(history, events, steps[-1].tip.table)
+        yield from _check_result(history, events, steps[-1].snapshot.table)
         if history.stake:
             yield from _check_stakes(history, steps)
 
@@ -84,9 +84,11 @@ def _check(history, keyring, scored):
 def _check_views(told, steps):
     replayed = set()
     for step in steps:
-        views = encode_views(step.tip)
-        number = step.tip.head.number
-        replayed.update((number, hash(Seen(views.table, you))) for you in (b"", *views.seats))
+        views = encode_views(step.snapshot)
+        number = step.snapshot.head.number
+        replayed.update(
+            (number, hash(EncodedView(views.table, you))) for you in (b"", *views.seats)
+        )
     for version in sorted({version for version, _ in told - replayed}):
         yield Broken.FORK, f"a client saw a version {version} that the log does not give"
 

@@ -19,7 +19,7 @@ from cardhall_cli.loop import run
 from cardhall_domain.games import installed_games
 from cardhall_log import PARTITIONS
 from cardhall_runtime.clock import now_ms
-from cardhall_table.loading import fold, read_unended
+from cardhall_table.ownership.loading import fold, read_unended
 from tests.chaos.aged.stores import stores
 from tests.chaos.bots import Party
 from tests.chaos.hall import PATIENCE_S, Hall
@@ -115,7 +115,7 @@ def _deadline(view):
 async def adoption_costs(stage):
     """The milliseconds, and records, that it takes to read and fold a new table and an old one."""
     hall, costs = stage.hall, []
-    house = SimpleNamespace(games=installed_games(), keyring=hall.keyring, now=now_ms)
+    context = SimpleNamespace(games=installed_games(), keyring=hall.keyring, now=now_ms)
     for partition, rounds in enumerate((0, OLD_ROUNDS)):
         party = await stage.seat(partition, tricks="1", rounds=str(OLD_ROUNDS + 1))
         await party.play(2 * SEATS * rounds + SEATS)
@@ -124,9 +124,9 @@ async def adoption_costs(stage):
         for _ in range(ADOPTIONS):
             began = time.perf_counter()
             (entries,) = (await read_unended(hall.log, partition)).values()
-            stored = await fold(entries, house)
+            stored = await fold(entries, context)
             took_ms.append(1000 * (time.perf_counter() - began))
-        costs.append((rounds, stored.tip.head.number, len(entries), median(took_ms)))
+        costs.append((rounds, stored.snapshot.head.number, len(entries), median(took_ms)))
         await hall.administer(EndTableRequest(table_id=party.id))
     return costs
 

@@ -21,10 +21,10 @@ from cardhall_log import PARTITIONS, RosterReader, connect, new_table_id, parse_
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.link import Link
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.keys import KeyList
 from cardhall_runtime.tasks import running
-from cardhall_runtime.tokens import Role, Tokens
 from cardhall_wire import Keyring
 from tests.support.cli import cardhall, clean_env
 from tests.support.clocks import WallClock

@@ -12,7 +12,7 @@ from cardhall.v1.view_pb2 import TableView
 from cardhall_client import HallError, Table
 from cardhall_domain.rules import Move
 from cardhall_log import LogUnavailable
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 from tests.chaos.hall import PATIENCE_S
 
 
@@ -25,7 +25,7 @@ class Sent(NamedTuple):
 
 @dataclass
 class History:
-    """One table's. A view is kept as its version and the hash of its `Seen`."""
+    """One table's. A view is kept as its version and the hash of its `EncodedView`."""
 
     players: list[str] = field(default_factory=list)
     moves: list[Sent] = field(default_factory=list)

@@ -23,7 +23,7 @@ from cardhall_cli.local.processes import Process, ProcessGroup
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 from tests.support.cli import clean_env
 from tests.support.probes import is_serving
 from tests.support.tables import until

@@ -22,7 +22,7 @@ from cardhall.v1.view_pb2 import PHASE_PLAYING, View
 from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, receipt_to_json
 from cardhall_rpc.channels import bearer, open_channel
-from cardhall_wire.export_file import MAX_FILE_BYTES
+from cardhall_wire.export.file import MAX_FILE_BYTES
 from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
 from tests.support.exports import records_file
 from tests.support.journal import Journal

@@ -7,7 +7,7 @@ import pytest
 from cardhall_cli.local.folder import DataFolder
 from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, HallError
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.keys import KeyList
 from tests.support.cli import cardhall
 
 pytestmark = pytest.mark.slow

@@ -5,9 +5,9 @@ from click.testing import CliRunner
 
 from cardhall_cli.local.folder import DataFolder
 from cardhall_cli.main import main
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
 
 
 def token(*arguments, **env):

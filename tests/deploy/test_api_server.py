@@ -13,7 +13,7 @@ import pytest
 
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import Process, ProcessGroup
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.keys import KeyList
 from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
 from tests.support.certificates import Authority
 from tests.support.tools import require_tool

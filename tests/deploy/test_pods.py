@@ -24,7 +24,7 @@ from cardhall_cli.local.ports import HOST
 from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_client import Client
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.keys import KeyList
 from tests.deploy.image import Image, instruction
 from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
 from tests.deploy.pods import Cluster

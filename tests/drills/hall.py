@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cardhall_client import Client, HallError
 from cardhall_log.roster import Roster
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 from tests.chaos.bots import Party
 from tests.chaos.hall import PATIENCE_S, Hall
 from tests.support.cli import cardhall

@@ -2,7 +2,7 @@ import pytest
 
 from cardhall.v1.view_pb2 import ABSENCE_OUT
 from cardhall_log import PARTITIONS
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.keys import KeyList
 from cardhall_wire import Keyring
 from tests.chaos.bots import Party
 from tests.chaos.checker import breaches

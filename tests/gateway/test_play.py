@@ -12,7 +12,7 @@ from cardhall.v1.table_pb2 import CLOSE_REASON_REPLACED
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED, PHASE_PLAYING, SeatView, TableView
 from cardhall_gateway.forwarding import ROUTES
 from cardhall_gateway.frames import SUBPROTOCOLS
-from cardhall_rpc.tables import Seen
+from cardhall_rpc.tables import EncodedView
 from tests.support.sockets import BINARY, JSON, connect
 
 SHORT = {"seats": 3, "options": {"tricks": "5", "rounds": "1"}}
@@ -166,7 +166,7 @@ def test_every_call_of_the_lobby_and_replay_is_forwarded_and_has_its_answer():
 @pytest.mark.parametrize("you", [None, SeatView(seat=0)])
 def test_a_frame_made_from_bytes_is_the_frame_that_protobuf_makes(size, you):
     table = TableView(table_id="x" * size, version=1)
-    seen = Seen(table.SerializeToString(), you.SerializeToString() if you else b"")
+    seen = EncodedView(table.SerializeToString(), you.SerializeToString() if you else b"")
     for call_id in (1, 128, 2**32 - 1):
         expected = ServerFrame(id=call_id, view=seen.parsed(1_700_000_000_123))
         made = SUBPROTOCOLS[BINARY].view(call_id, "view", *seen, 1_700_000_000_123)

@@ -12,7 +12,7 @@ from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_gateway.limits import MAX_UNREAD_ANSWERS
 from cardhall_log import RosterReader, parse_table_id
-from cardhall_runtime.log import open_log
+from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.settings import NatsSettings
 from cardhall_runtime.tasks import running
 from tests.support.sockets import JSON, connect

@@ -23,9 +23,9 @@ from cardhall_log import new_table_id
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import running
-from cardhall_runtime.tokens import Role
 from tests.support.halls import SERVICES, client_of, play_out
 from tests.support.slow_games import SlowGames
 from tests.support.status import problems_when

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from cardhall_domain.games import installed_games
 from cardhall_lobby.api import ACCESS
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from tests.lobby.venue import refusal
 from tests.support.tables import until
 

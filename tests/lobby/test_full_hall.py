@@ -6,8 +6,8 @@ from cardhall.v1 import lobby_pb2 as pb
 from cardhall_domain.table.events import Ended
 from cardhall_lobby import peers, pooling
 from cardhall_rpc.errors import HallError
-from cardhall_table import doorkeeper
-from cardhall_table.load import Load
+from cardhall_table.admission import refusals
+from cardhall_table.admission.load import Load
 from tests.support.tables import until
 
 
@@ -27,7 +27,7 @@ def door(monkeypatch):
     """Ask for it before `venue`."""
     door = Door()
     monkeypatch.setattr(Load, "is_overloaded", door.is_overloaded)
-    monkeypatch.setattr(doorkeeper, "_SHORTEST_DELAY_MS", 20_000)
+    monkeypatch.setattr(refusals, "_SHORTEST_DELAY_MS", 20_000)
     return door
 
 
@@ -81,7 +81,7 @@ async def test_a_pool_does_not_ask_again_before_the_delay_is_over(door, venue):
 
 
 async def test_a_pools_players_are_seated_once_there_is_room(door, venue, monkeypatch):
-    monkeypatch.setattr(doorkeeper, "_SHORTEST_DELAY_MS", 1_000)
+    monkeypatch.setattr(refusals, "_SHORTEST_DELAY_MS", 1_000)
     monkeypatch.setattr(peers, "_PATIENCE_S", 1)
     await venue.start_scoring(ann=100, bob=100)
     await venue.add_lobby()
@@ -124,7 +124,7 @@ async def test_a_match_that_waits_for_room_can_be_cancelled_and_the_rest_keep_th
 async def test_a_match_that_waits_for_room_gives_back_the_stake_of_a_player_who_has_gone(
     door, venue, monkeypatch
 ):
-    monkeypatch.setattr(doorkeeper, "_SHORTEST_DELAY_MS", 200)
+    monkeypatch.setattr(refusals, "_SHORTEST_DELAY_MS", 200)
     monkeypatch.setattr(peers, "_PATIENCE_S", 1)
     await venue.start_scoring(ann=100, bob=100)
     await venue.add_lobby(ticket_ttl_ms=2_000)

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from cardhall.v1.table_pb2 import GetViewRequest
 from cardhall_lobby.private import MAX_SEATS_A_PLAYER, WRONG_CODES_AT_ONCE
-from cardhall_runtime.invites import new_invite_code
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.invites import new_invite_code
+from cardhall_runtime.auth.keys import KeyList
 from tests.lobby.venue import refusal
 
 

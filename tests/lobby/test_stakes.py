@@ -13,9 +13,9 @@ from cardhall_domain.rules import Catalog
 from cardhall_lobby import peers, pooling
 from cardhall_lobby.restored import end_stale_tickets
 from cardhall_rpc.errors import HallError
-from cardhall_runtime import troubles
+from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.database import open_engine, reading, writing
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.telemetry import troubles
 from cardhall_scoring.fold.stream import StreamFold
 from cardhall_scoring.schema import holds
 from tests.lobby.venue import refusal

@@ -14,7 +14,7 @@ from cardhall_lobby.settings import LobbySettings
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 from cardhall_scoring import main as scoring_main
 from cardhall_scoring.settings import ScoringSettings
 from tests.support.probes import is_serving

@@ -9,7 +9,7 @@ from cardhall_log import (
     LogRefused,
     LogUnavailable,
     connect,
-    cursor,
+    consumer,
     session,
 )
 from tests.log.helpers import jetstream, patiently, ready_log, table_in, take, until, write
@@ -25,8 +25,8 @@ async def test_processes_that_race_to_create_the_log_agree_on_it(nats_url, names
         ]
         await asyncio.gather(*(log.wait_ready() for log in logs))
 
-        [layout] = {(log.stream_count, *map(log.stream_of, tables)) for log in logs}
-        assert set(layout[1:]) == set(range(layout[0]))
+        [topology] = {(log.stream_count, *map(log.stream_of, tables)) for log in logs}
+        assert set(topology[1:]) == set(range(topology[0]))
 
 
 async def test_the_stored_map_wins_over_the_setting(log, nats_url, namespace):
@@ -107,7 +107,7 @@ async def test_a_frozen_server_fails_every_call_and_is_left_then_used_again(own_
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
 async def test_a_read_that_nats_abandons_halfway_fails(own_nats, monkeypatch, fault):
-    next_batch, faults = cursor.Cursor.next_batch, [getattr(own_nats, fault)]
+    next_batch, faults = consumer.Consumer.next_batch, [getattr(own_nats, fault)]
 
     async def next_batch_then_fault(self):
         batch = await next_batch(self)
@@ -118,7 +118,7 @@ async def test_a_read_that_nats_abandons_halfway_fails(own_nats, monkeypatch, fa
     table = table_in(0)
     async with ready_log(own_nats.url) as log:
         await write(log, table, *[bytes(MAX_RECORD_BYTES)] * 12)
-        monkeypatch.setattr(cursor.Cursor, "next_batch", next_batch_then_fault)
+        monkeypatch.setattr(consumer.Consumer, "next_batch", next_batch_then_fault)
 
         with pytest.raises(LogUnavailable):
             await log.read_partition(0, 1, 12)

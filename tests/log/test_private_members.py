@@ -5,7 +5,7 @@ from cardhall_log import session
 
 async def test_nats_py_still_has_the_private_members_that_a_session_uses(nats_url):
     """Without them, a session would go wrong in silence. Pass this before raising the pin."""
-    opened = await session.Session.open(nats_url, session.Credentials(None, None, None, None))
+    opened = await session.NatsSession.open(nats_url, session.Credentials(None, None, None, None))
     heard = asyncio.Queue()
     headers = b"NATS/1.0\r\nFence: 7\r\n\r\n"
     try:

@@ -3,7 +3,7 @@ from contextlib import aclosing
 
 import pytest
 
-from cardhall_log import MAX_RECORD_BYTES, PARTITIONS, Entry, Size, cursor
+from cardhall_log import MAX_RECORD_BYTES, PARTITIONS, Entry, Size, consumer
 from cardhall_log.planning import start_of_pass
 from tests.log.helpers import (
     consumers_are_gone,
@@ -132,7 +132,7 @@ async def test_a_follower_gets_the_past_in_bounded_batches_then_the_present_then
 async def test_a_follower_of_many_tables_gets_records_that_came_apart_in_one_batch(
     log, monkeypatch
 ):
-    monkeypatch.setattr(cursor, "_MOST_GATHER_S", 3)
+    monkeypatch.setattr(consumer, "_MOST_GATHER_S", 3)
     past = await fill(log, 0, tables=100, records=1)
 
     async with aclosing(log.follow(0, 1)) as batches:
@@ -146,8 +146,8 @@ async def test_a_follower_of_many_tables_gets_records_that_came_apart_in_one_bat
 
 
 async def test_records_also_gather_after_one_that_woke_an_idle_follower(log, monkeypatch):
-    monkeypatch.setattr(cursor, "_GATHER_S_A_TABLE", 3)
-    monkeypatch.setattr(cursor, "_MOST_GATHER_S", 3)
+    monkeypatch.setattr(consumer, "_GATHER_S_A_TABLE", 3)
+    monkeypatch.setattr(consumer, "_MOST_GATHER_S", 3)
 
     async with aclosing(log.follow(0, 1)) as batches:
         assert await anext(batches) == []
@@ -166,16 +166,16 @@ async def test_records_also_gather_after_one_that_woke_an_idle_follower(log, mon
 
 async def test_records_that_fill_a_pull_to_the_byte_are_read_and_followed(log, monkeypatch):
     entries = await fill(log, 0, tables=1, records=3)
-    sizes, receive = [], cursor.Cursor._receive
+    sizes, receive = [], consumer.Consumer._receive
 
     def measure(self, *parts):
         sizes.append(sum(len(part or b"") for part in parts))
         receive(self, *parts)
 
-    monkeypatch.setattr(cursor.Cursor, "_receive", measure)
+    monkeypatch.setattr(consumer.Consumer, "_receive", measure)
     await whole_partition(log, 0)
-    monkeypatch.setattr(cursor, "_SILENCE_TICK_S", 0.05)
-    for pull in (cursor._PULL, cursor._PULL_WHAT_IS_THERE):
+    monkeypatch.setattr(consumer, "_SILENCE_TICK_S", 0.05)
+    for pull in (consumer._PULL, consumer._PULL_WHAT_IS_THERE):
         monkeypatch.setitem(pull, "max_bytes", sum(sizes[:2]))
 
     assert await whole_partition(log, 0) == entries

@@ -10,9 +10,9 @@ from grpc.aio import AioRpcError
 
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_rpc.channels import PING_INTERVAL_MS, PING_TIMEOUT_MS, bearer, open_channel
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.serving import serve
 from cardhall_runtime.settings import KeyList, Settings
-from cardhall_runtime.tokens import Role, Tokens
 from tests.support.echo import echo_service, echo_stub, text
 from tests.support.tunnel import Tunnel
 

@@ -8,10 +8,10 @@ from cardhall_cli.local.ports import HOST, free_port
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff, retrying
+from cardhall_runtime.auth.tokens import Tokens
 from cardhall_runtime.serving import serve
 from cardhall_runtime.serving import server as listening
 from cardhall_runtime.settings import KeyList, Settings
-from cardhall_runtime.tokens import Tokens
 from tests.support.echo import echo_service, echo_stub, text
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from cardhall_runtime import troubles
+from cardhall_runtime.telemetry import troubles
 from cardhall_runtime.time_limit import Overran, enforcing_time_limit, report_overrun, time_limit
 from tests.support.slow_games import dawdle
 

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from cardhall_cli import operating
 from cardhall_cli.main import main
+from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import open_engine
-from cardhall_runtime.keys import KeyList
 from cardhall_scoring import schema
 from cardhall_scoring.chips import audit
 from cardhall_scoring.store import Store

@@ -3,7 +3,7 @@ from openskill.models import BradleyTerryFull
 
 from cardhall_domain.table import commands as c
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 from cardhall_scoring import schema
 from cardhall_scoring.archive import records_of
 from cardhall_scoring.names import tidy_name
@@ -135,7 +135,7 @@ async def test_an_erased_player_has_no_name_or_rating_and_their_matches_still_re
     (erased,) = await players(hall, "p0", by="p1")
     assert erased == type(erased)(player_id="p0")
     *_, last = replay(await records_of(hall.engine, hall.log, id_of(journal)), hall.games)
-    assert last.tip.head == journal.tip.head
+    assert last.snapshot.head == journal.snapshot.head
     assert not (await hall.call("Rebuild")).differences
 
 

@@ -4,7 +4,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from cardhall.v1.view_pb2 import END_REASON_OPERATOR
 from cardhall_domain.table import commands as c
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 from cardhall_scoring.requests import page_token
 from tests.scoring.helpers import after_round, call_off, forfeit, in_round, points_played
 from tests.support.journal import START

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cardhall_runtime import troubles
+from cardhall_runtime.telemetry import troubles
 from cardhall_runtime.time_limit import enforcing_time_limit
 from tests.scoring.replay.reader import Reader
 from tests.support.scoring import id_of, scoring_hall

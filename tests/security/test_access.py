@@ -13,8 +13,8 @@ from cardhall.v1.table_pb2_grpc import TableServiceStub
 from cardhall_log import new_table_id
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from tests.support.sockets import connect
 
 PLAYERS = {"player"}

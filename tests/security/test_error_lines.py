@@ -3,7 +3,7 @@
 import pytest
 
 from cardhall_rpc.errors import HallError
-from cardhall_table import drafting, requests
+from cardhall_table import preparing, requests
 from tests.support.tables import Tables, first_move, until
 
 
@@ -21,13 +21,13 @@ async def test_a_fault_is_logged_with_its_table_and_a_games_without_its_words(
     async with Tables(nats_url) as tables:
         table_id = await tables.open()
         player, view = await tables.on_turn(table_id)
-        decide = drafting.decide
+        decide = preparing.decide
 
         def fail_once(*_):
-            monkeypatch.setattr(drafting, "decide", decide)
+            monkeypatch.setattr(preparing, "decide", decide)
             fail()
 
-        monkeypatch.setattr(drafting, "decide", fail_once)
+        monkeypatch.setattr(preparing, "decide", fail_once)
         with pytest.raises(HallError):
             await tables.act(table_id, player, view.you.turn, first_move(view))
         await until(has_ended)

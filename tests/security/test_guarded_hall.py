@@ -17,8 +17,8 @@ from cardhall_client import Client
 from cardhall_domain.games import installed_games
 from cardhall_log import PARTITIONS, RosterReader, parse_table_id
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.log import open_log
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.settings import NatsSettings
 from cardhall_runtime.tasks import running
 from cardhall_wire import Keyring, Replayer
@@ -152,7 +152,7 @@ async def test_the_logs_name_the_table_and_hold_no_card_or_secret(guarded, match
     seal_keys = KeyList.parse(kept.seal_keys)
     replayer = Replayer(installed_games(), Keyring(seal_keys))
     entries = await guarded.log.read_table(match.table_id)
-    tables = [step.tip.table for entry in entries for step in replayer.feed(entry.data)]
+    tables = [step.snapshot.table for entry in entries for step in replayer.feed(entry.data)]
     deal = next(table.round.deal for table in tables if table.round)
     cards = [card.code for card in deal.order]
     hidden = [PASSWORD, guarded.key_file.read_text().splitlines()[1], "eyJ", *match.hidden]

@@ -14,10 +14,10 @@ from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
-from cardhall_runtime import jwks
+from cardhall_runtime.auth import jwks
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.settings import KeyList, Settings
 from cardhall_runtime.tasks import running
-from cardhall_runtime.tokens import Role, Tokens
 from tests.support.issuer import AUDIENCE, NAME, Jwks, Signer
 
 KEYS = KeyList.generate()

@@ -4,7 +4,7 @@ import importlib
 import pytest
 
 from cardhall_runtime.errors import StartupError
-from cardhall_runtime.log import open_log
+from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.settings import KeyList, NatsSettings
 from tests.log.helpers import table_in
 from tests.support.certificates import Authority

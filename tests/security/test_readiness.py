@@ -5,7 +5,7 @@ import pytest
 from cardhall_cli.local.ports import HOST, free_port
 from cardhall_cli.local.processes import Process, ProcessGroup
 from cardhall_cli.local.services import SERVICE_NAMES, address_variable
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.keys import KeyList
 from tests.support.cli import CARDHALL, clean_env
 from tests.support.probes import status_of, until_status
 

@@ -8,9 +8,9 @@ import pytest
 
 from cardhall_client import Client
 from cardhall_rpc.channels import open_channel
+from cardhall_runtime.auth.tokens import Tokens
 from cardhall_runtime.serving import serve
 from cardhall_runtime.settings import KeyList, Settings, SettingsError
-from cardhall_runtime.tokens import Tokens
 from tests.support.certificates import Authority
 from tests.support.cli import cardhall, complaint
 from tests.support.echo import echo_service, echo_stub, text

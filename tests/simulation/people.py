@@ -7,8 +7,8 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.view_pb2 import SeatView, TableView
 from cardhall_domain.cards import SeededRandom
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import Seen
-from cardhall_runtime.tokens import Caller, Role
+from cardhall_rpc.tables import EncodedView
+from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_wire.values import choice_from_proto, move_to_proto
 
 LOBBY = Caller("lobby", Role.SERVICE, 0)
@@ -195,7 +195,7 @@ class _Stream:
         self.latest = self.stop = None
 
     def show(self, public, you):
-        self.latest = seen = Seen(public.table, you)
+        self.latest = seen = EncodedView(public.table, you)
         self._player.show(seen)
 
     def pause(self):

@@ -27,7 +27,7 @@ class History:
     def __init__(self, table_id):
         self.partition = parse_table_id(table_id).partition
         self.replayer = Replayer(GAMES, Keyring(SEAL_KEYS))
-        self.tips = []
+        self.snapshots = []
         self.views = {}
         self.newest_told = 0
         self.moved_at = 0.0
@@ -42,7 +42,7 @@ class History:
 
     @property
     def has_ended(self):
-        return bool(self.tips) and self.tips[-1].table.phase is Phase.ENDED
+        return bool(self.snapshots) and self.snapshots[-1].table.phase is Phase.ENDED
 
 
 class Referee:
@@ -74,7 +74,7 @@ class Referee:
                 is_taken_up = isinstance(step.events[0], e.Resumed | e.RoundVoided | e.Ended)
                 self._require(is_taken_up, "a new owner played on without a fresh turn")
             history.writer, history.resumes = server, 0
-        history.tips.append(step.tip)
+        history.snapshots.append(step.snapshot)
         history.moved_at = self._world.loop.time()
         counts["record"] += 1
         for event in step.events:
@@ -96,13 +96,18 @@ class Referee:
         self.serving(server, table_id)
         self._world.counts["view checked"] += 1
         version = TableView.FromString(seen.table).version
-        if not self._require(version <= len(history.tips), "a view was told before it was logged"):
+        if not self._require(
+            version <= len(history.snapshots), "a view was told before it was logged"
+        ):
             return
         self._require(version >= oldest, "a stale view was told")
-        history.newest_told, tip = max(version, history.newest_told), history.tips[version - 1]
+        history.newest_told, snapshot = (
+            max(version, history.newest_told),
+            history.snapshots[version - 1],
+        )
         if version not in history.views:
-            history.views[version] = encode_views(tip)
-        views, seat = history.views[version], viewing_seat(tip.table, player)
+            history.views[version] = encode_views(snapshot)
+        views, seat = history.views[version], viewing_seat(snapshot.table, player)
         expected = views.table, b"" if seat is None else views.seats[seat]
         self._require(seen == expected, "a view was told that is not the logged one")
 
@@ -127,7 +132,7 @@ class Referee:
     def check_the_whole_log(self):
         for table_id, history in self.histories.items():
             steps = list(replay((entry.data for entry in self._store.read_table(table_id)), GAMES))
-            is_same = [step.tip for step in steps] == history.tips
+            is_same = [step.snapshot for step in steps] == history.snapshots
             self._require(is_same, "the log replays differently without a key")
 
     def _judge(self, history, step, event, sent_at):
@@ -155,7 +160,7 @@ class Referee:
             case e.Vacated():
                 history.chips_taken_away += event.stack
             case e.Ended():
-                self._judge_ending(history, step.tip.table)
+                self._judge_ending(history, step.snapshot.table)
 
     def _judge_timeout(self, history, table, event, sent_at):
         require, key = self._require, (event.seat, event.turn)

@@ -13,8 +13,8 @@ from unittest import mock
 from cardhall_domain.table import Timing
 from cardhall_log import new_table_id
 from cardhall_runtime import routing
-from cardhall_table import partition
 from cardhall_table.live import LiveTable
+from cardhall_table.ownership import partition
 from tests.simulation.people import host_a_table
 from tests.simulation.referee import Referee
 from tests.simulation.servers import Line, Server, address_of, counted_table

@@ -6,9 +6,9 @@ from functools import partial
 
 from cardhall_log import Leases
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import Seen, error_of, failure_of, table_unavailable
+from cardhall_rpc.tables import EncodedView, error_of, failure_of, table_unavailable
+from cardhall_table.context import ServerContext
 from cardhall_table.host import Host
-from cardhall_table.house import House
 from cardhall_table.live import LiveTable
 from cardhall_wire import Keyring
 from tests.simulation.store import Connection
@@ -18,11 +18,11 @@ from tests.support.virtual_time import Process
 CALL_TIMEOUT_S = 2.5
 
 
-def counted_table(stored, house, tenancy):
+def counted_table(stored, context, tenancy):
     """Lets a server see which of its tables are still in memory, by what only they hold."""
     is_held = partial(tenancy.is_held)
     Process.current().tables_in_memory.add(is_held)
-    return LiveTable(stored, house, tenancy._replace(is_held=is_held))
+    return LiveTable(stored, context, tenancy._replace(is_held=is_held))
 
 
 class Server(Process):
@@ -40,7 +40,9 @@ class Server(Process):
         self.wires = {}
         self.connection = log = Connection(world, store, referee, self)
         keyring = Keyring(SEAL_KEYS, world.chance.randbytes)
-        self.host = Host(House(log, GAMES, keyring, timing, outage_limit_ms, 100, now=self.now_ms))
+        self.host = Host(
+            ServerContext(log, GAMES, keyring, timing, outage_limit_ms, 100, now=self.now_ms)
+        )
         self.host.leases = Leases(log, name, address_of(name), SHARES, self.host, pace=self.host)
         self.own_tasks = [self._start(self.host.run()), self._start(self.host.leases.run())]
 
@@ -83,7 +85,7 @@ def address_of(name):
 
 
 class Line:
-    """The desk at one address, as a gateway reaches it. The referee sees all that it carries."""
+    """The backend at one address, as a gateway reaches it. The referee sees all that it carries."""
 
     def __init__(self, world, referee):
         self._world, self._referee = world, referee
@@ -171,7 +173,7 @@ class _Wire:
 
     def show(self, public, you):
         if not self._server.is_dead:
-            seen = Seen(public.table, you)
+            seen = EncodedView(public.table, you)
             self._referee.shown(self._server, self._request.table_id, self._caller.player_id, seen)
             self._world.later(self._delay_s, self._deliver, "show", public, you)
 

@@ -9,7 +9,7 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.table import Timing
 from cardhall_log import LogUnavailable, new_table_id
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.tokens import Caller, Role
+from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_table.live import MAX_EXTENSIONS_IN_A_ROW
 from tests.simulation.people import LOBBY, ask
 from tests.simulation.referee import Referee
@@ -150,7 +150,7 @@ async def test_a_table_found_to_have_ended_is_not_shown_by_a_server_whose_lease_
 async def test_refused_moves_buy_no_time_from_a_server_that_is_always_slow():
     stage = Stage()
     await stage.deal()
-    stage.server.host._house.pulse.stalled_since = lambda time: True
+    stage.server.host._context.stalls.stalled_since = lambda time: True
     refused = pb.ActRequest(table_id=TABLE_ID, turn=99, move={"verb": "play"})
 
     for _ in range(40):

@@ -7,9 +7,9 @@ import pytest
 from cardhall_domain.table import due_at
 from cardhall_log import Leases
 from cardhall_rpc.tables import Public
-from cardhall_table.drafting import draft
 from cardhall_table.live import LiveTable
-from cardhall_table.partition import Partition
+from cardhall_table.ownership.partition import Partition
+from cardhall_table.preparing import draft
 from tests.simulation.run import SeedFailed, simulate
 from tests.simulation.store import Store
 
@@ -34,11 +34,11 @@ def test_it_catches_telling_before_the_append(monkeypatch):
     begin = LiveTable._begin
 
     def tell_and_begin(live):
-        drafting = draft(live._stored, live._kept, [live._jobs[0].command], live._house)
+        drafting = draft(live._stored, live._kept, [live._jobs[0].command], live._context)
         change, _ = yield from drafting
         if change:
-            public = Public(change.views.table, change.tip.head.number)
-            live._gallery.show(change.tip.table, public, change.views.seats)
+            public = Public(change.views.table, change.snapshot.head.number)
+            live._watchers.show(change.snapshot.table, public, change.views.seats)
         yield from begin(live)
 
     monkeypatch.setattr(LiveTable, "_begin", tell_and_begin)

@@ -10,9 +10,9 @@ from google.protobuf import descriptor_pool
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.wrappers_pb2 import StringValue
 
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.serving import ANYONE, Service, serve
 from cardhall_runtime.settings import Settings, load
-from cardhall_runtime.tokens import Role, Tokens
 
 KINDS = {
     "Open": "unary_unary",

@@ -8,9 +8,9 @@ from cardhall.v1.log_pb2 import Record
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import viewing_seat
 from cardhall_wire import encode_views, replay
-from cardhall_wire.export_file import Linker, line_to_json, own_lines
-from cardhall_wire.receipts import ReceiptKeeper
-from cardhall_wire.verification import BadExport, verify
+from cardhall_wire.deal.receipts import ReceiptKeeper
+from cardhall_wire.export.file import Linker, line_to_json, own_lines
+from cardhall_wire.export.verification import BadExport, verify
 
 
 def file_of(table_id, entries, player=""):
@@ -50,10 +50,10 @@ def parsed(journal):
 def receipt_of(journal, player):
     """As the SDK would keep it."""
     keeper = ReceiptKeeper()
-    for tip in journal.tips:
-        if (seat := viewing_seat(tip.table, player)) is None:
+    for snapshot in journal.snapshots:
+        if (seat := viewing_seat(snapshot.table, player)) is None:
             continue
-        view = encode_views(tip).of(seat)
+        view = encode_views(snapshot).of(seat)
         if view.you.entropy and (coming := keeper.rounds.get(view.table.round + 1)):
             coming.entropy = view.you.entropy
         keeper.observe(view.table, view.you)

@@ -14,7 +14,7 @@ SEAL_KEYS = {"test": bytes(range(32))}
 
 
 class Journal:
-    """`records[n]` led to `tips[n]`. Players are p0, p1, ... unless `entrants` says otherwise."""
+    """`records[n]` led to `snapshots[n]`. Players are p0, p1, ... unless `entrants` names them."""
 
     def __init__(
         self, game="oh_hell", seats=0, options=None, *, seed=0, entrants=None, at=START, **terms
@@ -22,7 +22,7 @@ class Journal:
         self.random = random.Random(seed)
         self.keyring = Keyring(SEAL_KEYS, self.random.randbytes)
         self.chance = SeededRandom(seed)
-        self.now, self.records, self.tips, self.events = at, [], [], []
+        self.now, self.records, self.snapshots, self.events = at, [], [], []
         self._checkpoint = 0
         game = installed_games().find(game) if isinstance(game, str) else game
         seats = seats or game.usual_seats
@@ -35,12 +35,12 @@ class Journal:
         self._write(open_table(c.Open(at, terms, commitment, tuple(entrants))))
 
     @property
-    def tip(self):
-        return self.tips[-1]
+    def snapshot(self):
+        return self.snapshots[-1]
 
     @property
     def table(self):
-        return self.tip.table
+        return self.snapshot.table
 
     def run(self, command):
         decision = decide(self.table, command)
@@ -97,13 +97,13 @@ class Journal:
         return self.run(kind(self.now, seat.player))
 
     def _write(self, decision):
-        tip = self.tips[-1] if self.tips else None
-        data, tip = write_record(tip, decision, self._checkpoint, self.random.randbytes)
+        snapshot = self.snapshots[-1] if self.snapshots else None
+        data, snapshot = write_record(snapshot, decision, self._checkpoint, self.random.randbytes)
         self.records.append(data)
-        self.tips.append(tip)
+        self.snapshots.append(snapshot)
         self.events.append(decision.events)
         if is_checkpoint(decision):
-            self._checkpoint = tip.head.number  # as if the table had a stream to itself
+            self._checkpoint = snapshot.head.number  # as if the table had a stream to itself
 
 
 def check_down(journal, folder=None, until=lambda table: False):

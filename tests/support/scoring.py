@@ -21,9 +21,9 @@ from cardhall_domain.rules import Catalog
 from cardhall_log import connect, new_table_id
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.database import open_engine, reading, writing
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
 from cardhall_scoring.main import Scoring
 from cardhall_scoring.settings import ScoringSettings
 from tests.support.games import TINY_GAMES, InTurn

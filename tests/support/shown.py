@@ -11,13 +11,13 @@ from cardhall_domain.table.views import (
     split_happening,
 )
 
-Seen = namedtuple("Seen", "zones happenings")
+EncodedView = namedtuple("EncodedView", "zones happenings")
 Shown = namedtuple("Shown", "public facts private")
 
 
 def show(table):
     layout = layout_of(table)
-    shown = Shown(Seen([], []), layout.facts, [Seen([], []) for _ in table.seats])
+    shown = Shown(EncodedView([], []), layout.facts, [EncodedView([], []) for _ in table.seats])
     for zone in layout.zones:
         shown.public.zones.append(see_zone(zone, None))
         for seat in seats_in(insiders(zone.seen_by) & playing_seats(table)):

@@ -18,10 +18,10 @@ from cardhall_log import PARTITIONS, new_table_id, parse_table_id
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.log import open_log
-from cardhall_runtime.tokens import Role, Tokens
+from cardhall_runtime.jetstream import open_log
 from cardhall_table.main import table_server
 from cardhall_table.settings import TableSettings
 from cardhall_wire import Keyring, Replayer

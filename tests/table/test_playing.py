@@ -12,10 +12,10 @@ from cardhall_log import new_table_id
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.invites import invite_digest, new_invite_code
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.invites import invite_digest, new_invite_code
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
 from cardhall_wire import encode_views
 from tests.support.tables import Tables, first_move
 
@@ -39,7 +39,9 @@ async def test_a_match_is_played_out_and_every_view_sent_is_the_one_that_replay_
     last = await tables.play(table)
 
     assert last.table.ending.reason == view_pb2.END_REASON_COMPLETED
-    replayed = {step.tip.head.number: encode_views(step.tip) for step in await tables.steps(table)}
+    replayed = {
+        step.snapshot.head.number: encode_views(step.snapshot) for step in await tables.steps(table)
+    }
     for seat, (*updates, closing) in enumerate(await asyncio.gather(*watching)):
         assert closing.closed.reason == pb.CLOSE_REASON_TABLE_ENDED
         assert len(updates) > 20

@@ -152,7 +152,7 @@ async def test_a_player_who_reconnects_between_rounds_gets_the_new_hand(nats_url
         while (view := (await next_news(stream)).view).table.round < 2:
             pass
 
-        dealt = (await tables.steps(table))[-1].tip.table.round.state.hands[1]
+        dealt = (await tables.steps(table))[-1].snapshot.table.round.state.hands[1]
         assert view.you.seat == 1
         assert view.you.zones[0].cards == [card.code for card in dealt]
 

@@ -38,7 +38,7 @@ async def test_in_mid_round_no_byte_of_the_store_shows_a_hand_or_a_secret(own_na
     async with Tables(own_nats.url) as tables:
         table_id = await tables.open("hearts", ("n", "e", "s", "w"), options={"rounds": "1"})
         await tables.play(table_id, moves=3)  # three face-down passes
-        live = (await tables.steps(table_id))[-1].tip.table
+        live = (await tables.steps(table_id))[-1].snapshot.table
         coming = Keyring(tables.settings.seal_keys).secret_of(live.commitment, table_id, 2)
         secrets = live.round.deal.secret, coming
 
@@ -62,7 +62,7 @@ async def test_in_mid_round_no_byte_of_the_store_shows_a_hand_or_a_secret(own_na
             )
             == 3
         )
-        assert all(step.tip.table.round is None for step in replay(records, tables.games))
+        assert all(step.snapshot.table.round is None for step in replay(records, tables.games))
 
         await tables.play(table_id)
         _, found = await look()

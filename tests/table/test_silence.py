@@ -7,9 +7,10 @@ import pytest
 from cardhall.v1 import table_admin_pb2 as admin
 from cardhall.v1 import view_pb2
 from cardhall_domain.table import events as e
-from cardhall_runtime import troubles
-from cardhall_runtime.tokens import Role
-from cardhall_table import attendance, sweep
+from cardhall_runtime.auth.tokens import Role
+from cardhall_runtime.telemetry import troubles
+from cardhall_table import attendance
+from cardhall_table.ownership import sweep
 from tests.support.tables import Tables, until
 
 

@@ -8,9 +8,9 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall.v1 import view_pb2
 from cardhall_domain.rules import Catalog
 from cardhall_rpc.errors import HallError
-from cardhall_runtime import troubles
+from cardhall_runtime.telemetry import troubles
 from cardhall_runtime.time_limit import Overran, enforcing_time_limit, time_limit
-from cardhall_table.lockstep import Lockstep
+from cardhall_table.throttle import Lockstep
 from cardhall_wire import Replayer
 from tests.support.slow_games import SlowGames, Sluggish, dawdle
 from tests.support.tables import GAMES, Tables, first_move
@@ -115,7 +115,7 @@ async def test_a_round_that_is_folded_all_at_once_has_the_limit_for_each_record(
         for data in records:
             with time_limit("sluggish"):
                 replayer.feed(data)
-        return replayer.tip.table.ending
+        return replayer.snapshot.table.ending
 
     slow.switch("sleep", "play", seconds=0.15)
     assert fold() == "completed"

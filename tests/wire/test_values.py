@@ -2,8 +2,8 @@ import pytest
 
 from cardhall_domain.rules import Choice
 from cardhall_domain.table import clock, state
+from cardhall_wire.records.writing import FORMAT
 from cardhall_wire.values import choice_from_proto, choice_to_proto
-from cardhall_wire.writing import FORMAT
 
 
 def test_a_choices_amounts_reach_a_client_exactly_or_not_at_all():

@@ -23,7 +23,7 @@ from cardhall_log import Entry, JetStreamLog, LogUnavailable
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
-from cardhall_runtime.log import open_log
+from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.settings import NatsSettings
 
 if TYPE_CHECKING:

@@ -20,9 +20,9 @@ from cardhall_log import new_table_id
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.link import Link
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.tokens import Role, Tokens
 
 SEATS = 6
 TRICKS = 8

@@ -12,7 +12,7 @@ from cardhall_cli.errors import CommandError
 from cardhall_cli.locate import existing_folder, remote_hall
 from cardhall_cli.operating import LONG_PATIENCE_S, PATIENCE_S, operating, partitions_to_move
 from cardhall_cli.options import data_option, json_option
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.keys import KeyList
 
 _NEXT = {
     ("token", "add"): "Restart every service, then run the step `promote`.",

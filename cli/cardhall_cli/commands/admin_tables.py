@@ -18,7 +18,7 @@ from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.drawing import columns
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.tokens import require_player_id
+from cardhall_runtime.auth.tokens import require_player_id
 
 _POLL_S = 0.25
 

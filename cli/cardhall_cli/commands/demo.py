@@ -29,7 +29,7 @@ from cardhall_domain.games import installed_games
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame
 from cardhall_rpc.channels import open_channel
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 
 _NAMES = ("Ada", "Ben", "Cleo", "Dev", "Elif", "Finn", "Gus", "Hana", "Ivo", "June")
 _ROUNDS = 2

@@ -19,7 +19,7 @@ from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.console import Console
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
-from cardhall_wire.export_file import MAX_FILE_BYTES, TOO_BIG, line_to_json
+from cardhall_wire.export.file import MAX_FILE_BYTES, TOO_BIG, line_to_json
 
 _ATTEMPTS = 5
 

@@ -8,12 +8,12 @@ import click
 
 from cardhall_cli import loop
 from cardhall_cli.local.services import SERVICE_NAMES
-from cardhall_runtime.checking_in import checking_in
-from cardhall_runtime.collector import collect_in_short_pauses
-from cardhall_runtime.logs import configure_logging
-from cardhall_runtime.metrics import serving_metrics
+from cardhall_runtime.gc_tuning import collect_in_short_pauses
 from cardhall_runtime.settings import Settings, load
 from cardhall_runtime.tasks import running
+from cardhall_runtime.telemetry.checking_in import checking_in
+from cardhall_runtime.telemetry.logs import configure_logging
+from cardhall_runtime.telemetry.metrics import serving_metrics
 from cardhall_runtime.time_limit import TimeLimitSettings, enforcing_time_limit
 
 

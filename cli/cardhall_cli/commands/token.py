@@ -8,7 +8,7 @@ import click
 from cardhall_cli.hall import TOKEN_TTL_S
 from cardhall_cli.locate import locate_hall
 from cardhall_cli.options import data_option, json_option
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 
 MAX_TTL_S = 366 * 24 * 60 * 60
 

@@ -16,9 +16,9 @@ from cardhall_cli.options import json_option
 from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.console import Console
 from cardhall_domain.games import installed_games
-from cardhall_wire import verification
-from cardhall_wire.export_file import MAX_FILE_BYTES, TOO_BIG, BadExport
-from cardhall_wire.receipts import MAX_RECEIPT_BYTES, BadReceipt, receipt_from_json
+from cardhall_wire.deal.receipts import MAX_RECEIPT_BYTES, BadReceipt, receipt_from_json
+from cardhall_wire.export import verification
+from cardhall_wire.export.file import MAX_FILE_BYTES, TOO_BIG, BadExport
 
 _MAX_COMPLAINT_CHARACTERS = 600
 

@@ -14,7 +14,7 @@ from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_cli.locate import reach_hall
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.retry import retrying
-from cardhall_runtime.tokens import Role
+from cardhall_runtime.auth.tokens import Role
 
 PATIENCE_S = 30
 

@@ -12,10 +12,10 @@ from cardhall_cli.disputes.times import day_of, local
 from cardhall_cli.terminal import drawing
 from cardhall_domain.cards import Card
 from cardhall_domain.rules import Mover
-from cardhall_wire.deal_checks import MAX_SEATS
-from cardhall_wire.sights import seen_happening
+from cardhall_wire.deal.checks import MAX_SEATS
 from cardhall_wire.values import fact_from_proto
-from cardhall_wire.view_parts import FACE_DOWN
+from cardhall_wire.views.parts import FACE_DOWN
+from cardhall_wire.views.sights import seen_happening
 
 _STAND_INS = {
     game_pb2.MOVER_TIMEOUT: "the timeout",

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 
 from cardhall_cli.errors import CommandError
-from cardhall_runtime.keys import KeyList
+from cardhall_runtime.auth.keys import KeyList
 
 FORMAT = 1
 """Of the folder's own files and where things lie in it. The log and SQL each have their own."""

@@ -10,8 +10,8 @@ from cardhall_cli.terminal import drawing
 from cardhall_cli.terminal.console import Console
 from cardhall_client import HallError, Player, Table, Verdict, View
 from cardhall_domain.rules import Choice
-from cardhall_wire.sights import happenings_after, seen_happening
 from cardhall_wire.values import move_from_proto
+from cardhall_wire.views.sights import happenings_after, seen_happening
 
 _NAMES_WAIT_S = 2
 _LONGEST_NAME = 20

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cardhall.v1.receipt_pb2 import Receipt
 from cardhall_cli.errors import CommandError
-from cardhall_wire.receipts import BadReceipt, receipt_from_json, receipt_to_json
+from cardhall_wire.deal.receipts import BadReceipt, receipt_from_json, receipt_to_json
 
 
 class ReceiptFile:

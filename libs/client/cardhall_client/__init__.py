@@ -7,8 +7,8 @@ from cardhall_client.table import Table
 from cardhall_client.view import View
 from cardhall_domain.kit.notation import NotationError
 from cardhall_rpc.errors import HallError
-from cardhall_wire.deal_checks import DealCheck, Verdict
-from cardhall_wire.receipts import BadReceipt, receipt_from_json, receipt_to_json
+from cardhall_wire.deal.checks import DealCheck, Verdict
+from cardhall_wire.deal.receipts import BadReceipt, receipt_from_json, receipt_to_json
 
 __all__ = [
     "BadReceipt",

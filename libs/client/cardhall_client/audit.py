@@ -17,8 +17,8 @@ from cardhall_client.connection import Connection, delays
 from cardhall_domain.deal import ENTROPY_BYTES
 from cardhall_domain.games import installed_games
 from cardhall_rpc.errors import HallError
-from cardhall_wire.deal_checks import DealCheck, Verdict, check_deal
-from cardhall_wire.receipts import ReceiptKeeper
+from cardhall_wire.deal.checks import DealCheck, Verdict, check_deal
+from cardhall_wire.deal.receipts import ReceiptKeeper
 
 PROOF_WAIT_S = 15
 _SCORING_IS_BEHIND = (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.FAILED_PRECONDITION)

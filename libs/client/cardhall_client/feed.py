@@ -10,7 +10,7 @@ import grpc
 from cardhall.v1 import table_pb2 as pb
 from cardhall_client.connection import Connection, delays
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PAUSED, PlayerRequest, Public, Seen, StopWatching
+from cardhall_rpc.tables import PAUSED, EncodedView, PlayerRequest, Public, StopWatching
 
 RECONNECTING = "The connection to the table was lost. Reconnecting."
 LONG_PAUSE_S = 5.0
@@ -25,7 +25,7 @@ class Feed:
         connection: Connection,
         token: Callable[[], str],
         request: pb.WatchRequest,
-        on_view: Callable[[Seen, int], None],
+        on_view: Callable[[EncodedView, int], None],
         on_change: Callable[[], None],
     ) -> None:
         self._hall, self._token, self._request = connection, token, request
@@ -77,7 +77,7 @@ class Feed:
             self._stop_waiting()
             self._resumed.set()
             self._resumed.clear()
-        self._take(Seen(public.table, you), self._line.link.server_time_ms)
+        self._take(EncodedView(public.table, you), self._line.link.server_time_ms)
 
     def pause(self) -> None:
         self.paused = PAUSED.message
@@ -118,7 +118,7 @@ class Feed:
             self._request.attempt += 1
             self._stop = self._line.link.watch(self._request, self, self._watched_with)
 
-    def _take(self, seen: Seen, server_time_ms: int) -> None:
+    def _take(self, seen: EncodedView, server_time_ms: int) -> None:
         if self.is_closed:
             return
         try:

@@ -15,10 +15,10 @@ from cardhall_client.feed import Feed
 from cardhall_client.view import History, View
 from cardhall_domain.rules import Move
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PlayerRequest, Seen
-from cardhall_wire.deal_checks import DealCheck
-from cardhall_wire.sights import happenings_after
+from cardhall_rpc.tables import EncodedView, PlayerRequest
+from cardhall_wire.deal.checks import DealCheck
 from cardhall_wire.values import move_to_proto
+from cardhall_wire.views.sights import happenings_after
 
 _NO_LONGER_PLAYING = frozenset({"TABLE_ENDED", "TABLE_CLOSED", "SEAT_FORFEITED", "NOT_SEATED"})
 
@@ -135,7 +135,7 @@ class Table:
         seat = self.view.seat
         return seat is not None and self.view.table.seats[seat].absence == ABSENCE_AWAY
 
-    def _take(self, seen: Seen, server_time_ms: int) -> None:
+    def _take(self, seen: EncodedView, server_time_ms: int) -> None:
         table = TableView.FromString(seen.table)
         if table.version <= self._version:
             return

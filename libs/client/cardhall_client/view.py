@@ -12,7 +12,8 @@ from cardhall_domain.cards import RandomSource, SecureRandom
 from cardhall_domain.games import installed_games
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Cards, Choice, Fact, Happening, Move, SeenZone, Sight, ZoneKind
-from cardhall_wire import sights, values
+from cardhall_wire import values
+from cardhall_wire.views import sights
 
 
 class History:

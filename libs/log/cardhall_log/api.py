@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from cardhall_log.contract import LogConflict, LogFull, LogUnavailable
-from cardhall_log.session import Session
+from cardhall_log.session import NatsSession
 
 Json = dict[str, Any]
 
@@ -38,7 +38,7 @@ class ApiError(LogUnavailable):
         super().__init__(f"JetStream: {error.get('description')} ({self.code})")
 
 
-async def call(session: Session, endpoint: str, request: Json | None = None) -> Json:
+async def call(session: NatsSession, endpoint: str, request: Json | None = None) -> Json:
     body = b"" if request is None else json.dumps(request).encode()
     answer: Json = await session.request(f"$JS.API.{endpoint}", body, json.loads)
     if "error" in answer:
@@ -46,7 +46,9 @@ async def call(session: Session, endpoint: str, request: Json | None = None) -> 
     return answer
 
 
-def store(session: Session, subject: str, data: bytes, after: int | None) -> asyncio.Future[int]:
+def store(
+    session: NatsSession, subject: str, data: bytes, after: int | None
+) -> asyncio.Future[int]:
     """Store a message if the subject's last one has sequence `after`, or with None in any case."""
     if after and after < 0:
         raise ValueError(f"a sequence cannot be negative, and this one is {after}")
@@ -68,7 +70,7 @@ def _sequence_in(reply: bytes) -> int:
     raise error
 
 
-async def find(session: Session, stream: str, query: Json) -> Json | None:
+async def find(session: NatsSession, stream: str, query: Json) -> Json | None:
     """Ask the stream's leader for one message."""
     try:
         message: Json = (await call(session, f"STREAM.MSG.GET.{stream}", query))["message"]
@@ -79,7 +81,7 @@ async def find(session: Session, stream: str, query: Json) -> Json | None:
     return message
 
 
-async def find_last(session: Session, stream: str, subjects: str) -> tuple[bytes, int]:
+async def find_last(session: NatsSession, stream: str, subjects: str) -> tuple[bytes, int]:
     """The data and sequence of the last message on these subjects, or `(b"", 0)`."""
     message = await find(session, stream, {"last_by_subj": subjects})
     if message is None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cardhall_log import api
 from cardhall_log.connection import Connection
-from cardhall_log.layout import bucket_key
+from cardhall_log.topology import bucket_key
 
 
 class Beat(NamedTuple):

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
 from cardhall_log.contract import LogRefused, LogUnavailable
-from cardhall_log.layout import Layout
-from cardhall_log.session import Credentials, Session
+from cardhall_log.session import Credentials, NatsSession
+from cardhall_log.topology import Topology
 
 logger = logging.getLogger(__name__)
 
@@ -19,31 +19,34 @@ _REPAIR_INTERVAL_S = 3
 
 class Connection:
     def __init__(
-        self, urls: str, credentials: Credentials, provision: Callable[[Session], Awaitable[Layout]]
+        self,
+        urls: str,
+        credentials: Credentials,
+        provision: Callable[[NatsSession], Awaitable[Topology]],
     ) -> None:
         self._urls = split_urls(urls)
         self._credentials = credentials
         self._provision = provision
-        self._session: Session | None = None
-        self._layout: Layout | None = None
+        self._session: NatsSession | None = None
+        self._topology: Topology | None = None
         self._refusal: LogRefused | None = None
         self._trouble = "not connected to NATS yet"
 
     @property
     def ready(self) -> bool:
-        return self._layout is not None and self._session is not None and self._session.is_open
+        return self._topology is not None and self._session is not None and self._session.is_open
 
     @property
-    def session(self) -> Session:
+    def session(self) -> NatsSession:
         if self._session is None:
             raise LogUnavailable(self._trouble)
         return self._session
 
     @property
-    def layout(self) -> Layout:
-        if self._layout is None:
+    def topology(self) -> Topology:
+        if self._topology is None:
             raise LogUnavailable(self._trouble)
-        return self._layout
+        return self._topology
 
     async def wait_ready(self) -> None:
         while not self.ready:
@@ -65,7 +68,7 @@ class Connection:
             await asyncio.sleep(_RETRY_S / len(self._urls))
 
     async def _use(self, url: str) -> None:
-        session = await Session.open(url, self._credentials)
+        session = await NatsSession.open(url, self._credentials)
         serving = asyncio.create_task(session.serve())
         preparing = asyncio.create_task(self._prepare(session))
         try:
@@ -83,15 +86,15 @@ class Connection:
             preparing.cancel()
             await session.close()
 
-    async def _prepare(self, session: Session) -> None:
-        if self._layout is None:
-            self._layout = await self._provision(session)
+    async def _prepare(self, session: NatsSession) -> None:
+        if self._topology is None:
+            self._topology = await self._provision(session)
 
-    async def _keep_repairing(self, session: Session) -> None:
+    async def _keep_repairing(self, session: NatsSession) -> None:
         """Make again what NATS has lost. One leaderless stream must not hold up a reconnection."""
         while session.is_open:
             try:
-                self._layout = await self._provision(session)
+                self._topology = await self._provision(session)
             except LogUnavailable as error:
                 logger.debug("cannot check the streams: %s", error)
             except LogRefused as error:

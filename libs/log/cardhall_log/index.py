@@ -4,7 +4,7 @@ from cardhall_log import api, storage
 from cardhall_log.connection import Connection
 from cardhall_log.contract import Listing
 from cardhall_log.ids import parse_table_id
-from cardhall_log.layout import Source, identity_of, index_source
+from cardhall_log.topology import Source, identity_of, index_source
 
 _BARRIER = "barrier"
 

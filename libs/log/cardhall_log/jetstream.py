@@ -22,7 +22,9 @@ from cardhall_log.contract import (
 from cardhall_log.ids import PARTITIONS, canonical, parse_table_id, partition_of
 from cardhall_log.index import JetStreamIndex
 from cardhall_log.journal import Journal
-from cardhall_log.layout import (
+from cardhall_log.reading import Reader
+from cardhall_log.session import Credentials
+from cardhall_log.topology import (
     JournalName,
     Source,
     bucket_key,
@@ -31,8 +33,6 @@ from cardhall_log.layout import (
     journal_source,
     provision,
 )
-from cardhall_log.reading import Reader
-from cardhall_log.session import Credentials
 
 _FULLNESS_CACHE_S = 5
 
@@ -61,46 +61,46 @@ class JetStreamLog:
     def append(self, table_id: str, data: bytes, after: int) -> asyncio.Future[int]:
         if len(data) > MAX_RECORD_BYTES:
             raise ValueError(f"a record of {len(data)} bytes is over {MAX_RECORD_BYTES}, the limit")
-        subject = self._connection.layout.subject(partition_of(table_id), canonical(table_id))
+        subject = self._connection.topology.subject(partition_of(table_id), canonical(table_id))
         return api.store(self._connection.session, subject, data, after)
 
     async def last(self, table_id: str) -> Entry | None:
         return await self._reader.last(self._table(table_id))
 
     async def stored_tables(self, partition: int) -> list[str]:
-        source = self._connection.layout.tables(partition)
+        source = self._connection.topology.tables(partition)
         return await storage.table_ids(self._connection.session, source)
 
     async def size_around(self, partition: int) -> Size:
-        source = self._connection.layout.tables(partition)
+        source = self._connection.topology.tables(partition)
         return await storage.size(self._connection.session, source)
 
     async def read_partition(self, partition: int, since: int, until: int) -> list[Entry]:
-        return await self._reader.between(self._connection.layout.tables(partition), since, until)
+        return await self._reader.between(self._connection.topology.tables(partition), since, until)
 
     async def read_table(self, table_id: str, since: int = 1) -> list[Entry]:
         return await self._reader.one_table(self._table(table_id), since)
 
     async def nearly_full(self) -> bool:
-        layout, session = self._connection.layout, self._connection.session
+        topology, session = self._connection.topology, self._connection.session
         now = asyncio.get_running_loop().time()
         if now >= self._fullness_expires:
             self._fullness_expires = now + _FULLNESS_CACHE_S
             with contextlib.suppress(LogUnavailable):  # The last answer stands.
-                self._nearly_full = await storage.nearly_full(session, layout)
+                self._nearly_full = await storage.nearly_full(session, topology)
         return self._nearly_full
 
     @property
     def stream_count(self) -> int:
         """Known from the first time that the log is ready, like `stream_of`."""
-        return self._connection.layout.stream_count
+        return self._connection.topology.stream_count
 
     def stream_of(self, table_id: str) -> int:
-        return self._connection.layout.stream_of_partition[parse_table_id(table_id).partition]
+        return self._connection.topology.stream_of_partition[parse_table_id(table_id).partition]
 
     async def identity(self, stream: int) -> str:
         """It changes only if the stream is lost and made again, when sequences start afresh."""
-        return await identity_of(self._connection.session, self._connection.layout.stream(stream))
+        return await identity_of(self._connection.session, self._connection.topology.stream(stream))
 
     def follow(
         self, stream: int, since: int, identity: str | None = None, mark: Mark | None = None
@@ -116,24 +116,24 @@ class JetStreamLog:
         return self._reader.follow(stream, since, identity, mark)
 
     async def at(self, stream: int, sequence: int) -> Entry | None:
-        return await self._reader.at(self._connection.layout.stream(stream), sequence)
+        return await self._reader.at(self._connection.topology.stream(stream), sequence)
 
     async def has(self, stream: int, mark: Mark) -> bool:
         """Whether the stream still has that record, or has trimmed it."""
-        return await self._reader.has(self._connection.layout.stream(stream), mark)
+        return await self._reader.has(self._connection.topology.stream(stream), mark)
 
     async def age_ms(self, stream: int, sequence: int) -> int:
         """How long ago a record was stored, or 0 if there is none."""
-        source = self._connection.layout.stream(stream)
+        source = self._connection.topology.stream(stream)
         return await storage.age_ms(self._connection.session, source, sequence)
 
     async def bounds(self, stream: int) -> tuple[int, int]:
         """The first and last sequences stored. In an empty stream the first is the last plus 1."""
-        source = self._connection.layout.stream(stream)
+        source = self._connection.topology.stream(stream)
         return await storage.bounds(self._connection.session, source)
 
     async def size(self, stream: int) -> Size:
-        source = self._connection.layout.stream(stream)
+        source = self._connection.topology.stream(stream)
         return await storage.size(self._connection.session, source)
 
     async def trim(self, stream: int, before_sequence: int, older_than_ms: int) -> int:
@@ -142,7 +142,7 @@ class JetStreamLog:
         `older_than_ms` is a moment, in milliseconds since the epoch on the NATS server's clock.
         A table that loses its last record loses its fence, so stay behind every unended table.
         """
-        source = self._connection.layout.stream(stream)
+        source = self._connection.topology.stream(stream)
         return await storage.trim(self._connection.session, source, before_sequence, older_than_ms)
 
     def journal(self, name: JournalName) -> Journal:
@@ -154,7 +154,7 @@ class JetStreamLog:
 
     def _table(self, table_id: str) -> Source:
         text, partition, _ = parse_table_id(table_id)
-        return self._connection.layout.tables(partition, text)
+        return self._connection.topology.tables(partition, text)
 
 
 class _StoredRoster:

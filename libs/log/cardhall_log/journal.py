@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cardhall_log import api, storage
 from cardhall_log.connection import Connection
-from cardhall_log.layout import Source
+from cardhall_log.topology import Source
 
 NOTES_IN_A_READ = 100
 

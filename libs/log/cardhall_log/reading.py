@@ -7,9 +7,9 @@ from contextlib import AbstractAsyncContextManager
 
 from cardhall_log import api, storage
 from cardhall_log.connection import Connection
+from cardhall_log.consumer import Consumer, ConsumerLost
 from cardhall_log.contract import Entry, LogReplaced, LogUnavailable, Mark
-from cardhall_log.cursor import Cursor, CursorLost
-from cardhall_log.layout import Source, identity_of
+from cardhall_log.topology import Source, identity_of
 
 logger = logging.getLogger(__name__)
 
@@ -53,11 +53,11 @@ class Reader:
         consumers_left = _MAX_CONSUMERS_PER_READ
         while until >= max(since, 1):
             try:
-                async with self._consumers, self._cursor(source, since) as cursor:
-                    entries = await _read_to(until, cursor)
+                async with self._consumers, self._consumer(source, since) as consumer:
+                    entries = await _read_to(until, consumer)
                 # A replica that has yet to reach `since` starts from wherever it is.
                 return [entry for entry in entries if since <= entry.sequence <= until]
-            except CursorLost:
+            except ConsumerLost:
                 consumers_left -= 1
                 if not consumers_left:
                     raise
@@ -76,15 +76,15 @@ class Reader:
     ) -> AsyncGenerator[list[Entry], None]:
         while True:
             try:
-                source = self._connection.layout.stream(stream)
-                async with self._cursor(source, since) as cursor:
+                source = self._connection.topology.stream(stream)
+                async with self._consumer(source, since) as consumer:
                     # Asked after the consumer is made, which dies with the stream that it reads.
                     found = await identity_of(self._connection.session, source)
                     if identity not in (None, found) or (mark and not await self.has(source, mark)):
                         raise LogReplaced(f"stream {stream} is not the one that was being read")
-                    identity, known_end, cursor.gathers = found, 0, True
+                    identity, known_end, consumer.gathers = found, 0, True
                     while True:
-                        batch = await cursor.next_batch()
+                        batch = await consumer.next_batch()
                         if fresh := [entry for entry in batch if entry.sequence >= since]:
                             since = fresh[-1].sequence + 1
                             if mark is None or since > mark.sequence:
@@ -92,7 +92,7 @@ class Reader:
                             yield fresh
                         elif not batch:
                             if known_end >= since:
-                                raise CursorLost("the replica is not catching up")
+                                raise ConsumerLost("the replica is not catching up")
                             yield []
                             first, last = await storage.bounds(self._connection.session, source)
                             known_end = last if first <= last else 0
@@ -105,18 +105,20 @@ class Reader:
         async with self._look_ups:
             return await api.find(self._connection.session, source.stream, query)
 
-    def _cursor(self, source: Source, since: int) -> AbstractAsyncContextManager[Cursor]:
+    def _consumer(self, source: Source, since: int) -> AbstractAsyncContextManager[Consumer]:
         connection = self._connection
         start = {"deliver_policy": "by_start_sequence", "opt_start_seq": max(since, 1)}
-        return Cursor.open(connection.session, source, start, clustered=connection.layout.clustered)
+        return Consumer.open(
+            connection.session, source, start, clustered=connection.topology.clustered
+        )
 
 
-async def _read_to(end: int, cursor: Cursor) -> list[Entry]:
+async def _read_to(end: int, consumer: Consumer) -> list[Entry]:
     entries: list[Entry] = []
     while not entries or entries[-1].sequence < end:
-        batch = await cursor.next_batch()
+        batch = await consumer.next_batch()
         if not batch:
-            raise CursorLost("the replica is not catching up")
+            raise ConsumerLost("the replica is not catching up")
         entries += batch
     return entries
 

@@ -42,7 +42,7 @@ class Credentials(NamedTuple):
     """If given, nothing is sent to a server that does not prove itself to this."""
 
 
-class Session:
+class NatsSession:
     def __init__(self) -> None:
         self._client = DirectClient()
         self._inbox = self._client.new_inbox().encode() + b"."

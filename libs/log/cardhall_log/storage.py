@@ -4,8 +4,8 @@ from itertools import count
 
 from cardhall_log import api
 from cardhall_log.contract import Size
-from cardhall_log.layout import Layout, Source
-from cardhall_log.session import Session
+from cardhall_log.session import NatsSession
+from cardhall_log.topology import Source, Topology
 
 # A purge blocks the stream's appends while it runs.
 MAX_TRIM_RECORDS = 100_000
@@ -15,17 +15,17 @@ _MOST_REPLICAS = 5
 _SUBJECTS_PAGE_STEP = 90_000
 
 
-async def size(session: Session, source: Source) -> Size:
+async def size(session: NatsSession, source: Source) -> Size:
     state = (await api.call(session, f"STREAM.INFO.{source.stream}"))["state"]
     return Size(state["messages"], state["bytes"], state["last_seq"])
 
 
-async def bounds(session: Session, source: Source) -> tuple[int, int]:
+async def bounds(session: NatsSession, source: Source) -> tuple[int, int]:
     state = (await api.call(session, f"STREAM.INFO.{source.stream}"))["state"]
     return max(state["first_seq"], 1), state["last_seq"]
 
 
-async def table_ids(session: Session, source: Source) -> list[str]:
+async def table_ids(session: NatsSession, source: Source) -> list[str]:
     """The last token of each subject, in order. NATS answers from memory, and reads no record."""
     subjects: set[str] = set()
     for offset in count(0, _SUBJECTS_PAGE_STEP):
@@ -38,20 +38,22 @@ async def table_ids(session: Session, source: Source) -> list[str]:
     return sorted(subject.rpartition(".")[2] for subject in subjects)
 
 
-async def stored_at(session: Session, source: Source, sequence: int) -> int | None:
+async def stored_at(session: NatsSession, source: Source, sequence: int) -> int | None:
     """When a record was stored, by the NATS server's clock."""
     message = await api.find(session, source.stream, {"seq": sequence})
     return api.milliseconds(message["time"]) if message else None
 
 
-async def age_ms(session: Session, source: Source, sequence: int) -> int:
+async def age_ms(session: NatsSession, source: Source, sequence: int) -> int:
     """How long ago a record was stored, by the NATS server's clock alone. 0 if there is none."""
     then = await stored_at(session, source, sequence)
     now = api.milliseconds((await api.call(session, f"STREAM.INFO.{source.stream}"))["ts"])
     return 0 if then is None else max(0, now - then)
 
 
-async def trim(session: Session, source: Source, before_sequence: int, stored_before: int) -> int:
+async def trim(
+    session: NatsSession, source: Source, before_sequence: int, stored_before: int
+) -> int:
     first, last = await bounds(session, source)
     keep_from, limit = first, min(before_sequence, last + 1, first + MAX_TRIM_RECORDS)
     if keep_from < limit and not await _stored_before(session, source, first, stored_before):
@@ -68,7 +70,7 @@ async def trim(session: Session, source: Source, before_sequence: int, stored_be
     return int(answer["purged"])
 
 
-async def nearly_full(session: Session, layout: Layout) -> bool:
+async def nearly_full(session: NatsSession, topology: Topology) -> bool:
     account = await api.call(session, "INFO")
     allowances = [
         (tier["storage"], tier["limits"]["max_storage"])
@@ -77,9 +79,9 @@ async def nearly_full(session: Session, layout: Layout) -> bool:
     ]
     if allowances:
         return any(used > _NEARLY_FULL * allowed for used, allowed in allowances)
-    if layout.clustered:
-        return await _a_node_is_nearly_full(session, layout, account["storage"])
-    return await _server_is_nearly_full(session, layout, account["storage"])
+    if topology.clustered:
+        return await _a_node_is_nearly_full(session, topology, account["storage"])
+    return await _server_is_nearly_full(session, topology, account["storage"])
 
 
 # A server tells its own limit only to the system account. But it tells anyone whether a stream of
@@ -87,8 +89,8 @@ async def nearly_full(session: Session, layout: Layout) -> bool:
 # and read the reason.
 
 
-async def _server_is_nearly_full(session: Session, layout: Layout, used: int) -> bool:
-    name, taken = f"{layout.namespace}_probe", layout.stream(0).subjects
+async def _server_is_nearly_full(session: NatsSession, topology: Topology, used: int) -> bool:
+    name, taken = f"{topology.namespace}_probe", topology.stream(0).subjects
     config = {"name": name, "subjects": [taken], "max_bytes": int(used / _NEARLY_FULL) + 1}
     try:
         await api.call(session, f"STREAM.CREATE.{name}", config)
@@ -100,10 +102,10 @@ async def _server_is_nearly_full(session: Session, layout: Layout, used: int) ->
     return False
 
 
-async def _a_node_is_nearly_full(session: Session, layout: Layout, used: int) -> bool:
-    stream = await api.call(session, f"STREAM.INFO.{layout.stream(0).stream}")
+async def _a_node_is_nearly_full(session: NatsSession, topology: Topology, used: int) -> bool:
+    stream = await api.call(session, f"STREAM.INFO.{topology.stream(0).stream}")
     used_per_node = used / stream["config"]["num_replicas"]
-    name = f"{layout.namespace}_probe"
+    name = f"{topology.namespace}_probe"
     config = {
         "name": name,
         "max_bytes": int(used_per_node / _NEARLY_FULL - used_per_node) + 1,
@@ -121,7 +123,7 @@ async def _a_node_is_nearly_full(session: Session, layout: Layout, used: int) ->
     return False
 
 
-async def _stored_before(session: Session, source: Source, sequence: int, moment: int) -> bool:
+async def _stored_before(session: NatsSession, source: Source, sequence: int, moment: int) -> bool:
     query = {"seq": sequence, "next_by_subj": source.subjects}
     message = await api.find(session, source.stream, query)
     return message is not None and api.milliseconds(message["time"]) < moment

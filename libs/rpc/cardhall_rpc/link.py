@@ -16,9 +16,9 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import (
     HEARTBEAT_S,
     SILENCE_S,
+    EncodedView,
     Public,
     Request,
-    Seen,
     StopWatching,
     Watcher,
     checked_size,
@@ -70,7 +70,7 @@ class Link:
         """Whether the latest stream has ended, as against one call on it having failed."""
         return self._stream is not None and self._stream.is_broken
 
-    def call(self, request: Request, token: str = "") -> asyncio.Future[Seen]:
+    def call(self, request: Request, token: str = "") -> asyncio.Future[EncodedView]:
         """The caller's view after the call, or a HallError."""
         return self._open().call(request, token or self._token())
 
@@ -109,7 +109,7 @@ class _Stream:
         self._has_mail = asyncio.Event()
         self._batch_bytes = 0
         self._last_id = 0
-        self._calls: dict[int, tuple[asyncio.Future[Seen], _Watch | None]] = {}
+        self._calls: dict[int, tuple[asyncio.Future[EncodedView], _Watch | None]] = {}
         self._watches: dict[int, _Watch] = {}
         self._watch_for: dict[tuple[str, str], _Watch] = {}
         self._quiet_s = 0
@@ -118,7 +118,7 @@ class _Stream:
         self.server_time_ms = 0
         self._tasks = [asyncio.create_task(job()) for job in (self._read, self._write, self._beat)]
 
-    def call(self, request: Request, token: str) -> asyncio.Future[Seen]:
+    def call(self, request: Request, token: str) -> asyncio.Future[EncodedView]:
         size, watch = checked_size(request), self._watch_for.get((token, request.table_id))
         if watch and watch.public:
             call = self._post(self._new_id(), size)
@@ -127,7 +127,7 @@ class _Stream:
         else:
             call, watch = self._post(self._new_id(), size, token), None
         getattr(call, _FIELD_OF[type(request).__name__]).CopyFrom(request)
-        answer: asyncio.Future[Seen] = self._loop.create_future()
+        answer: asyncio.Future[EncodedView] = self._loop.create_future()
         self._calls[call.id] = answer, watch
         return answer
 
@@ -246,9 +246,9 @@ class _Stream:
         if reply.HasField("failure"):
             answer.set_exception(error_of(reply.failure))
         elif watch and watch.public and not reply.table:
-            answer.set_result(Seen(watch.public.table, watch.you))
+            answer.set_result(EncodedView(watch.public.table, watch.you))
         else:
-            answer.set_result(Seen(reply.table, reply.you))
+            answer.set_result(EncodedView(reply.table, reply.you))
 
     def _break(self, error: HallError) -> None:
         if self.is_broken:

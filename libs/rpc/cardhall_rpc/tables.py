@@ -29,7 +29,7 @@ StopWatching: TypeAlias = Callable[[], None]
 PAUSED = pb.Paused(message="Play is paused while the hall recovers. Nobody will be timed out.")
 
 
-class Seen(NamedTuple):
+class EncodedView(NamedTuple):
     """One reader's view, still serialized. `you` is empty for a spectator."""
 
     table: bytes

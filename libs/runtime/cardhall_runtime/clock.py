@@ -1,7 +1,7 @@
 """The hall's time, as this process has it.
 
 It starts from the wall clock and then runs on the monotonic one, so a step of the wall clock does
-not move it. A service keeps it equal to the others': see `cardhall_table.timekeeping`.
+not move it. A service keeps it equal to the others': see `cardhall_table.ownership.timekeeping`.
 """
 
 import time

@@ -6,19 +6,19 @@ from collections.abc import AsyncIterator
 
 from cardhall.v1.table_pb2 import Closed, WatchResponse
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import HEARTBEAT_S, PAUSED, Public, Seen
+from cardhall_rpc.tables import HEARTBEAT_S, PAUSED, EncodedView, Public
 from cardhall_runtime.clock import now_ms
 
 
 class Mailbox:
     def __init__(self) -> None:
-        self._unsent: Seen | None = None
+        self._unsent: EncodedView | None = None
         self._is_paused = False
         self._closing: Closed | HallError | None = None
         self._has_news = asyncio.Event()
 
     def show(self, public: Public, you: bytes) -> None:
-        self._unsent, self._is_paused = Seen(public.table, you), False
+        self._unsent, self._is_paused = EncodedView(public.table, you), False
         self._has_news.set()
 
     def pause(self) -> None:

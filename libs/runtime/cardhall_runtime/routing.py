@@ -13,28 +13,28 @@ from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
 from cardhall_rpc.tables import (
+    EncodedView,
     Public,
     Request,
-    Seen,
     StopWatching,
     Watcher,
     checked_size,
     table_unavailable,
 )
+from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.pulse import Pulse
 from cardhall_runtime.refusals import not_found
 from cardhall_runtime.settings import Settings
-from cardhall_runtime.tokens import Caller
+from cardhall_runtime.stalls import StallDetector
 
 _RETRY_S = 0.1
 _FROZEN_MS = 2_000
 
 
-class Desk(Protocol):
+class Backend(Protocol):
     """Somewhere that tables can be called and watched. Either method may raise HallError."""
 
-    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]: ...
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]: ...
 
     def watch(
         self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
@@ -76,7 +76,7 @@ class _Remote:
     def is_connected(self) -> bool:
         return self._channel.get_state(try_to_connect=True) is grpc.ChannelConnectivity.READY
 
-    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]:
         return self._link.call(request, caller.token)
 
     def watch(
@@ -90,16 +90,16 @@ class _Remote:
 
 
 class Router:
-    """A desk for every table. Its watches outlive a failover: they pause, and then go on.
+    """A backend for every table. Its watches outlive a failover: they pause, and then go on.
 
-    A table server passes itself as `local`, a desk by its address. Keep `run` running.
+    A table server passes itself as `local`, a backend by its address. Keep `run` running.
     """
 
     def __init__(
         self,
         owner_address: Callable[[int], str | None],
         service_token: Callable[[], str],
-        local: dict[str, Desk] | None = None,
+        local: dict[str, Backend] | None = None,
         dial: Callable[[str], grpc.aio.Channel] = open_channel,
         now: Callable[[], int] = now_ms,
     ) -> None:
@@ -109,13 +109,13 @@ class Router:
         self._dial = dial
         self._remotes: dict[str, _Remote] = {}
         self._partitions = [_Followers() for _ in range(PARTITIONS)]
-        self._pulse = Pulse(now, _FROZEN_MS)
+        self._stalls = StallDetector(now, _FROZEN_MS)
 
-    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
-        desk = self._desk_of(partition_for(request.table_id))
-        if desk is None:
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]:
+        backend = self._backend_of(partition_for(request.table_id))
+        if backend is None:
             raise table_unavailable()
-        return desk.call(caller, request)
+        return backend.call(caller, request)
 
     def watch(
         self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
@@ -123,9 +123,9 @@ class Router:
         checked_size(request)
         partition = table_id_of(request.table_id).partition
         followers = self._partitions[partition]
-        followers.move_to(self._desk_of(partition))
+        followers.move_to(self._backend_of(partition))
         # While this process was frozen, the caller may have given up and watched through another.
-        since_ms = self._pulse.earliest(since_ms)
+        since_ms = self._stalls.earliest(since_ms)
         follower = _Follower(followers, caller, request, watcher, since_ms)
         follower.attach()
         return follower
@@ -135,10 +135,10 @@ class Router:
         try:
             while True:
                 await asyncio.sleep(_RETRY_S)
-                self._pulse.beat()
+                self._stalls.beat()
                 for partition, followers in enumerate(self._partitions):
                     if followers.attached or followers.loose:
-                        self._follow(followers, self._desk_of(partition))
+                        self._follow(followers, self._backend_of(partition))
                 # A frozen server would hold its calls until the link's silence gave it away.
                 owners = {self._owner_address(partition) for partition in range(PARTITIONS)}
                 for address in self._remotes.keys() - owners:
@@ -147,13 +147,17 @@ class Router:
             for remote in self._remotes.values():
                 await remote.aclose()
 
-    def _follow(self, followers: "_Followers", desk: Desk | None) -> None:
-        followers.move_to(desk)
-        if followers.loose and desk and (not isinstance(desk, _Remote) or desk.is_connected):
+    def _follow(self, followers: "_Followers", backend: Backend | None) -> None:
+        followers.move_to(backend)
+        if (
+            followers.loose
+            and backend
+            and (not isinstance(backend, _Remote) or backend.is_connected)
+        ):
             for follower in list(followers.loose):
                 follower.attach()
 
-    def _desk_of(self, partition: int) -> Desk | None:
+    def _backend_of(self, partition: int) -> Backend | None:
         address = self._owner_address(partition)
         if address is None:
             return None
@@ -168,13 +172,13 @@ class _Followers:
     """One partition's watches."""
 
     def __init__(self) -> None:
-        self.desk: Desk | None = None
+        self.backend: Backend | None = None
         self.attached: dict[_Follower, StopWatching] = {}
         self.loose: dict[_Follower, None] = {}
 
-    def move_to(self, desk: Desk | None) -> None:
-        if desk is not self.desk:
-            self.desk = desk
+    def move_to(self, backend: Backend | None) -> None:
+        if backend is not self.backend:
+            self.backend = backend
             for follower, stop in list(self.attached.items()):
                 stop()
                 follower.close(table_unavailable())
@@ -206,9 +210,9 @@ class _Follower:
         among.loose.pop(self, None)
         among.attached[self] = _nothing
         try:
-            if among.desk is None:
+            if among.backend is None:
                 raise table_unavailable()
-            stop = among.desk.watch(self._caller, request, self, self._since_ms)
+            stop = among.backend.watch(self._caller, request, self, self._since_ms)
         except HallError as error:
             self.close(error)
         else:

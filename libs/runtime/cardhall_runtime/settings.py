@@ -14,9 +14,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cardhall_log import split_urls
 from cardhall_rpc.channels import read_authorities
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.public_keys import read_public_keys
 from cardhall_runtime.errors import StartupError
-from cardhall_runtime.keys import KeyList
-from cardhall_runtime.public_keys import read_public_keys
 
 __all__ = [
     "OWN_ISSUER",

@@ -15,8 +15,8 @@ from types import FrameType
 from pydantic import Field
 from pydantic_settings import BaseSettings
 
-from cardhall_runtime import troubles
 from cardhall_runtime.settings import Settings
+from cardhall_runtime.telemetry import troubles
 
 TICK_MS = 25
 # Or a hundred tables of a game that loops would each cost the whole limit.

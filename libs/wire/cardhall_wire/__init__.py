@@ -1,23 +1,23 @@
 """Domain values to and from protobuf: views, records, sealing and replay. No I/O."""
 
-from cardhall_wire.errors import BadRecord, CannotRead
-from cardhall_wire.proofs import proof_for, whole_proof
-from cardhall_wire.reading import ends_the_table, parse_record, starts_a_segment
-from cardhall_wire.replay import Replayer, Step, replay
-from cardhall_wire.sealing import Keyring
-from cardhall_wire.tip import Head, Tip
-from cardhall_wire.views import Kept, Views, encode_views, views_in_stages
-from cardhall_wire.writing import is_checkpoint, write_record
+from cardhall_wire.deal.proofs import proof_for, whole_proof
+from cardhall_wire.records.errors import BadRecord, CannotRead
+from cardhall_wire.records.reading import ends_the_table, parse_record, starts_a_segment
+from cardhall_wire.records.replay import Replayer, Step, replay
+from cardhall_wire.records.sealing import Keyring
+from cardhall_wire.records.snapshot import Head, Snapshot
+from cardhall_wire.records.writing import is_checkpoint, write_record
+from cardhall_wire.views.encoding import ViewCache, Views, encode_views, views_in_stages
 
 __all__ = [
     "BadRecord",
     "CannotRead",
     "Head",
-    "Kept",
     "Keyring",
     "Replayer",
+    "Snapshot",
     "Step",
-    "Tip",
+    "ViewCache",
     "Views",
     "encode_views",
     "ends_the_table",

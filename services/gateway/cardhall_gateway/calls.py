@@ -16,12 +16,12 @@ from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_CALL_BYTES, MAX_WA
 from cardhall_gateway.outbox import Outbox
 from cardhall_gateway.watch import Watch
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import Seen, failure_of
+from cardhall_rpc.tables import EncodedView, failure_of
+from cardhall_runtime.auth.tokens import Caller, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, internal_error
 from cardhall_runtime.routing import Router
-from cardhall_runtime.tokens import Caller, Tokens
 
 _RETRY_AFTER_MS = 100
 _WATCHES = frozenset({"watch", "watch_changes"})
@@ -29,7 +29,7 @@ _WATCHES = frozenset({"watch", "watch_changes"})
 _log = logging.getLogger(__name__)
 
 
-class Hall(NamedTuple):
+class Backends(NamedTuple):
     """What lies behind the gateway."""
 
     tokens: Tokens
@@ -41,10 +41,10 @@ class Hall(NamedTuple):
 
 
 class Calls:
-    __slots__ = ("_address", "_hall", "_open", "caller", "codec", "outbox", "watches")
+    __slots__ = ("_address", "_backends", "_open", "caller", "codec", "outbox", "watches")
 
-    def __init__(self, hall: Hall, outbox: Outbox, codec: Codec, address: str) -> None:
-        self._hall = hall
+    def __init__(self, backends: Backends, outbox: Outbox, codec: Codec, address: str) -> None:
+        self._backends = backends
         self._address = address
         self._open: dict[int, asyncio.Future[Any]] = {}
         self.outbox = outbox
@@ -65,7 +65,7 @@ class Calls:
             code = StatusCode.RESOURCE_EXHAUSTED
             raise HallError(code, "TOO_MANY_CALLS", sentence, retry_after_ms=_RETRY_AFTER_MS)
         if kind == "sign_in_as_guest":
-            self._hall.guest_sign_ins.charge(self._address)
+            self._backends.guest_sign_ins.charge(self._address)
             self._forward(call_id, kind, request.SerializeToString(), "")
         elif self.caller is None:
             sentence = "Send your token in an `authenticate` frame first."
@@ -78,11 +78,11 @@ class Calls:
             self._ask_table(call_id, kind, request, self.caller)
 
     def _ask_table(self, call_id: int, kind: str, request: Any, caller: Caller) -> None:
-        self._hall.table_calls.charge(caller.player_id)
+        self._backends.table_calls.charge(caller.player_id)
         if kind in _WATCHES:
             self._watch(call_id, request, caller, wants_changes=kind == "watch_changes")
         else:
-            self._begin(call_id, self._hall.tables.call(caller, request), kind != "get_view")
+            self._begin(call_id, self._backends.tables.call(caller, request), kind != "get_view")
 
     def cancel(self, call_id: int) -> None:
         if call := self._open.pop(call_id, None):
@@ -111,7 +111,7 @@ class Calls:
     def _authenticate(self, call_id: int, token: str) -> None:
         if not token.strip():
             raise HallError(StatusCode.UNAUTHENTICATED, "TOKEN_MISSING", "The token is empty.")
-        before, caller = self.caller, self._hall.tokens.verify(token, remember=False)
+        before, caller = self.caller, self._backends.tokens.verify(token, remember=False)
         if before and (before.player_id, before.role) != (caller.player_id, caller.role):
             sentence = "This socket is another player's. Open a new one."
             raise HallError(StatusCode.PERMISSION_DENIED, "OTHER_PLAYER", sentence)
@@ -125,7 +125,7 @@ class Calls:
         self.send(pb.ServerFrame(id=call_id, authenticated=named))
         if before and before.token != caller.token:
             for watch in list(self.watches.values()):
-                watch.attach(self._hall.tables, caller)
+                watch.attach(self._backends.tables, caller)
 
     def _watch(
         self, call_id: int, request: WatchRequest, caller: Caller, *, wants_changes: bool
@@ -134,7 +134,7 @@ class Calls:
             sentence = f"A socket watches at most {MAX_WATCHES} tables. Cancel a watch first."
             raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_WATCHES", sentence)
         watch = Watch(self, call_id, request, wants_changes=wants_changes)
-        watch.attach(self._hall.tables, caller)
+        watch.attach(self._backends.tables, caller)
         self.watches[call_id] = watch
 
     def _forward(self, call_id: int, kind: str, request: bytes, token: str) -> None:
@@ -143,7 +143,7 @@ class Calls:
     async def _relay(self, call_id: int, kind: str, request: bytes, token: str) -> bool:
         """True after a stream, which still needs its `done`."""
         route = ROUTES[kind]
-        async with aclosing(self._hall.forwarder.answers(route, request, token)) as answers:
+        async with aclosing(self._backends.forwarder.answers(route, request, token)) as answers:
             async for answer in answers:
                 self.outbox.post(self.codec.relayed(call_id, kind, answer))
                 # An unread answer keeps its call open, and holds its stream back.
@@ -164,7 +164,7 @@ class Calls:
         elif error or call.cancelled():
             _log.error("A call failed", exc_info=error)
             self.refuse(call_id, internal_error())
-        elif isinstance(result := call.result(), Seen) and not (
+        elif isinstance(result := call.result(), EncodedView) and not (
             may_omit_view and any(watch.has_brought(result) for watch in self.watches.values())
         ):
             self.outbox.post(self.codec.view(call_id, "view", *result, now_ms()))

@@ -11,7 +11,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from aiohttp import web
 
 from cardhall_gateway import metrics
-from cardhall_gateway.calls import Hall
+from cardhall_gateway.calls import Backends
 from cardhall_gateway.connections import PlainConnections
 from cardhall_gateway.forwarding import Forwarder
 from cardhall_gateway.limits import SEND_BUFFER_BYTES
@@ -20,13 +20,13 @@ from cardhall_gateway.site import add_site
 from cardhall_gateway.sockets import Sockets
 from cardhall_gateway.websocket import CLOSE_WAIT_S
 from cardhall_log import RosterReader
+from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.errors import StartupError
+from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.log import open_log
-from cardhall_runtime.probes import ready_while
 from cardhall_runtime.routing import Router, table_dialer
 from cardhall_runtime.tasks import running
-from cardhall_runtime.tokens import ServiceToken, Tokens
+from cardhall_runtime.telemetry.probes import ready_while
 
 _GUEST_BURST_S = 60
 _SOCKETS_WORTH = 4
@@ -59,7 +59,7 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
         guests = RateLimit(per_s, max(round(per_s * _GUEST_BURST_S), 1))
         calls_per_s = _SOCKETS_WORTH * settings.websocket_frames_per_s
         table_calls = RateLimit(calls_per_s, max(round(calls_per_s * _CALL_BURST_S), 1))
-        sockets = Sockets(settings, Hall(tokens, router, forwarder, guests, table_calls))
+        sockets = Sockets(settings, Backends(tokens, router, forwarder, guests, table_calls))
 
         def is_ready() -> bool:
             return log.ready and tokens.is_ready

@@ -7,7 +7,7 @@ from aiohttp import WSMsgType
 from cardhall.v1.gateway_pb2 import ServerFrame
 from cardhall.v1.table_pb2 import Heartbeat
 from cardhall_gateway import limits
-from cardhall_gateway.calls import Calls, Hall
+from cardhall_gateway.calls import Backends, Calls
 from cardhall_gateway.frames import Codec, Unreadable, timestamp
 from cardhall_gateway.limits import CloseCode
 from cardhall_gateway.outbox import Outbox
@@ -20,7 +20,7 @@ from cardhall_runtime.refusals import bad_request
 class Shared(NamedTuple):
     """What every session uses."""
 
-    hall: Hall
+    backends: Backends
     frames: RateLimit
     sign_in_s: int
 
@@ -48,7 +48,7 @@ class Session:
         self._socket = socket
         self._codec = codec
         self._outbox = Outbox(socket, codec.opcode.value)
-        self._calls = Calls(shared.hall, self._outbox, codec, address)
+        self._calls = Calls(shared.backends, self._outbox, codec, address)
         self._age_s = self._silent_s = self._refusals = 0
         socket.listen(self)
 

@@ -11,7 +11,7 @@ from cardhall_gateway import metrics
 from cardhall_gateway.admission import Headcount, address_of, is_from_allowed_site
 from cardhall_gateway.aiohttp_parts import Handshake
 from cardhall_gateway.batching import Courier, Inbox
-from cardhall_gateway.calls import Hall
+from cardhall_gateway.calls import Backends
 from cardhall_gateway.connections import Connection
 from cardhall_gateway.frames import SUBPROTOCOLS
 from cardhall_gateway.limits import CloseCode
@@ -30,11 +30,11 @@ _STOPPING = CloseCode.STOPPING, "This gateway is stopping. Reconnect."
 class Sockets:
     """Keep `sweep` running."""
 
-    def __init__(self, settings: GatewaySettings, hall: Hall) -> None:
+    def __init__(self, settings: GatewaySettings, backends: Backends) -> None:
         per_s = settings.websocket_frames_per_s
         frames = RateLimit(per_s, max(round(per_s * _BURST_S), 1))
         self._settings = settings
-        self._shared = Shared(hall, frames, settings.websocket_sign_in_s)
+        self._shared = Shared(backends, frames, settings.websocket_sign_in_s)
         self._headcount = Headcount(
             settings.websocket_max_sockets, settings.websocket_max_per_address
         )

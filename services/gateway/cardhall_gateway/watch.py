@@ -8,11 +8,11 @@ from cardhall.v1.table_pb2 import Closed, WatchRequest
 from cardhall_gateway.frames import Codec
 from cardhall_gateway.outbox import Outbox, Viewer
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PAUSED, Public, Seen, StopWatching
+from cardhall_rpc.tables import PAUSED, EncodedView, Public, StopWatching
+from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.routing import Router
-from cardhall_runtime.tokens import Caller
-from cardhall_wire.view_parts import version
+from cardhall_wire.views.parts import version
 
 _NOTHING_YET = Public(b"", 0)
 
@@ -67,7 +67,7 @@ class Watch(Viewer):
         if stop:
             stop()
 
-    def has_brought(self, seen: Seen) -> bool:
+    def has_brought(self, seen: EncodedView) -> bool:
         return (self._public.table, self._you) == seen
 
     def next_frame(self, now: int) -> bytes:

@@ -21,10 +21,10 @@ from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.store import Store
 from cardhall_lobby.usher import Usher
 from cardhall_log import BadTableId, parse_table_id
+from cardhall_runtime.auth.tokens import Caller, Role, Tokens
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, invalid
 from cardhall_runtime.serving import ANYONE, Access
-from cardhall_runtime.tokens import Caller, Role, Tokens
 
 MAX_REQUEST_ID = 128
 MIN_GUEST_REQUEST_ID = 16

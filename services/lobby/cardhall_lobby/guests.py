@@ -14,10 +14,10 @@ from cardhall_lobby.peers import Refused, Scoring
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.store import Store, insert_new
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import GUEST_PREFIX
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import invalid
-from cardhall_runtime.tokens import GUEST_PREFIX
 
 RETRY_WINDOW_MS = 600_000
 MAX_NAME_CHARACTERS = 256

@@ -17,9 +17,9 @@ from cardhall_lobby.usher import Usher
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
+from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.database import open_engine
 from cardhall_runtime.serving import Service, serve
-from cardhall_runtime.tokens import ServiceToken, Tokens
 
 _WATCH_POLL_S = 0.1
 _TICK_S = 0.5

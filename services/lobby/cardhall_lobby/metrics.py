@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from cardhall_lobby.records import State, Ticket
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.metrics import Histogram
+from cardhall_runtime.telemetry.metrics import Histogram
 
 POOL_WAITS = Histogram(
     "cardhall_lobby_pool_wait_seconds",

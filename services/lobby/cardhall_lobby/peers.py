@@ -20,8 +20,8 @@ from cardhall_lobby.records import HALL_FULL, Table, Ticket
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.tokens import ServiceToken
 from cardhall_runtime.refusals import unavailable
-from cardhall_runtime.tokens import ServiceToken
 
 NEWCOMER_RATING = 25.0
 HOLD_TTL = timedelta(minutes=30)

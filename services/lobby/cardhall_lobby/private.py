@@ -20,8 +20,8 @@ from cardhall_lobby.store import Store, fetch_tickets, insert_new
 from cardhall_lobby.usher import Usher
 from cardhall_log import new_table_id
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.invites import invite_digest, new_invite_code
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.invites import invite_digest, new_invite_code
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import invalid, not_found, not_now
 

@@ -20,9 +20,9 @@ from cardhall_lobby.sheets import Sheet, Sheets
 from cardhall_lobby.store import Store
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
-from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import not_now
+from cardhall_runtime.telemetry import troubles
 
 _log = logging.getLogger(__name__)
 

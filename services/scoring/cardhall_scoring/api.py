@@ -11,10 +11,10 @@ from cardhall_domain.rules import Catalog
 from cardhall_domain.rules.options import settle_options
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, error_for
 from cardhall_runtime.serving import Service
-from cardhall_runtime.tokens import Caller, Role, require_player_id
 from cardhall_scoring import lost, operations, players, results
 from cardhall_scoring.chips import resolving, stakes, unopened
 from cardhall_scoring.chips.audit import Audit

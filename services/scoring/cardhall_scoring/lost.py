@@ -16,10 +16,10 @@ from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Ending, decide
 from cardhall_domain.table.commands import End
 from cardhall_log import JetStreamLog
+from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import not_now
 from cardhall_runtime.time_limit import Overran, time_limit
-from cardhall_runtime.tokens import Caller
 from cardhall_scoring import operations
 from cardhall_scoring.archive import last_round_of, pack
 from cardhall_scoring.continuity import Continuity, Divergence, close_diverged_tables, continuity_of
@@ -29,7 +29,7 @@ from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import tables
 from cardhall_scoring.store import Store, for_each, rows_among
 from cardhall_wire import BadRecord, CannotRead, Replayer, write_record
-from cardhall_wire.reading import secret_among
+from cardhall_wire.records.reading import secret_among
 
 TABLES_A_CALL = 50
 
@@ -157,11 +157,11 @@ async def _ending(connection: AsyncConnection, row: RowMapping, games: Catalog) 
         replayer.secret = secret_among(records)
         for data in records:
             replayer.feed(data)
-        tip = replayer.tip
-        if tip is None or tip.head.number != row["believed"]:
+        snapshot = replayer.snapshot
+        if snapshot is None or snapshot.head.number != row["believed"]:
             raise BadRecord(row["believed"], "the archive does not end with it")
-        ending = decide(tip.table, End(now_ms(), Ending.OPERATOR))
-        data, _ = write_record(tip, ending, row["anchor"], os.urandom)
+        ending = decide(snapshot.table, End(now_ms(), Ending.OPERATOR))
+        data, _ = write_record(snapshot, ending, row["anchor"], os.urandom)
         changes.news += filter(None, map(news_in, replayer.feed(data)))
     except BadRecord as error:
         changes.frozen_reason = ascii(str(error))[1:-1]
@@ -172,6 +172,10 @@ async def _ending(connection: AsyncConnection, row: RowMapping, games: Catalog) 
     except CannotRead as error:
         raise not_now("CANNOT_READ", f"Table {table_id} cannot be read: {error}.") from None
     changes.archived += 1
-    chunk = {"table_id": table_id, "sequence": changes.archived, "round": tip.table.round_number}
+    chunk = {
+        "table_id": table_id,
+        "sequence": changes.archived,
+        "round": snapshot.table.round_number,
+    }
     changes.chunks.append({**chunk, "records": pack([data])})
     return changes

@@ -10,11 +10,11 @@ from cardhall_domain.rules import Catalog
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
+from cardhall_runtime.auth.tokens import Tokens
 from cardhall_runtime.database import open_engine
-from cardhall_runtime.log import open_log
+from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.serving import Server, serve
 from cardhall_runtime.tasks import running, stop_if_cancelled
-from cardhall_runtime.tokens import Tokens
 from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding

@@ -8,8 +8,8 @@ from sqlalchemy import func, select
 
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.metrics import Counter, Gauge, Gauges
 from cardhall_runtime.tasks import stop_if_cancelled
+from cardhall_runtime.telemetry.metrics import Counter, Gauge, Gauges
 from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import tables
 from cardhall_scoring.store import Store

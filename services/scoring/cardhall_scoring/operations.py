@@ -6,8 +6,8 @@ from sqlalchemy import insert, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import ListOperationsResponse, Operation
+from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.tokens import Caller, Role
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import operations
 from cardhall_scoring.store import Values, upsert

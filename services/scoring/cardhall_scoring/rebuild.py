@@ -11,8 +11,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import RebuildResponse, TableResult
 from cardhall_domain.rules import Catalog
+from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
-from cardhall_runtime.tokens import Caller
 from cardhall_scoring import operations
 from cardhall_scoring.archive import DamagedChunk, archived
 from cardhall_scoring.bests import best_is_wrong
@@ -99,10 +99,10 @@ async def _replay(table_id: str, stored: _Stored, games: Catalog) -> list[News]:
     replayer, pacer = Replayer(games, timed=time_limit), Pacer()
     news: list[News] = []
     for data in stored.records:
-        if (replayer.tip.head.number if replayer.tip else 0) >= last:
+        if (replayer.snapshot.head.number if replayer.snapshot else 0) >= last:
             break
         try:
-            steps = [step for step in replayer.feed(data) if step.tip.head.number <= last]
+            steps = [step for step in replayer.feed(data) if step.snapshot.head.number <= last]
         except Overran:
             report_overrun(table_id, replayer.game)
             raise CannotRead("its game's code ran too long") from None

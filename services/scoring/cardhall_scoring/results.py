@@ -15,7 +15,7 @@ from cardhall.v1.scoring_pb2 import (
     TableResult,
 )
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.tokens import Caller, Role
+from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_scoring.requests import Page, page_token, unknown_table
 from cardhall_scoring.schema import holds, rounds, sittings, tables
 

@@ -1,4 +1,4 @@
-"""The desk for this server's own tables."""
+"""The backend for this server's own tables."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -12,27 +12,27 @@ from cardhall_domain.table import Decision, Phase, open_table
 from cardhall_log import LogUnavailable, TableId
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import (
+    EncodedView,
     Request,
-    Seen,
     StopWatching,
     Watcher,
     checked_size,
     table_unavailable,
 )
+from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import error_for, not_now, rules_failed
 from cardhall_runtime.routing import partition_for, table_id_of, unknown_table
 from cardhall_runtime.time_limit import Overran, report_fault, time_limit
-from cardhall_runtime.tokens import Caller, Role
 from cardhall_table import requests
-from cardhall_table.doorkeeper import Doorkeeper
-from cardhall_table.eviction import Eviction
-from cardhall_table.gallery import Watch
-from cardhall_table.house import House
+from cardhall_table.admission.eviction import Eviction
+from cardhall_table.admission.refusals import Admission
+from cardhall_table.admission.spectators import Spectators
+from cardhall_table.context import ServerContext
 from cardhall_table.live import LiveTable
-from cardhall_table.partition import Lessor, Partition
-from cardhall_table.spectators import Spectators
-from cardhall_table.sweep import Sweep
+from cardhall_table.ownership.partition import Lessor, Partition
+from cardhall_table.ownership.sweep import Sweep
+from cardhall_table.watchers import Watch
 
 # Far shorter than the log keeps a table, so that a trimmed table's id can never be used again.
 TABLE_ID_LIFE_MS = 3_600_000
@@ -58,25 +58,25 @@ class Host:
 
     leases: Lessor
 
-    def __init__(self, house: House) -> None:
-        self._house = house
-        self.lockstep = house.lockstep
+    def __init__(self, context: ServerContext) -> None:
+        self._context = context
+        self.lockstep = context.lockstep
         self._partitions: dict[int, Partition] = {}
         self._folding = asyncio.Lock()
         # Each of these costs the log a read or a record, which a move's turn does not bound.
         self._errands = RateLimit(per_s=5, burst=30)
         self._looks = RateLimit(*PLAYER_LOOKS)
         self._spectators = Spectators()
-        self._doorkeeper = Doorkeeper(house.now)
+        self._admission = Admission(context.now)
         self._opening = 0
-        self._eviction = Eviction(self._tables, house.now)
+        self._eviction = Eviction(self._tables, context.now)
 
     @property
     def table_count(self) -> int:
         return sum(len(partition.tables) for partition in self._partitions.values())
 
     def gained(self, share: int) -> None:
-        self._partitions[share] = Partition(share, self._house, self.leases, self._folding)
+        self._partitions[share] = Partition(share, self._context, self.leases, self._folding)
 
     async def lost(self, share: int) -> None:
         self._partitions.pop(share).release()
@@ -93,16 +93,16 @@ class Host:
         try:
             while True:
                 await asyncio.sleep(_PULSE_S)
-                self._house.pulse.beat()
+                self._context.stalls.beat()
                 for partition in self._partitions.values():
                     partition.tend()
-                sweep.step(self._partitions, self._house.now())
+                sweep.step(self._partitions, self._context.now())
         finally:
             for partition in self._partitions.values():
                 partition.release()
 
-    def call(self, caller: Caller, request: Request) -> asyncio.Future[Seen]:
-        at = self._house.now()
+    def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]:
+        at = self._context.now()
         requests.check_role(caller, request)
         checked_size(request)
         text = request.table_id
@@ -159,7 +159,7 @@ class Host:
 
     def _ask(
         self, live: LiveTable, caller: Caller, request: Request, at: int
-    ) -> asyncio.Future[Seen]:
+    ) -> asyncio.Future[EncodedView]:
         player = requests.player_of(caller)
         live.hear_from(player, at)
         if type(request) in _LOOKS:
@@ -168,7 +168,7 @@ class Host:
                 if player:
                     self._looks.charge(player)
                 requests.check_may_look(live.table, caller, request.invite_code)
-            answer: asyncio.Future[Seen] = asyncio.get_running_loop().create_future()
+            answer: asyncio.Future[EncodedView] = asyncio.get_running_loop().create_future()
             answer.set_result(seen)
             return answer
         if type(request) in _ERRANDS:
@@ -193,26 +193,26 @@ class Host:
 
     async def _find_and_ask(
         self, partition: Partition, table_id: TableId, caller: Caller, request: Request
-    ) -> Seen:
+    ) -> EncodedView:
         if isinstance(request, OpenTableRequest):
             live = await partition.find(table_id.text) or await self._open(
                 partition, table_id, request
             )
         else:
             live = await self._find(partition, table_id, caller)
-        return await self._ask(live, caller, request, self._house.now())
+        return await self._ask(live, caller, request, self._context.now())
 
     async def _intervene(
         self, partition: Partition, table_id: TableId, caller: Caller, request: _Intervention
-    ) -> Seen:
+    ) -> EncodedView:
         live = partition.tables.get(table_id.text) or await self._find(partition, table_id, caller)
         live.require_serving()  # A stalled table would refuse it, after it had been recorded.
         player = request.player_id if isinstance(request, RemovePlayerRequest) else ""
         has_target = isinstance(request, EndTableRequest) or live.table.seat_of(player) is not None
-        if self._house.record_operation and has_target and live.table.phase is not Phase.ENDED:
+        if self._context.record_operation and has_target and live.table.phase is not Phase.ENDED:
             action = type(request).__name__.removesuffix("Request")
-            await self._house.record_operation(caller, action, table_id.text, player)
-        return await self._ask(live, caller, request, self._house.now())
+            await self._context.record_operation(caller, action, table_id.text, player)
+        return await self._ask(live, caller, request, self._context.now())
 
     async def _find(self, partition: Partition, table_id: TableId, caller: Caller) -> LiveTable:
         if partition.is_adopted and (player := requests.player_of(caller)):
@@ -225,26 +225,26 @@ class Host:
     async def _open(
         self, partition: Partition, table_id: TableId, request: OpenTableRequest
     ) -> LiveTable:
-        house = self._house
-        if not -_CLOCK_SKEW_MS <= house.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
+        context = self._context
+        if not -_CLOCK_SKEW_MS <= context.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
             sentence = "A table must be opened within an hour of making its id."
             raise not_now("TABLE_ID_EXPIRED", sentence)
         decision = self._decide_opening(table_id, request)
         try:
-            is_log_full = await house.log.nearly_full()
+            is_log_full = await context.log.nearly_full()
         except LogUnavailable:
             raise table_unavailable() from None
         if is_log_full:
-            raise self._doorkeeper.hall_full(_LOG_FULL)
+            raise self._admission.hall_full(_LOG_FULL)
         if live := partition.tables.get(table_id.text):
             return live
-        is_overloaded = house.is_overloaded()
-        is_full = is_overloaded or self.table_count + self._opening >= house.max_tables
+        is_overloaded = context.is_overloaded()
+        is_full = is_overloaded or self.table_count + self._opening >= context.max_tables
         if is_full and not self._eviction.make_room_for(
             decision.table, is_overloaded=is_overloaded
         ):
-            cause = _OVERLOADED if is_overloaded else _AT_MAX_TABLES.format(house.max_tables)
-            raise self._doorkeeper.hall_full(cause)
+            cause = _OVERLOADED if is_overloaded else _AT_MAX_TABLES.format(context.max_tables)
+            raise self._admission.hall_full(cause)
         self._opening += 1
         try:
             return await partition.open(decision)
@@ -253,7 +253,7 @@ class Host:
 
     def _decide_opening(self, table_id: TableId, request: OpenTableRequest) -> Decision:
         try:
-            opening = requests.opening_for(request, table_id.text, self._house)
+            opening = requests.opening_for(request, table_id.text, self._context)
         except Refusal as refusal:
             raise error_for(refusal) from None
         game = opening.terms.game.name

@@ -19,17 +19,17 @@ from cardhall_domain.table import Ending, Phase, Table, due_at, viewing_seat, wo
 from cardhall_domain.table import commands as c
 from cardhall_domain.table.state import OUT
 from cardhall_log import LogConflict, LogFull, LogUnavailable
-from cardhall_rpc.tables import Public, Seen, StopWatching, table_unavailable
+from cardhall_rpc.tables import EncodedView, Public, StopWatching, table_unavailable
 from cardhall_runtime.limits import too_many_requests
 from cardhall_runtime.refusals import error_for
 from cardhall_table import metrics
 from cardhall_table.attendance import Attendance
-from cardhall_table.drafting import Change, draft, final_views, tick_for
-from cardhall_table.gallery import Gallery, Watch, show
-from cardhall_table.house import SLOW_MS, House
-from cardhall_table.loading import Stored, load_table
-from cardhall_table.lockstep import Stages
-from cardhall_wire import Kept, Views, encode_views
+from cardhall_table.context import SLOW_MS, ServerContext
+from cardhall_table.ownership.loading import Stored, load_table
+from cardhall_table.preparing import Change, draft, final_views, tick_for
+from cardhall_table.throttle import Stages
+from cardhall_table.watchers import Watch, Watchers, show
+from cardhall_wire import ViewCache, Views, encode_views
 
 MAX_QUEUED_PER_CALLER = 16
 # Without a limit, a server that is slow now and then would never time anybody out.
@@ -50,7 +50,7 @@ class Tenancy(NamedTuple):
 class _Job:
     command: c.Command
     player: str = ""
-    answer: asyncio.Future[Seen] | None = None
+    answer: asyncio.Future[EncodedView] | None = None
     may_extend: bool = True
     """Whether it is still to be asked if the hall owes a player time before this."""
 
@@ -62,10 +62,9 @@ class LiveTable:
         "__weakref__",
         "_attendance",
         "_awaited",
+        "_context",
         "_due",
         "_extensions",
-        "_gallery",
-        "_house",
         "_jobs",
         "_kept",
         "_slow_at",
@@ -73,28 +72,29 @@ class LiveTable:
         "_stored",
         "_tenancy",
         "_wakes_at",
+        "_watchers",
     )
 
-    def __init__(self, stored: Stored, house: House, tenancy: Tenancy) -> None:
+    def __init__(self, stored: Stored, context: ServerContext, tenancy: Tenancy) -> None:
         """It starts stalled, until `carry_on` or `recover`."""
         self._stored = stored
-        self._house = house
+        self._context = context
         self._tenancy = tenancy
-        self._kept: Kept | None = None
+        self._kept: ViewCache | None = None
         """None while it is stalled."""
-        self._gallery = Gallery()
+        self._watchers = Watchers()
         self._jobs: list[_Job] = []
         self._awaited: Stages | asyncio.Future[Any] | None = None
         """The first job's drafting or its append, or a recovery's reading."""
         self._due = self._wakes_at = self._slow_at = 0
         self._extensions = 0
-        self._stalled_at = house.now()
+        self._stalled_at = context.now()
         self._attendance = Attendance()
         self._attendance.restart(self.table, self._stalled_at)
 
     @property
     def table(self) -> Table:
-        return self._stored.tip.table
+        return self._stored.snapshot.table
 
     @property
     def played_at(self) -> int:
@@ -109,7 +109,7 @@ class LiveTable:
 
     def heard_at(self, now: int) -> int:
         """When any of its players was last there."""
-        watching, latest = self._gallery.players(), self.played_at
+        watching, latest = self._watchers.players(), self.played_at
         for number, seat in enumerate(self.table.seats):
             if seat.player and seat.absence is not OUT:
                 if seat.player in watching:
@@ -122,90 +122,90 @@ class LiveTable:
         return now - (self._stalled_at if self._kept is None else self._due or now)
 
     def hear_from(self, player: str, at: int) -> None:
-        seat = self._stored.tip.table.seat_of(player)
+        seat = self._stored.snapshot.table.seat_of(player)
         if seat is not None and self._attendance.note_call(seat, at):
             self._enqueue(_Job(c.Connect(at, player)))
 
     def drop_the_silent(self, now: int) -> None:
         if self._kept:
-            for player in self._attendance.newly_silent(self.table, self._gallery.players(), now):
+            for player in self._attendance.newly_silent(self.table, self._watchers.players(), now):
                 self._enqueue(_Job(c.Disconnect(now, player)))
 
     def give_way(self) -> None:
         metrics.EVICTIONS.value += 1
-        self._enqueue(_Job(c.End(self._house.now(), Ending.GAVE_WAY), may_extend=False))
+        self._enqueue(_Job(c.End(self._context.now(), Ending.GAVE_WAY), may_extend=False))
 
     def require_serving(self) -> None:
         if self._kept is None or not self._tenancy.is_held():
             raise table_unavailable()
 
-    def seen_by(self, player: str) -> Seen:
+    def seen_by(self, player: str) -> EncodedView:
         self.require_serving()
-        return self._seen_in(encode_views(self._stored.tip, self._kept), player)
+        return self._seen_in(encode_views(self._stored.snapshot, self._kept), player)
 
-    def submit(self, command: c.Command, player: str) -> asyncio.Future[Seen]:
+    def submit(self, command: c.Command, player: str) -> asyncio.Future[EncodedView]:
         """The player's view once the command is in the log, or a HallError."""
         if self._kept is None:
             raise table_unavailable()
         jobs = self._jobs
         if jobs and player and sum(job.player == player for job in jobs) >= MAX_QUEUED_PER_CALLER:
             raise too_many_requests(retry_after_ms=100)
-        answer: asyncio.Future[Seen] = asyncio.Future()
+        answer: asyncio.Future[EncodedView] = asyncio.Future()
         self._enqueue(_Job(command, player, answer))
         return answer
 
     def watch(self, watch: Watch) -> StopWatching:
         self.require_serving()
-        tip = self._stored.tip
-        if self._gallery.admit(watch, tip.table):
-            watch.table, views = self, encode_views(tip, self._kept)
-            show([watch], tip.table, Public(views.table, tip.head.number), views.seats)
-            if tip.table.phase is Phase.ENDED:
-                self._close_gallery()
+        snapshot = self._stored.snapshot
+        if self._watchers.admit(watch, snapshot.table):
+            watch.table, views = self, encode_views(snapshot, self._kept)
+            show([watch], snapshot.table, Public(views.table, snapshot.head.number), views.seats)
+            if snapshot.table.phase is Phase.ENDED:
+                self._close_watches()
             else:
-                self._note_connection(c.Connect(self._house.now(), watch.player))
+                self._note_connection(c.Connect(self._context.now(), watch.player))
         return watch
 
     def unwatch(self, watch: Watch) -> None:
-        if self._gallery.dismiss(watch):
-            self._note_connection(c.Disconnect(self._house.now(), watch.player))
+        if self._watchers.dismiss(watch):
+            self._note_connection(c.Disconnect(self._context.now(), watch.player))
 
     def carry_on(self, views: Views | None = None) -> None:
         """Tell everyone where the table stands, and wait for what is due next.
 
         Only a table that has ended may come without its views.
         """
-        tip = self._stored.tip
-        views = views or final_views(tip)
+        snapshot = self._stored.snapshot
+        views = views or final_views(snapshot)
         if self._kept is None:
-            self._attendance.restart(tip.table, self._house.now())
+            self._attendance.restart(snapshot.table, self._context.now())
         self._kept = views.kept
-        public = Public(views.table, tip.head.number, views.change)
-        self._gallery.show(tip.table, public, views.seats)
-        due = due_at(tip.table)
+        public = Public(views.table, snapshot.head.number, views.change)
+        self._watchers.show(snapshot.table, public, views.seats)
+        due = due_at(snapshot.table)
         self._due = due or 0
         if due is None:
             self._cancel_alarm()
-            self._close_gallery()
+            self._close_watches()
             self._tenancy.gone(self)
         elif not 0 < self._wakes_at <= due:
             self._cancel_alarm()
-            self._wakes_at = self._house.alarms.set(self, due)
+            self._wakes_at = self._context.alarms.set(self, due)
 
     def wake(self, at: int) -> None:
         self._wakes_at = 0
         # Nearly every move puts the deadline off, and the alarm is only then set again.
         if self._due > at:
-            self._wakes_at = self._house.alarms.set(self, self._due)
+            self._wakes_at = self._context.alarms.set(self, self._due)
         else:
             # A loop's timer may ring a moment early, and a tick before its time would do nothing.
-            self._enqueue(_Job(c.Tick(max(at, self._house.now()))))
+            self._enqueue(_Job(c.Tick(max(at, self._context.now()))))
 
     def stall(self) -> None:
         """Serve nothing, and time nobody out, until `recover` has succeeded."""
         self._stop_serving()
         metrics.STALLS.value += 1
-        self._gallery.pause()
+        self._watchers.pause()
         self._tenancy.stalled(self)
 
     def recover(self, *, reload: bool) -> asyncio.Task[None]:
@@ -217,7 +217,7 @@ class LiveTable:
         """Give the table up to its next owner. Its watchers have not dropped: they move with it."""
         self._stop_serving()
         self._jobs.clear()
-        self._gallery.close(table_unavailable())
+        self._watchers.close(table_unavailable())
 
     def _enqueue(self, job: _Job) -> None:
         self._jobs.append(job)
@@ -227,35 +227,35 @@ class LiveTable:
     def _work(self) -> None:
         if self._jobs and self._awaited is None:
             self._awaited = stages = self._begin()
-            self._house.lockstep.add(stages, self.table.terms.game.name)
+            self._context.lockstep.add(stages, self.table.terms.game.name)
 
     def _begin(self) -> Stages:
         """Take the first job as far as its append."""
-        stored, house = self._stored, self._house
+        stored, context = self._stored, self._context
         try:
-            change, refusals = yield from draft(stored, self._kept, self._next_commands(), house)
+            change, refusals = yield from draft(stored, self._kept, self._next_commands(), context)
             self._require_lease()
             if change is None:
                 metrics.REPEATS.value += self._jobs[0].answer is not None and refusals[0] is None
                 self._finish(refusals, None)
                 return
-            table_id, sent_at = stored.tip.table.terms.table_id, perf_counter()
-            self._awaited = append = house.log.append(table_id, change.data, stored.sequence)
+            table_id, sent_at = stored.snapshot.table.terms.table_id, perf_counter()
+            self._awaited = append = context.log.append(table_id, change.data, stored.sequence)
             append.add_done_callback(partial(self._commit, change, refusals, sent_at))
         except Exception as error:
             self._fail(error)
 
     def _next_commands(self) -> list[c.Command]:
         """Those of the first jobs, which are to share a record."""
-        job, house = self._jobs[0], self._house
+        job, context = self._jobs[0], self._context
         command = job.command
         if command.at >= self._due and job.may_extend and self._owes_more_time(command.at):
             self._extensions += 1
             job.may_extend = False
-            command = c.Resume(house.now(), house.outage_limit_ms)
+            command = c.Resume(context.now(), context.outage_limit_ms)
             self._jobs.insert(0, _Job(command))
         elif isinstance(command, c.Tick):
-            command = tick_for(self.table, command.at, house)
+            command = tick_for(self.table, command.at, context)
         elif isinstance(command, c.AddEntropy):
             # A deal makes every seat send its entropy at once, and none of that is timed.
             company = [command]
@@ -277,18 +277,18 @@ class LiveTable:
     ) -> None:
         if append is not self._awaited:
             return  # The table has stopped serving since.
-        command, house = self._jobs[0].command, self._house
+        command, context = self._jobs[0].command, self._context
         try:
             if failure := append.exception():
                 self._fail(failure)
                 return
-            waited_ms = house.now() - command.at
+            waited_ms = context.now() - command.at
             metrics.count_record(change.events, perf_counter() - sent_at, waited_ms)
             self._stored = change.stored_at(append.result(), self._stored.checkpoint_sequence)
             self._require_lease()
             self.carry_on(change.views)
             if waited_ms > SLOW_MS:
-                self._slow_at = house.now()
+                self._slow_at = context.now()
             # Only progress starts the count again, or refused moves would buy time without end.
             if self._extensions and isinstance(command, c.Tick | c.Act):
                 self._extensions = 0
@@ -319,9 +319,9 @@ class LiveTable:
         self._awaited = None
         self._work()
 
-    def _seen_in(self, views: Views, player: str) -> Seen:
-        seat = viewing_seat(self._stored.tip.table, player)
-        return Seen(views.table, b"" if seat is None else views.seats[seat])
+    def _seen_in(self, views: Views, player: str) -> EncodedView:
+        seat = viewing_seat(self._stored.snapshot.table, player)
+        return EncodedView(views.table, b"" if seat is None else views.seats[seat])
 
     def _fail(self, error: BaseException) -> None:
         if not isinstance(error, LogUnavailable | LogConflict | LogFull):
@@ -331,11 +331,11 @@ class LiveTable:
         self.stall()
 
     async def _resume(self, *, reload: bool) -> None:
-        house, table_id = self._house, self.table.terms.table_id
+        context, table_id = self._context, self.table.terms.table_id
         try:
-            last = await house.log.last(table_id) if reload else None
+            last = await context.log.last(table_id) if reload else None
             if reload and (last is None or last.sequence != self._stored.sequence):
-                stored = await load_table(table_id, house)
+                stored = await load_table(table_id, context)
                 if stored is None:
                     _log.error("A live table's records are gone", extra={"table_id": table_id})
                     self._awaited = None
@@ -349,10 +349,10 @@ class LiveTable:
         except Exception as error:
             self._fail(error)
             return
-        command: c.Command = c.Resume(house.now(), house.outage_limit_ms)
+        command: c.Command = c.Resume(context.now(), context.outage_limit_ms)
         if self._stored.is_damaged:
-            command = c.End(house.now(), Ending.RULES_FAILED)
-        resumed: asyncio.Future[Seen] = asyncio.Future()
+            command = c.End(context.now(), Ending.RULES_FAILED)
+        resumed: asyncio.Future[EncodedView] = asyncio.Future()
         resumed.add_done_callback(asyncio.Future.exception)  # If it has one, the table has stalled.
         self._jobs.insert(0, _Job(command, answer=resumed, may_extend=False))
         self._awaited = None
@@ -371,7 +371,7 @@ class LiveTable:
         began += [seat.return_by - window_ms for seat in table.seats if 0 < seat.return_by <= at]
         if not began or self._extensions >= MAX_EXTENSIONS_IN_A_ROW:
             return False
-        return self._slow_at >= min(began) or self._house.pulse.stalled_since(min(began))
+        return self._slow_at >= min(began) or self._context.stalls.stalled_since(min(began))
 
     def _note_connection(self, command: c.Connect | c.Disconnect) -> None:
         if (seat := self.table.seat_of(command.player)) is not None:
@@ -380,7 +380,7 @@ class LiveTable:
 
     def _stop_serving(self) -> None:
         if self._kept:
-            self._stalled_at = self._house.now()
+            self._stalled_at = self._context.now()
         self._kept = None
         self._cancel_alarm()
         awaited, self._awaited = self._awaited, None
@@ -397,9 +397,9 @@ class LiveTable:
         ]
 
     def _cancel_alarm(self) -> None:
-        self._house.alarms.cancel(self, self._wakes_at)
+        self._context.alarms.cancel(self, self._wakes_at)
         self._wakes_at = 0
 
-    def _close_gallery(self) -> None:
+    def _close_watches(self) -> None:
         message = wording.ending(self.table)
-        self._gallery.close(pb.Closed(reason=pb.CLOSE_REASON_TABLE_ENDED, message=message))
+        self._watchers.close(pb.Closed(reason=pb.CLOSE_REASON_TABLE_ENDED, message=message))

@@ -11,20 +11,21 @@ from cardhall_domain.games import installed_games
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Catalog
 from cardhall_log import PARTITIONS, JetStreamLog, Leases
-from cardhall_runtime.log import open_log
-from cardhall_runtime.routing import Desk, Router, table_dialer
+from cardhall_runtime.auth.tokens import ServiceToken, Tokens
+from cardhall_runtime.jetstream import open_log
+from cardhall_runtime.routing import Backend, Router, table_dialer
 from cardhall_runtime.serving import serve
 from cardhall_runtime.settings import SettingsError
 from cardhall_runtime.tasks import running
-from cardhall_runtime.tokens import ServiceToken, Tokens
-from cardhall_table import metrics, operations
-from cardhall_table.fleet import Fleet
+from cardhall_table import metrics
+from cardhall_table.admission.load import Load
+from cardhall_table.context import Rig, ServerContext
 from cardhall_table.host import Host
-from cardhall_table.house import House, Rig
-from cardhall_table.load import Load
+from cardhall_table.ownership import operations
+from cardhall_table.ownership.fleet import Fleet
+from cardhall_table.ownership.timekeeping import Timekeeper
 from cardhall_table.service import services
 from cardhall_table.settings import TableSettings
-from cardhall_table.timekeeping import Timekeeper
 from cardhall_wire import Keyring
 
 
@@ -51,12 +52,12 @@ async def table_server(
     tokens = Tokens.of(settings)
     async with open_log(settings) as log:
         load = Load()
-        house = _house(settings, log, games or installed_games(), rig, load)
-        host = Host(house)
+        context = _context(settings, log, games or installed_games(), rig, load)
+        host = Host(context)
         timekeeper = Timekeeper(log)
-        fleet = Fleet(settings, log, house, host, timekeeper)
+        fleet = Fleet(settings, log, context, host, timekeeper)
         leases: Leases | None = None
-        local: dict[str, Desk] = {}
+        local: dict[str, Backend] = {}
 
         def owner_address(partition: int) -> str | None:
             return leases.owner_address(partition) if leases else None
@@ -80,7 +81,7 @@ async def table_server(
                 timekeeper.run(),
                 _lease(leases, timekeeper),
                 router.run(),
-                load.run(house.lockstep),
+                load.run(context.lockstep),
             ):
                 try:
                     yield TableServer(server.address, host)
@@ -93,15 +94,15 @@ async def _lease(leases: Leases, timekeeper: Timekeeper) -> None:
     await leases.run()
 
 
-def _house(
+def _context(
     settings: TableSettings, log: JetStreamLog, games: Catalog, rig: Rig | None, load: Load
-) -> House:
+) -> ServerContext:
     try:
         for name, version in settings.rules_versions.items():
             games.find(name, version)
     except Refusal as refusal:
         raise SettingsError(f"CARDHALL_RULES_VERSIONS: {refusal.sentence}") from None
-    return House(
+    return ServerContext(
         log=log,
         games=games,
         keyring=Keyring(settings.seal_keys),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import Table
 from cardhall_domain.table.events import Acted, TimedOut
-from cardhall_runtime.metrics import Counter, Gauge, Histogram
+from cardhall_runtime.telemetry.metrics import Counter, Gauge, Histogram
 
 TABLES = Gauge("cardhall_table_tables", "Live tables on this server.")
 SEATS = Gauge("cardhall_table_seats", "Seats at those tables, taken or free.")

@@ -11,10 +11,10 @@ from cardhall_domain.table import commands as c
 from cardhall_domain.value import shared
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import PlayerRequest, Request
-from cardhall_runtime.invites import invite_digest
+from cardhall_runtime.auth.invites import invite_digest
+from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.refusals import bad_request
-from cardhall_runtime.tokens import Caller, Role, require_player_id
-from cardhall_table.house import House
+from cardhall_table.context import ServerContext
 from cardhall_wire.values import move_from_proto
 
 ADMINS = frozenset({Role.SERVICE, Role.OPERATOR})
@@ -69,10 +69,10 @@ def command_for(request: Request, player: str, at: int) -> c.Command:
             raise TypeError(f"a {type(request).__name__} is not a command to an open table")
 
 
-def opening_for(request: admin.OpenTableRequest, table_id: str, house: House) -> c.Open:
-    game = house.games.find(request.game)
-    game = house.games.find(game.name, house.rules_versions.get(game.name, 0))
-    timing = house.timing
+def opening_for(request: admin.OpenTableRequest, table_id: str, context: ServerContext) -> c.Open:
+    game = context.games.find(request.game)
+    game = context.games.find(game.name, context.rules_versions.get(game.name, 0))
+    timing = context.timing
     if request.HasField("turn_timeout"):
         seconds, nanos = request.turn_timeout.seconds, request.turn_timeout.nanos
         timing = shared(timing._replace(turn_ms=seconds * 1000 + nanos // 1_000_000))
@@ -89,13 +89,13 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, house: House) ->
         stake=request.stake,
         pool=_name(request.pool, "A pool's name"),
         invite_digest=request.invite_digest,
-        test=house.rig is not None,
+        test=context.rig is not None,
     )
-    rig, keyring = house.rig, house.keyring
+    rig, keyring = context.rig, context.keyring
     dealer = rig.dealer(table_id) if rig else int.from_bytes(keyring.random_bytes(8))
     entrants = tuple(map(_entrant, request.entrants))
     commitment = keyring.commit(table_id, 1, rig.secret(1) if rig else None)
-    return c.Open(house.now(), terms, commitment, entrants, dealer)
+    return c.Open(context.now(), terms, commitment, entrants, dealer)
 
 
 def _entrant(entrant: admin.Entrant) -> c.Entrant:

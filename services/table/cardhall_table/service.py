@@ -1,4 +1,4 @@
-"""The RPCs of TableService and TableAdminService, as thin adapters over a desk."""
+"""The RPCs of TableService and TableAdminService, as thin adapters over a backend."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -8,23 +8,23 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.view_pb2 import TableView, View
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_rpc.tables import Request
+from cardhall_runtime.auth.tokens import Caller, Role, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.mailbox import Mailbox
 from cardhall_runtime.refusals import invalid
-from cardhall_runtime.routing import Desk
+from cardhall_runtime.routing import Backend
 from cardhall_runtime.serving import ANYONE, Access, Service
-from cardhall_runtime.tokens import Caller, Role, Tokens
-from cardhall_table.fleet import Fleet
 from cardhall_table.host import Host
-from cardhall_table.link_session import LinkSession
+from cardhall_table.link.session import LinkSession
+from cardhall_table.ownership.fleet import Fleet
 from cardhall_table.requests import ADMINS
 
 PLAYER_CALLS = 200, 2_000
 """A second, and in a burst. Calls that come on a link are not counted here."""
 
 
-def services(anywhere: Desk, here: Host, fleet: Fleet, tokens: Tokens) -> list[Service]:
+def services(anywhere: Backend, here: Host, fleet: Fleet, tokens: Tokens) -> list[Service]:
     """`anywhere` reaches every table, and `here` only this server's own."""
     handlers = _Handlers(anywhere, here, fleet, tokens)
     playing = pb.DESCRIPTOR.services_by_name["TableService"]
@@ -41,7 +41,7 @@ def services(anywhere: Desk, here: Host, fleet: Fleet, tokens: Tokens) -> list[S
 
 
 class _Handlers:
-    def __init__(self, anywhere: Desk, here: Host, fleet: Fleet, tokens: Tokens) -> None:
+    def __init__(self, anywhere: Backend, here: Host, fleet: Fleet, tokens: Tokens) -> None:
         self._fleet = fleet
         self._anywhere = anywhere
         self._here = here
@@ -80,8 +80,8 @@ class _Handlers:
         self, batches: AsyncIterator[pb.LinkRequest], caller: Caller
     ) -> AsyncIterator[pb.LinkResponse]:
         # A service routes for itself. Relaying for it could send a call round in circles.
-        desk = self._here if caller.role is Role.SERVICE else self._anywhere
-        session = LinkSession(desk, self._tokens, caller, self._here.lockstep)
+        backend = self._here if caller.role is Role.SERVICE else self._anywhere
+        session = LinkSession(backend, self._tokens, caller, self._here.lockstep)
         async with aclosing(session.serve(batches)) as responses:
             async for response in responses:
                 yield response

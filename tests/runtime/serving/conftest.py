@@ -3,9 +3,9 @@ from contextlib import AsyncExitStack
 import pytest
 
 from cardhall_rpc.channels import bearer, open_channel
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.serving import serve
 from cardhall_runtime.settings import KeyList, Settings
-from cardhall_runtime.tokens import Role, Tokens
 from tests.support.echo import echo_service, echo_stub
 
 

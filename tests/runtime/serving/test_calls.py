@@ -7,9 +7,9 @@ from grpc.aio import EOF, AioRpcError
 
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.serving import MAX_REQUEST_BYTES, Service
 from cardhall_runtime.settings import KeyList
-from cardhall_runtime.tokens import Role, Tokens
 from tests.support.echo import ACCESS, DESCRIPTOR, KINDS, echo_service, text
 
 GUARDED = ["Say", "Spell", "Join", "Chat"]

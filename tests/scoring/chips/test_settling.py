@@ -198,7 +198,11 @@ async def test_a_record_delivered_twice_pays_once_also_after_the_end(hall):
 async def test_two_causes_that_end_one_table_give_one_result_and_one_payout(hall):
     journal = (await hall.staked(hall.table(stake=100))).play(until=in_round(2))
     rival = hall.table(stake=100, seed=2, table_id=id_of(journal))
-    rival.records, rival.tips, rival.now = [*journal.records], [*journal.tips], journal.now
+    rival.records, rival.snapshots, rival.now = (
+        [*journal.records],
+        [*journal.snapshots],
+        journal.now,
+    )
     rival.run(c.Resume(rival.now + 10**9, 60_000))
     assert rival.table.phase is Phase.ENDED
 

@@ -7,8 +7,8 @@ from sqlalchemy import func, select
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import commands as c
+from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.database import open_engine
-from cardhall_runtime.tokens import Role
 from cardhall_scoring import schema
 from cardhall_scoring.archive import records_of
 from cardhall_scoring.fold.saving import Overtaken

@@ -7,8 +7,8 @@ from sqlalchemy import text
 
 from cardhall_domain.table import Phase
 from cardhall_log import TOMBSTONE
-from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.telemetry import troubles
 from cardhall_scoring import metrics
 from cardhall_scoring.chips.unopened import report_waiting_stakes
 from cardhall_scoring.fold import stream

@@ -7,8 +7,8 @@ from cardhall.v1.replay_pb2_grpc import ReplayServiceStub
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
-from cardhall_runtime.tokens import Role
-from cardhall_wire.export_file import line_to_json
+from cardhall_runtime.auth.tokens import Role
+from cardhall_wire.export.file import line_to_json
 from tests.support.scoring import id_of
 
 _ROLES = {"rev": Role.REVIEWER, "olive": Role.OPERATOR, "lobby": Role.SERVICE}

@@ -29,7 +29,9 @@ def cards_in(*messages):
 
 
 def hand_of(journal, round, seat):
-    dealt = next(tip.table for tip in journal.tips if tip.table.round_number == round)
+    dealt = next(
+        snapshot.table for snapshot in journal.snapshots if snapshot.table.round_number == round
+    )
     return {card.code for card in dealt.round.state.hands[seat]}
 
 
@@ -144,7 +146,7 @@ async def test_a_cash_seat_that_changes_hands_keeps_each_players_rounds_apart(ha
     assert [page.round for page in await read.history(journal, "p1")] == [0, 1, *range(10, 17)]
     first, *_ = await read.history(journal, "new")
     view = await read.view(journal, "new", left_at + 1)
-    assert view == encode_views(journal.tips[left_at]).of(1)
+    assert view == encode_views(journal.snapshots[left_at]).of(1)
     assert cards_in(first, view).isdisjoint(hand_of(journal, 1, 1))
     for by, version, round in (
         ("new", left_at, 1),

@@ -50,7 +50,11 @@ async def test_no_call_reads_more_of_a_long_table_than_a_few_rounds_at_a_time(
         journal = hands_folded(hall, LONG)
         await hall.publish(journal)
         await hall.ended(journal)
-        late = next(tip.head.number for tip in journal.tips if tip.table.round_number == LONG - 8)
+        late = next(
+            snapshot.head.number
+            for snapshot in journal.snapshots
+            if snapshot.table.round_number == LONG - 8
+        )
         requests = {
             "ExportTable": [{}],
             "GetHistory": [{}, {"round": 8}, {"round": LONG}],
@@ -75,7 +79,7 @@ async def test_a_player_who_comes_and_goes_reads_just_the_rounds_at_which_they_s
     journal = hands_folded(hall, SHORT)
     await hall.publish(journal)
     await hall.ended(journal)
-    tables = [tip.table for tip in journal.tips]
+    tables = [snapshot.table for snapshot in journal.snapshots]
     sat_in = sorted({each.round_number for each in tables if each.seat_of("rover") is not None})
 
     assert [page.round for page in await read.history(journal, "rover")] == sat_in
@@ -99,4 +103,4 @@ async def test_a_players_export_does_not_prove_the_deal_again_for_every_view(
     # For each hand: to replay it, for each seat on either side of the next deal, and for the file.
     assert 0 < commit.call_count <= (2 + 2 * 3) * (SHORT + 1)
     views = [View.FromString(line.view) for line in lines if line.HasField("view")]
-    assert views == [encode_views(tip).of(0) for tip in journal.tips]
+    assert views == [encode_views(snapshot).of(0) for snapshot in journal.snapshots]

@@ -44,7 +44,7 @@ async def test_a_timeline_has_the_happenings_that_the_seats_views_showed(hall, r
     told = [(m, h) for m in pages[1].moments if m.kind != m.KIND_TOO_LATE for h in m.happenings]
     assert [h.number for _, h in told] == list(range(1, len(journal.table.happenings) + 1))
     for moment, happening in told:
-        view = encode_views(journal.tips[moment.version - 1]).of(0)
+        view = encode_views(journal.snapshots[moment.version - 1]).of(0)
         shown = {each.number: each for each in (*view.table.happenings, *view.you.happenings)}
         assert shown.get(happening.number, happening) == happening
 
@@ -57,11 +57,13 @@ async def test_a_long_table_reads_the_same_in_the_log_in_the_archive_and_once_tr
         Reader(hall) as read,
     ):
         journal = oh_hell(hall, rounds=12).play(lambda table: table.round_number == 12)
-        finished = journal.tips[:-1]
+        finished = journal.snapshots[:-1]
 
         async def everything():
-            views = [await read.view(journal, "p1", tip.head.number) for tip in finished[::9]]
-            assert views == [encode_views(tip).of(1) for tip in finished[::9]]
+            views = [
+                await read.view(journal, "p1", snapshot.head.number) for snapshot in finished[::9]
+            ]
+            assert views == [encode_views(snapshot).of(1) for snapshot in finished[::9]]
             pages = await read.history(journal, "p1")
             assert [page.round for page in pages] == list(range(12))
             assert await read.export(journal, "p1") == records_file(journal, journal.records[:-1])
@@ -125,7 +127,7 @@ async def test_only_a_reviewer_is_told_why_a_round_does_not_replay_and_can_expor
 
 async def test_a_round_whose_last_record_is_lost_is_not_taken_for_a_live_one(hall, read):
     journal = oh_hell(hall).play()
-    end = next(tip.head.number for tip in journal.tips if tip.table.last_result)
+    end = next(snapshot.head.number for snapshot in journal.snapshots if snapshot.table.last_result)
     records = [*journal.records[: end - 1], b"\xff", *journal.records[end:]]
     await hall.append(journal, *records)
     await hall.frozen(journal)

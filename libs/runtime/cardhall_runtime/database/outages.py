@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from cardhall_runtime import troubles
 from cardhall_runtime.refusals import unavailable
+from cardhall_runtime.telemetry import troubles
 
 _log = logging.getLogger(__name__)
 

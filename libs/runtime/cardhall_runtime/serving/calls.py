@@ -13,11 +13,11 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_status import rpc_status
 
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import Caller, Role, Tokens
 from cardhall_runtime.limits import Quota
-from cardhall_runtime.metrics import REFUSED
 from cardhall_runtime.refusals import internal_error, invalid, unavailable
 from cardhall_runtime.serving.service import ANYONE, Service
-from cardhall_runtime.tokens import Caller, Role, Tokens
+from cardhall_runtime.telemetry.metrics import REFUSED
 
 MAX_STREAMS_PER_PLAYER = 64
 BYTES_IN_A_CALL = 4_096

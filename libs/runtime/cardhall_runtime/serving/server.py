@@ -14,14 +14,14 @@ from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 from grpc_reflection.v1alpha import reflection
 
 from cardhall_rpc.channels import KEEPALIVE_OPTIONS
+from cardhall_runtime.auth.tokens import Tokens
 from cardhall_runtime.errors import StartupError
-from cardhall_runtime.probes import ready_while
 from cardhall_runtime.serving.calls import OpenStreams, grpc_handler
 from cardhall_runtime.serving.certificate import server_credentials
 from cardhall_runtime.serving.health import Health
 from cardhall_runtime.serving.service import Service
 from cardhall_runtime.settings import Settings
-from cardhall_runtime.tokens import Tokens
+from cardhall_runtime.telemetry.probes import ready_while
 
 MAX_REQUEST_BYTES = 1024 * 1024
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Final, TypeAlias
 
+from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.tokens import Role
 
 if TYPE_CHECKING:
     # The type stubs tell protobuf's C descriptors from its Python ones.

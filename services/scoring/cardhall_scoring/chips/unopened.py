@@ -16,9 +16,9 @@ from cardhall_log import (
     parse_table_id,
 )
 from cardhall_rpc.errors import HallError
-from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import stop_if_cancelled
+from cardhall_runtime.telemetry import troubles
 from cardhall_scoring.chips.books import Books, State
 from cardhall_scoring.continuity import Continuity, continuity_of
 from cardhall_scoring.fold import saving

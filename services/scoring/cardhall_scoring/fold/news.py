@@ -46,7 +46,7 @@ def news_in(step: Step) -> News | None:
     """None for most records, which change no result. Raises `BadRecord`."""
     if _NEWSWORTHY.isdisjoint(map(type, step.events)):
         return None
-    table, number = step.tip.table, step.tip.head.number
+    table, number = step.snapshot.table, step.snapshot.head.number
     if not 0 <= table.opened_at <= table.at < _YEAR_9999_MS:
         raise BadRecord(number, "its time is not on the calendar")
     news = News(number, table, _result(table).SerializeToString(deterministic=True))

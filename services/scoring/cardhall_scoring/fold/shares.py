@@ -8,8 +8,8 @@ from functools import partial
 from cardhall_domain.rules import Catalog
 from cardhall_log import JetStreamLog, Leases, LogReplaced, LogUnavailable
 from cardhall_rpc.retry import backoff
-from cardhall_runtime import troubles
 from cardhall_runtime.tasks import running, stop_if_cancelled
+from cardhall_runtime.telemetry import troubles
 from cardhall_scoring.fold.saving import Overtaken
 from cardhall_scoring.fold.stream import StreamFold
 from cardhall_scoring.pacing import Pacer

@@ -11,9 +11,9 @@ from cardhall_log import TOMBSTONE, Entry, JetStreamLog, LogReplaced, LogUnavail
 from cardhall_log.planning import start_of_pass
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
-from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import running, stop_if_cancelled
+from cardhall_runtime.telemetry import troubles
 from cardhall_scoring import metrics
 from cardhall_scoring.archive import readable
 from cardhall_scoring.continuity import Continuity, close_diverged_tables, continuity_of

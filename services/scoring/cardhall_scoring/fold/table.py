@@ -20,7 +20,7 @@ from cardhall_wire import (
     parse_record,
     starts_a_segment,
 )
-from cardhall_wire.reading import revealed_secret
+from cardhall_wire.records.reading import revealed_secret
 
 _ROUND_ENDS = frozenset({"round_scored", "round_voided", "ended"})
 
@@ -175,7 +175,7 @@ class TableFold:
             raise BadRecord(self._number, "the game's code ran too long over its round") from None
         if self._replayer.waiting:
             raise BadRecord(self._number, "it ends a round without revealing its secret")
-        table = steps[-1].tip.table
+        table = steps[-1].snapshot.table
         if table.terms.table_id != self._table_id:
             raise BadRecord(self._number, "it belongs to another table")
         if is_new and (news := [each for each in map(news_in, steps) if each]):

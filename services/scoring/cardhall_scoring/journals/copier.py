@@ -11,10 +11,10 @@ from sqlalchemy import select
 from cardhall.v1.journal_pb2 import ErasuresNote
 from cardhall_log import JetStreamLog, LogFull, LogRefused, LogUnavailable
 from cardhall_rpc.errors import HallError
-from cardhall_runtime import troubles
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import unavailable
 from cardhall_runtime.tasks import stop_if_cancelled
+from cardhall_runtime.telemetry import troubles
 from cardhall_scoring import operations
 from cardhall_scoring.journals import erasures, grants
 from cardhall_scoring.journals.follower import Follower

@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_log import JetStreamLog
 from cardhall_log.journal import Place, Reading
-from cardhall_log.layout import JournalName
+from cardhall_log.topology import JournalName
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring.schema import journals
 from cardhall_scoring.store import Store

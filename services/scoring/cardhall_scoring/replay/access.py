@@ -5,9 +5,9 @@ import grpc
 from cardhall.v1.replay_pb2 import Viewpoint
 from cardhall_domain.table import Terms
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.refusals import invalid
-from cardhall_runtime.tokens import Caller, Role, require_player_id
-from cardhall_wire.viewer import Viewer
+from cardhall_wire.views.viewer import Viewer
 
 READERS = frozenset({Role.PLAYER, Role.REVIEWER, Role.OPERATOR})
 

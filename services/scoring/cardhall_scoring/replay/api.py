@@ -8,18 +8,18 @@ from cardhall.v1.export_pb2 import ExportLine
 from cardhall_domain.rules import Catalog
 from cardhall_log import BadTableId, TableLog, parse_table_id
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import not_found
 from cardhall_runtime.serving import Service
-from cardhall_runtime.tokens import Caller, Role
 from cardhall_scoring.replay import access
 from cardhall_scoring.replay.folding import Folding, in_time, require_finished
 from cardhall_scoring.replay.segments import Segment, TableSegments
 from cardhall_scoring.store import Store
 from cardhall_wire import whole_proof
-from cardhall_wire.export_file import Linker, own_lines
-from cardhall_wire.timeline import timeline
-from cardhall_wire.viewer import Viewer, ends_a_round
+from cardhall_wire.export.file import Linker, own_lines
+from cardhall_wire.views.timeline import timeline
+from cardhall_wire.views.viewer import Viewer, ends_a_round
 
 PLAYER_CALLS = 20, 200
 """A second, and in a burst."""
@@ -87,7 +87,7 @@ class _Replay:
             raise access.not_seated(caller, not_then) if version else _unknown_version(version)
         viewer = access.viewer_for(caller, request.viewpoint, self._folding.terms(segment, caller))
         for step in await self._folding.steps(segment, caller):
-            if step.tip.head.number == version and viewer.was_there(step):
+            if step.snapshot.head.number == version and viewer.was_there(step):
                 return pb.GetViewAtResponse(view=in_time(segment, partial(viewer.view, step)))
         raise access.not_seated(caller, not_then)
 
@@ -102,10 +102,10 @@ class _Replay:
             raise await _no_such_round(table, request.round, caller)
         access.require_sight_of_hands(caller, self._folding.terms(segment, caller))
         end = next(filter(ends_a_round, await self._folding.steps(segment, caller)))
-        result = end.tip.table.last_result
+        result = end.snapshot.table.last_result
         assert result is not None  # a round has just ended
         if not table.player:
-            return pb.GetDealProofResponse(proof=whole_proof(result, end.tip.head))
+            return pb.GetDealProofResponse(proof=whole_proof(result, end.snapshot.head))
         if proof := Viewer(table.player).proof(end):
             return pb.GetDealProofResponse(proof=proof)
         raise access.not_seated(caller, f" at the deal of round {request.round}")

@@ -10,13 +10,13 @@ import grpc
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Terms
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.refusals import not_now
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
-from cardhall_runtime.tokens import Caller, Role
 from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.replay.segments import Segment
 from cardhall_wire import BadRecord, CannotRead, Replayer, Step
-from cardhall_wire.checkpoints import terms_from_proto
+from cardhall_wire.records.checkpoints import terms_from_proto
 
 _Item = TypeVar("_Item")
 

@@ -13,7 +13,7 @@ from cardhall_runtime.refusals import unavailable
 from cardhall_scoring.archive import archived_rounds, latest_round, readable, records_of
 from cardhall_scoring.schema import sittings
 from cardhall_scoring.store import Store
-from cardhall_wire.reading import revealed_secret
+from cardhall_wire.records.reading import revealed_secret
 
 _ROUNDS_IN_A_READ = 4
 

@@ -1,0 +1,1 @@
+"""Keys, tokens, an outside issuer and invite codes."""

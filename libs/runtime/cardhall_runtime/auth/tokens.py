@@ -1,0 +1,234 @@
+"""Bearer tokens: who is calling, in which role, and until when."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any, Self
+
+import grpc
+import jwt
+
+from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.issuer import Issuer, issuer_of
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import invalid
+from cardhall_runtime.settings import OWN_ISSUER, Settings
+
+ISSUER = AUDIENCE = OWN_ISSUER
+MAX_TOKEN_CHARACTERS = 4_096
+MAX_CACHED_TOKENS = 65_536
+GUEST_PREFIX = "guest-"
+"""Begins the id of every guest, and of nobody whom an outside issuer names."""
+
+_ALGORITHM = "HS256"
+_PLAYER_ID = re.compile(r"[!-~]{1,64}")
+_SERVICE_TOKEN_TTL_S = 3_600
+_DIGEST_PREFIX = "sub-"
+_DIGEST_DIGITS = 40
+_CLOCK_SKEW_S = 60
+_LATEST_EXPIRY_MS = 253_402_300_799_000  # The last second that a Timestamp holds.
+
+
+class Role(StrEnum):
+    PLAYER = "player"
+    REVIEWER = "reviewer"
+    OPERATOR = "operator"
+    SERVICE = "service"
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Whom a checked token names. `token` is that token, for a call relayed on their behalf."""
+
+    player_id: str
+    role: Role
+    expires_at_ms: int
+    token: str = field(default="", repr=False, compare=False)
+
+
+def require_player_id(text: str) -> str:
+    """Return the text if it can be a player's id, which is the same rule everywhere."""
+    if not _PLAYER_ID.fullmatch(text):
+        raise invalid(
+            "INVALID_PLAYER_ID",
+            "A player's id is 1 to 64 printable ASCII characters, without spaces.",
+        )
+    return text
+
+
+class Tokens:
+    """Mints and checks JSON Web Tokens with a hall's keys, and checks an outside issuer's."""
+
+    def __init__(
+        self, keys: KeyList, clock: Callable[[], int] = now_ms, issuer: Issuer | None = None
+    ) -> None:
+        self._keys = keys
+        self._issuer = issuer
+        self.clock = clock
+        # Only successes are remembered, so strangers cannot fill the cache.
+        self._read_once = lru_cache(MAX_CACHED_TOKENS)(self._read)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """A service's. `serve` keeps `run` running, and whoever does not use that must."""
+        return cls(settings.token_keys, issuer=issuer_of(settings))
+
+    @property
+    def is_ready(self) -> bool:
+        return self._issuer is None or self._issuer.keys.is_ready
+
+    async def run(self) -> None:
+        """Keep the issuer's keys up to date."""
+        if self._issuer:
+            await self._issuer.keys.run(on_withdrawal=self._read_once.cache_clear)
+
+    def mint(self, subject: str, role: Role, ttl_s: float) -> str:
+        now_s = self.clock() / 1000
+        claims = {
+            "iss": ISSUER,
+            "aud": AUDIENCE,
+            "sub": require_player_id(subject),
+            "role": Role(role).value,
+            "iat": int(now_s),
+            "exp": int(now_s + ttl_s),
+        }
+        key_id = self._keys.current_id
+        return jwt.encode(claims, self._keys[key_id], _ALGORITHM, headers={"kid": key_id})
+
+    def verify(self, token: str, *, remember: bool = True) -> Caller:
+        """Name the caller, or refuse with TOKEN_MISSING, TOKEN_INVALID or TOKEN_EXPIRED.
+
+        ISSUER_KEY_PENDING means that it cannot tell yet. A token that comes once for a whole
+        connection is not worth the memory to `remember`.
+        """
+        token = token.strip()
+        if not token:
+            raise _unauthenticated(
+                "TOKEN_MISSING", "Send a token, as the header 'authorization: Bearer TOKEN'."
+            )
+        caller = self._read_once(token) if remember else self._read(token)
+        if self.clock() >= caller.expires_at_ms:
+            raise token_expired()
+        return caller
+
+    def _read(self, token: str) -> Caller:
+        if len(token) > MAX_TOKEN_CHARACTERS:
+            raise _invalid(f"it is longer than {MAX_TOKEN_CHARACTERS} characters")
+        try:
+            if self._issuer and _claimed_issuer(token) == self._issuer.name:
+                return _outsider(token, self._issuer, self.clock())
+            return self._own(token)
+        except jwt.MissingRequiredClaimError as error:
+            raise _invalid(f"it has no '{error.claim}' claim") from None
+        except (jwt.InvalidAudienceError, jwt.InvalidIssuerError):
+            raise _invalid("it has another issuer or audience") from None
+        except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError, KeyError):
+            raise _invalid("it was not signed with one of this hall's keys") from None
+        except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError):
+            raise _invalid("it is malformed") from None
+
+    def _own(self, token: str) -> Caller:
+        key = self._keys[_key_id_in(token.partition(".")[0])]
+        claims = _claims(token, key, [_ALGORITHM], ISSUER, AUDIENCE, self.clock())
+        player_id, role = claims["sub"], Role(claims.get("role", Role.PLAYER))
+        if not _PLAYER_ID.fullmatch(player_id):
+            raise _invalid("its subject is not 1 to 64 printable ASCII characters without spaces")
+        return Caller(player_id, role, _expiry_ms(claims), token)
+
+
+@lru_cache(maxsize=64)
+def _key_id_in(header: str) -> Any:
+    """All of one key's tokens begin alike, and reading that is a quarter of checking one."""
+    return jwt.get_unverified_header(f"{header}..")["kid"]
+
+
+def _claimed_issuer(token: str) -> object:
+    return jwt.decode(token, options={"verify_signature": False}).get("iss")
+
+
+def _outsider(token: str, issuer: Issuer, now: int) -> Caller:
+    """Always a player: at many identity services, users can write claims of their own."""
+    for key, algorithms in issuer.keys.find(jwt.get_unverified_header(token).get("kid", "")):
+        try:
+            claims = _claims(token, key, algorithms, issuer.name, issuer.audience, now)
+        except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError):
+            continue
+        if not claims["sub"]:
+            raise _invalid("its subject is empty")
+        return Caller(_player_id_of(claims["sub"]), Role.PLAYER, _expiry_ms(claims), token)
+    raise _invalid("it was not signed with one of its issuer's keys")
+
+
+def _player_id_of(subject: str) -> str:
+    """The subject itself, or its digest where it cannot be an id or could be another player's."""
+    if _PLAYER_ID.fullmatch(subject) and not subject.startswith((GUEST_PREFIX, _DIGEST_PREFIX)):
+        return subject
+    digest = hashlib.sha256(subject.encode(errors="surrogatepass")).hexdigest()
+    return _DIGEST_PREFIX + digest[:_DIGEST_DIGITS]
+
+
+def _claims(
+    token: str, key: Any, algorithms: Sequence[str], issuer: str, audience: str, now: int
+) -> dict[str, Any]:
+    """The key decides the algorithms. A token's own header is never trusted with that."""
+    claims = jwt.decode(
+        token,
+        key,
+        algorithms=algorithms,
+        audience=audience,
+        issuer=issuer,
+        # PyJWT would go by the wall clock. `verify` checks expiry on every use.
+        options={
+            "require": ["exp", "sub", "aud", "iss"],
+            "verify_exp": False,
+            "verify_iat": False,
+            "verify_nbf": False,
+        },
+    )
+    # The issuer's clock may be a little ahead of ours.
+    if int(claims.get("nbf", 0)) > now / 1000 + _CLOCK_SKEW_S:
+        raise _invalid("its time has not yet come")
+    return claims
+
+
+def _expiry_ms(claims: dict[str, Any]) -> int:
+    return _in_ms(float(claims["exp"]))
+
+
+@lru_cache(maxsize=64)
+def _in_ms(expiry_s: float) -> int:
+    """The watches whose tokens expire in the same second keep one number between them."""
+    return min(int(expiry_s * 1000), _LATEST_EXPIRY_MS)
+
+
+class ServiceToken:
+    """A service's own token. Call it for each request: it is renewed half-way to its expiry."""
+
+    def __init__(self, tokens: Tokens, service: str) -> None:
+        self._tokens = tokens
+        self._service = service
+        self._token = ""
+        self._renew_at_ms = 0
+
+    def __call__(self) -> str:
+        now = self._tokens.clock()
+        if now >= self._renew_at_ms:
+            self._token = self._tokens.mint(self._service, Role.SERVICE, _SERVICE_TOKEN_TTL_S)
+            self._renew_at_ms = now + _SERVICE_TOKEN_TTL_S * 1000 // 2
+        return self._token
+
+
+def token_expired() -> HallError:
+    return _unauthenticated("TOKEN_EXPIRED", "Your token has expired. Sign in again.")
+
+
+def _invalid(cause: str) -> HallError:
+    return _unauthenticated("TOKEN_INVALID", f"Your token is not valid: {cause}.")
+
+
+def _unauthenticated(reason: str, message: str) -> HallError:
+    return HallError(grpc.StatusCode.UNAUTHENTICATED, reason, message)

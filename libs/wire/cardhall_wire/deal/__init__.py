@@ -1,0 +1,1 @@
+"""Proofs of a deal, receipts, and checking both."""

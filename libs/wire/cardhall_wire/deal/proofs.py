@@ -1,0 +1,40 @@
+"""What is revealed of a finished round's deal, and to whom."""
+
+from cardhall.v1 import deal_pb2
+from cardhall_domain import deal
+from cardhall_domain.table.state import RoundResult
+from cardhall_wire.records.snapshot import Head, Snapshot
+from cardhall_wire.values import codes, write_deal
+
+
+def whole_proof(result: RoundResult, head: Head) -> deal_pb2.DealProof:
+    """Everything: for reviewers, and for the players of a game whose hands do not stay private."""
+    proof = _frame(result, head)
+    proof.secret = result.deal.secret
+    proof.entropies.extend(result.deal.entropies)
+    proof.order.extend(codes(result.deal.order))
+    return proof
+
+
+def proof_for(snapshot: Snapshot, seat: int) -> deal_pb2.DealProof | None:
+    """What a seat is given for the latest finished round, if anything."""
+    result = snapshot.table.last_result
+    if result is None:
+        return None
+    if not snapshot.table.terms.game.private_hands:
+        return whole_proof(result, snapshot.round_end)
+    seen, secret, order = result.seen[seat], result.deal.secret, result.deal.order
+    if not seen:
+        return None
+    proof = _frame(result, snapshot.round_end)
+    proof.commitments.extend(deal.card_commitments(secret, order))
+    for position, salt in zip(seen, deal.salts(secret, seen), strict=True):
+        proof.openings.add(position=position, card=order[position].code, salt=salt)
+    return proof
+
+
+def _frame(result: RoundResult, head: Head) -> deal_pb2.DealProof:
+    proof = deal_pb2.DealProof(round=result.round)
+    write_deal(proof.deal, result.deal)
+    proof.head.number, proof.head.hash = head.number, head.hash
+    return proof

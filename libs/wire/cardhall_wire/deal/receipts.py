@@ -1,0 +1,164 @@
+"""Keeping a receipt from a seat's views, and saving it. `deal_checks` holds a proof against it."""
+
+import json
+from collections import Counter
+
+from google.protobuf import json_format
+
+from cardhall.v1 import receipt_pb2
+from cardhall.v1.deal_pb2 import DealProof
+from cardhall.v1.game_pb2 import ZONE_KIND_HAND
+from cardhall.v1.receipt_pb2 import Receipt, RoundReceipt
+from cardhall.v1.view_pb2 import PHASE_PLAYING, SeatView, TableView
+from cardhall_domain.cards import CardError
+from cardhall_wire.values import cards_from, codes
+from cardhall_wire.views.parts import FACE_DOWN
+from cardhall_wire.views.sights import happenings_after
+
+FORMAT = 1
+MAX_RECEIPT_BYTES = 16 << 20
+
+
+class BadReceipt(ValueError):
+    """The text is not a receipt that this release can read."""
+
+
+class ReceiptKeeper:
+    """Writes down what a seat is shown. Views may be skipped, but must come in order."""
+
+    def __init__(self, receipt: Receipt | None = None) -> None:
+        self.receipt = receipt or Receipt()
+        self.rounds = {kept.round: kept for kept in self.receipt.rounds}
+        self._last_told = 0
+        self._seen_in_round = 0
+        self._seen: Counter[str] = Counter()
+
+    def observe(self, table: TableView, you: SeatView) -> None:
+        receipt = self.receipt
+        if not receipt.format:
+            self._begin(table, you)
+        if you.seat != receipt.seat or table.table_id != receipt.table_id:
+            _contradict(self._round(table.round or 1), receipt_pb2.CONTRADICTION_SEAT)
+        if secret_hash := table.next_secret_hash:
+            coming = self._round(table.round + 1)
+            if not coming.secret_hash:
+                coming.secret_hash = secret_hash
+            elif coming.secret_hash != secret_hash:
+                _contradict(coming, receipt_pb2.CONTRADICTION_SECRET_HASH)
+            if coming.entropy and you.entropy == coming.entropy:
+                coming.entropy_acknowledged = True
+        if table.HasField("deal"):
+            self._observe_round(table, you)
+
+    def note_proof(self, proof: DealProof) -> None:
+        """Keep the log's head, which ties the hall to all of the table's history so far."""
+        if kept := self.rounds.get(proof.round):
+            if not kept.HasField("head"):
+                kept.head.CopyFrom(proof.head)
+            elif kept.head != proof.head:
+                _contradict(kept, receipt_pb2.CONTRADICTION_HEAD)
+
+    def _begin(self, table: TableView, you: SeatView) -> None:
+        terms = table.terms
+        self.receipt.MergeFrom(
+            Receipt(
+                format=FORMAT,
+                table_id=table.table_id,
+                seat=you.seat,
+                seats=len(table.seats),
+                game=terms.game,
+                rules_version=terms.rules_version,
+                options=terms.options,
+                test=terms.test,
+            )
+        )
+
+    def _round(self, number: int) -> RoundReceipt:
+        if number not in self.rounds:
+            self.rounds[number] = self.receipt.rounds.add(round=number)
+        return self.rounds[number]
+
+    def _observe_round(self, table: TableView, you: SeatView) -> None:
+        kept = self._round(table.round)
+        if kept.HasField("deal"):
+            if kept.deal != table.deal:
+                _contradict(kept, receipt_pb2.CONTRADICTION_DEAL)
+        elif table.phase == PHASE_PLAYING:
+            kept.deal.CopyFrom(table.deal)
+            seats = enumerate(table.seats)
+            kept.seats_without_players.extend(n for n, seat in seats if not seat.player_id)
+            kept.hand.extend(_hand_as_dealt(table, you))
+        self._note_cards(kept, table, you)
+
+    def _note_cards(self, kept: RoundReceipt, table: TableView, you: SeatView) -> None:
+        if self._seen_in_round != kept.round:
+            self._seen_in_round, self._seen = kept.round, Counter(kept.seen)
+        faces = {(z.name, z.seat, z.HasField("seat")): z.cards for z in table.zones if z.cards}
+        faces.update({(z.name, z.seat, z.HasField("seat")): z.cards for z in you.zones})
+        at_once = [card for cards in faces.values() for card in cards if card != FACE_DOWN]
+        distinct = set(at_once)
+        has_twins = len(distinct) < len(at_once)
+        for told in happenings_after(max(self._last_told, table.first_happening - 1), table, you):
+            distinct.update(told.cards)
+            self._last_told = told.number
+        if has_twins or not self._seen.keys() >= distinct:
+            new = (Counter(at_once) | Counter(distinct)) - self._seen
+            self._seen += new
+            kept.seen.extend(sorted(new.elements()))
+
+
+def _contradict(kept: RoundReceipt, what: receipt_pb2.Contradiction.ValueType) -> None:
+    if what not in kept.contradictions:
+        kept.contradictions.append(what)
+
+
+def _cards_told(table: TableView, you: SeatView) -> list[str]:
+    """A view also retells the end of the round before, whose cards are not this deal's."""
+    this_round = happenings_after(table.first_happening - 1, table, you)
+    return [card for told in this_round for card in told.cards]
+
+
+def _hand_as_dealt(table: TableView, you: SeatView) -> list[str]:
+    """The seat's hand, or nothing if a card may have come into it since the deal."""
+    for zone in (*you.zones, *table.zones):
+        is_own = zone.kind == ZONE_KIND_HAND and zone.HasField("seat") and zone.seat == you.seat
+        if is_own and len(zone.cards) == table.deal.hand_size and FACE_DOWN not in zone.cards:
+            break
+    else:
+        return []
+    if table.moves or any(told.number >= table.first_happening for told in you.happenings):
+        tells_all = not table.happenings or table.happenings[0].number <= table.first_happening
+        if not tells_all or not set(zone.cards).isdisjoint(_cards_told(table, you)):
+            return []
+    return list(zone.cards)
+
+
+def receipt_to_json(receipt: Receipt) -> str:
+    return json_format.MessageToJson(receipt, preserving_proto_field_name=True) + "\n"
+
+
+def receipt_from_json(data: bytes | str) -> Receipt:
+    """Read a saved receipt, whatever its line ends or byte-order mark. Raises `BadReceipt`."""
+    if len(data) > MAX_RECEIPT_BYTES:
+        raise BadReceipt(f"A receipt is at most {MAX_RECEIPT_BYTES >> 20} MiB.")
+    try:
+        fields = json.loads(data.removeprefix("\ufeff") if isinstance(data, str) else data)
+    except (ValueError, RecursionError):
+        raise BadReceipt("The receipt is not JSON.") from None
+    if not isinstance(fields, dict) or "format" not in fields:
+        raise BadReceipt("That is not a receipt: it has no format.")
+    if fields["format"] != FORMAT:
+        found = f"{fields['format']!r:.20}"
+        raise BadReceipt(f"The receipt has format {found}, and this release reads {FORMAT}.")
+    try:
+        receipt = json_format.ParseDict(fields, Receipt())
+    except (json_format.ParseError, ValueError, TypeError) as error:
+        raise BadReceipt(f"That is not a receipt: {str(error).splitlines()[0][:200]!r}") from None
+    if len({kept.round for kept in receipt.rounds}) < len(receipt.rounds):
+        raise BadReceipt("The receipt lists a round twice.")
+    try:  # A card spelled another way must not read as one that the hall never dealt.
+        for kept in receipt.rounds:
+            kept.hand[:], kept.seen[:] = codes(cards_from(kept.hand)), codes(cards_from(kept.seen))
+    except CardError as error:
+        raise BadReceipt(f"The receipt names something that is not a card: {error}") from None
+    return receipt

@@ -1,0 +1,1 @@
+"""The log's records: writing, sealing, reading and replaying them."""

@@ -1,0 +1,1 @@
+"""What players and spectators are sent, live and in replay."""

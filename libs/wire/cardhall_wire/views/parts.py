@@ -1,0 +1,216 @@
+"""The parts of a view, each serialized by itself."""
+
+from functools import cache, lru_cache
+
+from cardhall.v1 import game_pb2
+from cardhall.v1.view_pb2 import ProxyMove, SeatView, TableView
+from cardhall.v1.view_pb2 import Seat as SeatMessage
+from cardhall_domain.cards import WITH_JOKERS, Suit
+from cardhall_domain.rules import Choice, Fact, Zone, ZoneKind
+from cardhall_domain.rules.sight import SeenHappening, faces_seen
+from cardhall_domain.table import Table
+from cardhall_domain.table.state import Seat, Turn
+from cardhall_wire import values
+from cardhall_wire.deal.proofs import proof_for
+from cardhall_wire.records.snapshot import Snapshot
+from cardhall_wire.splicing import content_of, field, tag
+
+FACE_DOWN = "??"
+# Parts that are alike at many tables are shared. None of these caches knows whose table it was.
+SHARED_PARTS = 8_192
+
+HAPPENINGS = tag(TableView.HAPPENINGS_FIELD_NUMBER)
+OWN_HAPPENINGS = tag(SeatView.HAPPENINGS_FIELD_NUMBER)
+_SEATS = tag(TableView.SEATS_FIELD_NUMBER)
+_ZONES = tag(TableView.ZONES_FIELD_NUMBER)
+_OWN_ZONES = tag(SeatView.ZONES_FIELD_NUMBER)
+_CHOICES = tag(SeatView.CHOICES_FIELD_NUMBER)
+_ENTROPY = tag(SeatView.ENTROPY_FIELD_NUMBER)
+_PROOF = tag(SeatView.PROOF_FIELD_NUMBER)
+
+_CODES = {card: card.code for card in WITH_JOKERS.cards} | {None: FACE_DOWN}
+_in_a_zone = {
+    card: game_pb2.Zone(cards=[code]).SerializeToString() for card, code in _CODES.items()
+}.__getitem__
+_in_a_choice = {
+    card: game_pb2.Choice(cards=[code]).SerializeToString() for card, code in _CODES.items()
+}.__getitem__
+
+
+def setting(table: Table) -> bytes:
+    """What changes only with the phase."""
+    terms, game = table.terms, table.terms.game
+    view = TableView(
+        table_id=terms.table_id,
+        phase=values.PHASES.number[table.phase],
+        round=table.round_number,
+        dealer=table.dealer if table.round_number else 0,
+    )
+    values.write_terms(view.terms, terms)
+    if table.round:
+        values.write_deal(view.deal, table.round.deal)
+        view.round_started_at.FromMilliseconds(table.round.started_at)
+        view.first_happening = table.happenings_dropped + table.round.first_happening + 1
+    if result := table.last_result:
+        view.last_result.round, view.last_result.void = result.round, result.void
+        view.last_result.points.extend(result.points)
+        view.last_result.chips.extend(result.chips if game.cash else ())
+        view.last_result.duration.FromMilliseconds(result.ended_at - result.started_at)
+    if table.ending:
+        view.ending.CopyFrom(values.ending_to_proto(table))
+    else:
+        view.next_secret_hash = table.commitment.secret_hash
+    return view.SerializeToString(deterministic=True)
+
+
+@lru_cache(maxsize=SHARED_PARTS)
+def version(number: int) -> bytes:
+    return TableView(version=number).SerializeToString()
+
+
+@cache
+def moves(made: int) -> bytes:
+    return TableView(moves=made).SerializeToString()
+
+
+def look_alike(one: Seat, other: Seat) -> bool:
+    """Whether two seats agree in all that `seat` and `own_seat` show."""
+    return (
+        one.player == other.player
+        and one.bot == other.bot
+        and one.score == other.score
+        and one.stack == other.stack
+        and one.dropped == other.dropped
+        and one.absence is other.absence
+        and one.return_by == other.return_by
+        and one.entropy == other.entropy
+        and one.proxy_move is other.proxy_move
+    )
+
+
+def seat(number: int, seat: Seat) -> bytes:
+    message = SeatMessage(
+        number=number,
+        player_id=seat.player,
+        bot=seat.bot,
+        score=seat.score,
+        stack=seat.stack,
+        dropped=seat.dropped,
+        absence=values.ABSENCES.number[seat.absence],
+    )
+    if seat.return_by:
+        message.return_by.FromMilliseconds(seat.return_by)
+    return field(_SEATS, message.SerializeToString())
+
+
+def awaited(seat: bytes, deadline: int) -> bytes:
+    """A seat's part, with what it has besides while it is to act."""
+    return field(_SEATS, content_of(seat) + _to_act(deadline))
+
+
+@lru_cache(maxsize=64)
+def _to_act(deadline: int) -> bytes:
+    message = SeatMessage(to_act=True)
+    if deadline:
+        stamp = message.deadline
+        stamp.seconds, stamp.nanos = deadline // 1000, deadline % 1000 * 1_000_000
+    return message.SerializeToString()
+
+
+@lru_cache(maxsize=SHARED_PARTS)
+def fact(fact: Fact) -> bytes:
+    return TableView(facts=[values.fact_to_proto(fact)]).SerializeToString()
+
+
+def zone(zone: Zone, seat: int | None) -> bytes:
+    """As a seat sees it in its own part, or with None as everyone does."""
+    name, kind, cards, _, owner, played_by, columns = zone
+    frame = _zone_frame(name, kind, owner, len(cards), played_by, columns)
+    faces = faces_seen(zone, seat)
+    if seat is None and not faces:
+        return _face_down_zone(frame)
+    return field(_ZONES if seat is None else _OWN_ZONES, frame + b"".join(map(_in_a_zone, faces)))
+
+
+@lru_cache(maxsize=SHARED_PARTS)
+def _face_down_zone(frame: bytes) -> bytes:
+    return field(_ZONES, frame)
+
+
+@lru_cache(maxsize=SHARED_PARTS)
+def _zone_frame(
+    name: str, kind: ZoneKind, seat: int | None, size: int, played_by: tuple[int, ...], columns: int
+) -> bytes:
+    return game_pb2.Zone(
+        name=name,
+        kind=values.ZONE_KINDS.number[kind],
+        seat=seat,
+        count=size,
+        played_by=played_by,
+        columns=columns,
+    ).SerializeToString()
+
+
+@lru_cache(maxsize=SHARED_PARTS)
+def numbered(number: int) -> bytes:
+    return game_pb2.Happening(number=number).SerializeToString()
+
+
+def happening(seen: SeenHappening) -> bytes:
+    """All of it but its number."""
+    hidden = seen.size - len(seen.what.cards)
+    return values.happening_to_proto(0, seen.what, hidden).SerializeToString()
+
+
+def own_seat(number: int, seat: Seat) -> bytes:
+    """A seat's private part, but for its cards, its turn and its proof."""
+    made = _seat_number(number) + (seat.entropy and field(_ENTROPY, seat.entropy))
+    if proxy := seat.proxy_move:
+        move, by = values.move_to_proto(proxy.move), values.MOVERS.number[proxy.by]
+        played = ProxyMove(turn=proxy.turn, move=move, by=by)
+        return made + SeatView(played_for_you=played).SerializeToString()
+    return made
+
+
+@cache
+def _seat_number(number: int) -> bytes:
+    return SeatView(seat=number).SerializeToString()
+
+
+def proofs(snapshot: Snapshot) -> list[bytes]:
+    """Each seat's proof of the latest finished round."""
+    seats = len(snapshot.table.seats)
+    readers = range(seats if snapshot.table.terms.game.private_hands else 1)
+    found = (proof_for(snapshot, number) for number in readers)
+    made = [field(_PROOF, proof.SerializeToString()) if proof else b"" for proof in found]
+    return made * (seats // len(made))
+
+
+def own_turn(turn: Turn) -> bytes:
+    made = _turn_number(turn.number)
+    for verb, cards, positions, count, amounts, suits, label in turn.choices:
+        frame = _choice_frame(
+            verb, positions, count if cards or positions else 0, amounts, suits, label
+        )
+        made += field(_CHOICES, frame + b"".join(map(_in_a_choice, cards)))
+    return made
+
+
+@lru_cache(maxsize=SHARED_PARTS)
+def _turn_number(number: int) -> bytes:
+    return SeatView(turn=number).SerializeToString()
+
+
+@lru_cache(maxsize=1_024)
+def _choice_frame(
+    verb: str,
+    positions: tuple[int, ...],
+    count: int,
+    amounts: range | None,
+    suits: tuple[Suit, ...],
+    label: str,
+) -> bytes:
+    """All of a choice but its cards."""
+    frame = values.choice_to_proto(Choice(verb, (), positions, count, amounts, suits, label))
+    frame.count = count
+    return frame.SerializeToString()

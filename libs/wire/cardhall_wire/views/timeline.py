@@ -1,0 +1,127 @@
+"""A round's steps as moments. Every card in them has passed the filter that makes views."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from cardhall.v1 import game_pb2
+from cardhall.v1.replay_pb2 import Moment
+from cardhall_domain.rules import Mover
+from cardhall_domain.rules.sight import see_happening
+from cardhall_domain.table import Table, evolve
+from cardhall_domain.table import events as e
+from cardhall_wire import values
+from cardhall_wire.records.replay import Step
+from cardhall_wire.views.encoding import encode_views
+from cardhall_wire.views.viewer import Viewer
+
+_KINDS = {
+    e.Opened: Moment.KIND_OPENED,
+    e.Seated: Moment.KIND_SEATED,
+    e.TurnedAway: Moment.KIND_TURNED_AWAY,
+    e.EntropyAdded: Moment.KIND_ENTROPY_ADDED,
+    e.Dealt: Moment.KIND_DEALT,
+    e.Acted: Moment.KIND_ACTED,
+    e.TimedOut: Moment.KIND_TIMED_OUT,
+    e.TooLate: Moment.KIND_TOO_LATE,
+    e.PauseEnded: Moment.KIND_PAUSE_ENDED,
+    e.Dropped: Moment.KIND_DROPPED,
+    e.Reconnected: Moment.KIND_RECONNECTED,
+    e.WentAway: Moment.KIND_WENT_AWAY,
+    e.Returned: Moment.KIND_RETURNED,
+    e.Left: Moment.KIND_LEFT,
+    e.Vacated: Moment.KIND_VACATED,
+    e.Replaced: Moment.KIND_REPLACED,
+    e.RoundScored: Moment.KIND_ROUND_SCORED,
+    e.RoundVoided: Moment.KIND_ROUND_VOIDED,
+    e.Cleared: Moment.KIND_CLEARED,
+    e.Resumed: Moment.KIND_RESUMED,
+    e.Ended: Moment.KIND_ENDED,
+}
+
+
+def timeline(steps: Iterable[Step], viewer: Viewer) -> Iterator[Moment]:
+    for step in filter(viewer.was_there, steps):
+        eyes = viewer.eyes(step.snapshot.table)
+        for event, before, after in _event_by_event(step):
+            if not _is_told(event, viewer, eyes):
+                continue
+            moment = Moment(version=step.snapshot.head.number, kind=_KINDS[type(event)])
+            moment.at.FromMilliseconds(event.at)
+            for index in _told_of(event, before, after):
+                moment.happenings.append(_happening(after, index, eyes))
+            _add_who(moment, event, after)
+            _add_details(moment, event, after, step, eyes)
+            yield moment
+
+
+def _event_by_event(step: Step) -> Iterator[tuple[e.Event, Table | None, Table]]:
+    before = step.before
+    for event in step.events[:-1]:
+        after = evolve(before, event)
+        yield event, before, after
+        before = after
+    yield step.events[-1], before, step.snapshot.table
+
+
+def _is_told(event: e.Event, viewer: Viewer, eyes: Sequence[int]) -> bool:
+    if isinstance(event, e.EntropyAdded):
+        return event.seat in eyes
+    return not (isinstance(event, e.TurnedAway) and viewer.player)
+
+
+def _told_of(event: e.Event, before: Table | None, after: Table) -> Sequence[int]:
+    """Indexes into `after.happenings`: the event's own, or the move that a late one lost to."""
+    if isinstance(event, e.TooLate):
+        told = enumerate(after.happenings)
+        return [n for n, each in told if each.seat == event.seat and each.by != Mover.PLAYER][-1:]
+    known = before.happenings_dropped + len(before.happenings) if before else 0
+    return range(known - after.happenings_dropped, len(after.happenings))
+
+
+def _happening(table: Table, index: int, eyes: Sequence[int]) -> game_pb2.Happening:
+    sights = (see_happening(table.happenings[index], seat) for seat in (None, *eyes))
+    seen = max(sights, key=lambda sight: len(sight.what.cards))
+    number = table.happenings_dropped + index + 1
+    return values.happening_to_proto(number, seen.what, seen.size - len(seen.what.cards))
+
+
+def _add_who(moment: Moment, event: e.Event, after: Table) -> None:
+    seat = after.dealer if isinstance(event, e.Dealt) else getattr(event, "seat", None)
+    if seat is not None:
+        moment.seat, moment.player_id = seat, after.seats[seat].player
+    if isinstance(event, e.Vacated | e.TurnedAway):
+        moment.player_id = event.player
+
+
+def _add_details(
+    moment: Moment, event: e.Event, after: Table, step: Step, eyes: Sequence[int]
+) -> None:
+    deadline = 0
+    match event:
+        case e.Dealt():
+            views = encode_views(step.snapshot._replace(table=after))
+            public = views.of(None).table
+            moment.deal.CopyFrom(public.deal)
+            moment.facts.extend(public.facts)
+            moment.zones.extend(zone for seat in eyes for zone in views.of(seat).you.zones)
+            moment.player_ids.extend(seat.player for seat in after.seats)
+        case e.Acted():
+            moment.by, deadline = values.MOVERS.number[event.by], event.deadline
+        case e.TimedOut():
+            deadline = event.deadline
+        case e.TooLate():
+            made = after.seats[event.seat].proxy_move
+            moment.by, deadline = (
+                values.MOVERS.number[made.by if made else Mover.TIMEOUT],
+                event.due,
+            )
+        case e.Dropped() | e.WentAway():
+            deadline = after.seats[event.seat].return_by
+        case e.Left():
+            moment.how = values.LEAVINGS.number[event.how]
+            deadline = after.seats[event.seat].return_by
+        case e.RoundScored() | e.RoundVoided():
+            moment.result.CopyFrom(encode_views(step.snapshot).of(None).table.last_result)
+        case e.Ended():
+            moment.ending.CopyFrom(encode_views(step.snapshot).of(None).table.ending)
+    if deadline:
+        moment.deadline.FromMilliseconds(deadline)

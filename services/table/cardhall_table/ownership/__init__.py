@@ -1,0 +1,1 @@
+"""Which server has which tables: adopting them, giving them up, and the servers as a group."""
