@@ -79,7 +79,11 @@ async def test_a_port_in_use_stops_start_up_and_names_the_setting():
 def test_the_page_lists_exactly_the_metrics_in_the_code():
     rows = []
     for service in ("runtime", *SERVICE_NAMES):
-        for each in vars(importlib.import_module(f"cardhall_{service}.metrics")).values():
+        for each in vars(
+            importlib.import_module(
+                f"cardhall_{service}.metrics".replace("runtime", "runtime.telemetry")
+            )
+        ).values():
             if isinstance(each, metrics.Instrument):
                 label = f"`{each.label}`" if isinstance(each, metrics.Gauges) else ""
                 where = "all" if service == "runtime" else service

@@ -14,7 +14,7 @@ from cardhall_rpc.tables import Public
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.mailbox import Mailbox
-from cardhall_table.link import session
+from cardhall_table.link import session as link_session
 from cardhall_table.link.outbox import LinkWatch, Outbox
 from cardhall_table.link.session import MAX_UNANSWERED_CALLS, LinkSession
 from cardhall_table.throttle import Lockstep
@@ -152,7 +152,7 @@ async def test_a_client_that_stops_reading_delays_nobody_and_skips_to_the_newest
 async def test_a_client_that_watches_and_unwatches_without_reading_is_no_longer_read(
     tables, monkeypatch
 ):
-    monkeypatch.setattr(session, "_player_calls", RateLimit(1_000, 100_000))
+    monkeypatch.setattr(link_session, "_player_calls", RateLimit(1_000, 100_000))
     table, taken = await tables.open(), 0
     await tables.on_turn(table)
     watch = pb.WatchRequest(table_id=table, spectate=True)
@@ -172,7 +172,7 @@ async def test_a_client_that_watches_and_unwatches_without_reading_is_no_longer_
 
 
 async def test_a_client_that_leaves_many_views_unread_still_has_its_calls_read(tables, monkeypatch):
-    monkeypatch.setattr(session, "_MANY_VIEWS", 0)
+    monkeypatch.setattr(link_session, "_MANY_VIEWS", 0)
     table, all_read = await tables.open(), asyncio.Event()
     await tables.on_turn(table)
     watch = pb.WatchRequest(table_id=table, spectate=True)
@@ -245,7 +245,7 @@ async def test_a_relays_watch_keeps_no_token_and_its_calls_end_with_the_tokens_l
         caller = session.watches[1].caller
         assert (caller.player_id, caller.token) == ("bob", "")
 
-        monkeypatch.setattr(session, "now_ms", lambda: caller.expires_at_ms)
+        monkeypatch.setattr(link_session, "now_ms", lambda: caller.expires_at_ms)
         batches.put_nowait(pb.LinkCall(id=2, watch_id=1, get_view={"table_id": table}))
         while not (replies := (await anext(responses)).replies):
             pass
