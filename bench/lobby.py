@@ -15,17 +15,17 @@ from typing import TYPE_CHECKING
 
 from cardhall.v1 import lobby_pb2 as pb
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
-from cardhall_cli import loop
-from cardhall_cli.local.hall import LocalHall
 from cardhall_lobby import schema
 from cardhall_lobby.records import State, Ticket, new_ticket_id
 from cardhall_lobby.store import insert_new
+from cardhall_local.hall import LocalHall
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.retry import retrying
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import open_engine, writing
+from cardhall_tooling import loop
 from tests.support.postgres import PostgresServer
 
 if TYPE_CHECKING:

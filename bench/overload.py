@@ -13,16 +13,16 @@ from contextlib import aclosing
 import grpc
 
 from bench.script import TABLE_METRIC, between, markdown, run, say, verdict
-from cardhall_cli.bench.accounts import Accounts
-from cardhall_cli.bench.crowd import Crowd
-from cardhall_cli.bench.measuring import Figures, measure
-from cardhall_cli.bench.probe import own_hall, scrape, usage
-from cardhall_cli.bench.run import Load
-from cardhall_cli.bench.run import run as run_load
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local.hall import LocalHall
+from cardhall_bench.accounts import Accounts
+from cardhall_bench.crowd import Crowd
+from cardhall_bench.measuring import Figures, measure
+from cardhall_bench.probe import own_hall, scrape, usage
+from cardhall_bench.run import Load
+from cardhall_bench.run import run as run_load
+from cardhall_local.hall import LocalHall
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.tasks import running
+from cardhall_tooling.errors import CommandError
 
 BOUNDED_WITHIN = 0.1
 """Memory is bounded if it grows by less than this share in the second half of the hold."""

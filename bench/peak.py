@@ -10,14 +10,14 @@ import time
 from contextlib import aclosing
 
 from bench.script import TABLE_METRIC, between, markdown, run, say, verdict
-from cardhall_cli.bench.accounts import Accounts
-from cardhall_cli.bench.crowd import SEATS, Crowd, until
-from cardhall_cli.bench.measuring import Figures, measure
-from cardhall_cli.bench.probe import Scrape, own_hall, scrape, usage
-from cardhall_cli.bench.report import report
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local.hall import LocalHall
+from cardhall_bench.accounts import Accounts
+from cardhall_bench.crowd import SEATS, Crowd, until
+from cardhall_bench.measuring import Figures, measure
+from cardhall_bench.probe import Scrape, own_hall, scrape, usage
+from cardhall_bench.report import report
+from cardhall_local.hall import LocalHall
 from cardhall_runtime.tasks import running
+from cardhall_tooling.errors import CommandError
 
 _MARGIN = 1.05
 """A little more is offered than must be carried."""

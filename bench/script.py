@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
-from cardhall_cli import loop
-from cardhall_cli.errors import CommandError
 from cardhall_rpc.errors import HallError
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError
 
 TABLE_METRIC = "cardhall_table_{}".format
 

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from bench.script import TABLE_METRIC, between, markdown, run, say, verdict
-from cardhall_cli.bench.accounts import Accounts
-from cardhall_cli.bench.crowd import MOVES_IN_A_ROUND, PATIENCE_S, SEATS, Crowd
-from cardhall_cli.bench.probe import allow_sockets, own_hall, scrape, usage
-from cardhall_cli.errors import CommandError, printable
-from cardhall_cli.local.hall import LocalHall
+from cardhall_bench.accounts import Accounts
+from cardhall_bench.crowd import MOVES_IN_A_ROUND, PATIENCE_S, SEATS, Crowd
+from cardhall_bench.probe import allow_sockets, own_hall, scrape, usage
+from cardhall_local.hall import LocalHall
 from cardhall_runtime.tasks import running
+from cardhall_tooling.errors import CommandError, printable
 
 FLAT_WITHIN = 0.05
 """Memory is flat if its median in the last third is within this share of the middle third's."""

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from bench.script import between, markdown, run, say
-from cardhall_cli.bench.run import Load
-from cardhall_cli.bench.run import run as load_hall
-from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.nats_binary import find_nats_server
-from cardhall_cli.local.nats_server import SYNC_EVERY_WRITE
+from cardhall_bench.run import Load
+from cardhall_bench.run import run as load_hall
+from cardhall_local.hall import LocalHall
+from cardhall_local.nats_binary import find_nats_server
+from cardhall_local.nats_server import SYNC_EVERY_WRITE
 from tests.support.cluster import NatsCluster
 from tests.support.nats import NatsServer, deployed_nats_server
 

@@ -13,8 +13,8 @@ from itertools import cycle
 import psutil
 
 from bench.script import between, markdown, run, say
-from cardhall_cli.bench.measuring import Figures
-from cardhall_cli.errors import CommandError
+from cardhall_bench.measuring import Figures
+from cardhall_tooling.errors import CommandError
 
 # Shorter than any pause that a hall takes for a stall of its own.
 _TURN_S = 0.5

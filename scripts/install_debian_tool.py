@@ -7,7 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from cardhall_cli.local import debian
+from cardhall_local import debian
 
 
 def install(destination: Path, package: str, suite: str) -> None:

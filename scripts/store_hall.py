@@ -11,8 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, Player, Table, receipt_to_json
+from cardhall_local.hall import LocalHall
 
 PACKED = Path(__file__).parents[1] / "tests" / "stored" / f"hall-{version('cardhall')}.tar.xz"
 NAMES = ("Ann", "Bob", "Zoë", "Dee")

@@ -41,7 +41,7 @@ def grpcurl():
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def hall(tmp_path_factory):
     """A running hall that all tests share. To disturb one, start a `LocalHall` of your own."""
-    from cardhall_cli.local.hall import LocalHall  # noqa: PLC0415 - Most tests need no gRPC.
+    from cardhall_local.hall import LocalHall  # noqa: PLC0415 - Most tests need no gRPC.
 
     async with LocalHall(tmp_path_factory.mktemp("hall")) as running:
         yield running
@@ -50,7 +50,7 @@ async def hall(tmp_path_factory):
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def brisk_hall(tmp_path_factory):
     """Like `hall`, with no pauses for effect, and a pool "short" of two-round Oh Hell for six."""
-    from cardhall_cli.local.hall import LocalHall  # noqa: PLC0415
+    from cardhall_local.hall import LocalHall  # noqa: PLC0415
 
     folder = tmp_path_factory.mktemp("brisk-hall")
     pools = folder / "pools.toml"

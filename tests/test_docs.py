@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 import pytest
 
-from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_cli.main import main
 from cardhall_domain.games.oh_hell import OhHell
 from cardhall_domain.kit import BrokenLaw, Scene, check_scene
 from cardhall_domain.rules import Fact
+from cardhall_tooling.services import SERVICE_NAMES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.folder import DataFolder, FolderInUse
-from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.services import SERVICE_NAMES, address_variable
 from cardhall_cli.options import DEFAULT_DATA
+from cardhall_local.folder import DataFolder, FolderInUse
+from cardhall_local.hall import LocalHall
+from cardhall_tooling.errors import CommandError
+from cardhall_tooling.hall import Hall
+from cardhall_tooling.services import SERVICE_NAMES, address_variable
 
 _REMOTE_VARIABLES = (*map(address_variable, SERVICE_NAMES), "CARDHALL_TOKEN", "CARDHALL_TOKEN_KEYS")
 _TURN_WAIT_SECONDS = 60

@@ -6,7 +6,7 @@ import importlib
 
 import click
 
-from cardhall_cli.errors import CommandError, printable
+from cardhall_tooling.errors import CommandError, printable
 
 # The command NAME is the click command `NAME` in `cardhall_cli.commands.NAME`. Only the one that
 # runs is imported, so `--help` shows these summaries.

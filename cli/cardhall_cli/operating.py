@@ -18,15 +18,15 @@ from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall.v1.table_admin_pb2 import ListServersResponse
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall.v1.table_pb2_grpc import TableServiceStub
-from cardhall_cli import loop
-from cardhall_cli.errors import printable
-from cardhall_cli.hall import Hall
 from cardhall_cli.locate import reach_hall
 from cardhall_log import PARTITIONS
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff, retrying
 from cardhall_runtime.auth.tokens import Role
+from cardhall_tooling import loop
+from cardhall_tooling.errors import printable
+from cardhall_tooling.hall import Hall
 
 PATIENCE_S = 20
 LONG_PATIENCE_S = 120

@@ -7,7 +7,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
 from tests.browser.visitor import PATIENCE_MS, Visitor
 
 ROOT = Path(__file__).parents[2]

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
 from tests.browser.visitor import finish, seat_two
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]

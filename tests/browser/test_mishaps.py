@@ -5,7 +5,7 @@ import signal
 import pytest
 from playwright.async_api import expect
 
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
 from tests.browser.visitor import Visitor, finish, seat_two
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]

@@ -15,11 +15,11 @@ from types import SimpleNamespace
 
 from bench.script import between, verdict
 from cardhall.v1.table_admin_pb2 import EndTableRequest
-from cardhall_cli.loop import run
 from cardhall_domain.games import installed_games
 from cardhall_log import PARTITIONS
 from cardhall_runtime.clock import now_ms
 from cardhall_table.ownership.loading import fold, read_unended
+from cardhall_tooling.loop import run
 from tests.chaos.aged.stores import stores
 from tests.chaos.bots import Party
 from tests.chaos.hall import PATIENCE_S, Hall

@@ -13,10 +13,10 @@ from contextlib import AsyncExitStack
 from cardhall.v1.scoring_pb2 import BindStakesRequest, GrantChipsRequest, HoldStakeRequest
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall.v1.table_admin_pb2 import Entrant, OpenTableRequest
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.processes import Process, ProcessGroup
-from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_client import Client
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.processes import Process, ProcessGroup
+from cardhall_local.supervisor import is_serving_http
 from cardhall_log import PARTITIONS, RosterReader, connect, new_table_id, parse_table_id
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.link import Link

@@ -17,9 +17,9 @@ from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall.v1.table_admin_pb2 import EndTableRequest
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
-from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.processes import Process, ProcessGroup
+from cardhall_local.hall import LocalHall
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.processes import Process, ProcessGroup
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff

@@ -19,8 +19,8 @@ from google.protobuf.json_format import ParseDict
 from cardhall.v1.table_admin_pb2 import EndTableRequest
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall.v1.view_pb2 import PHASE_PLAYING, View
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, receipt_to_json
+from cardhall_local.hall import LocalHall
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_wire.export.file import MAX_FILE_BYTES
 from tests.support.cli import CARDHALL, cardhall, clean_env, complaint

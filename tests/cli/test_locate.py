@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from cardhall_cli.errors import CommandError
 from cardhall_cli.locate import locate_hall, reach_hall
+from cardhall_tooling.errors import CommandError
 from tests.support.probes import is_serving
 
 

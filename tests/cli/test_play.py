@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from cardhall.v1.view_pb2 import ABSENCE_LEFT
-from cardhall_cli.local.hall import LocalHall
 from cardhall_cli.terminal.console import Console
 from cardhall_client import Client, receipt_from_json
 from cardhall_domain.games import installed_games
+from cardhall_local.hall import LocalHall
 from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
 
 ONE_TRICK = ("--seats", "3", "-o", "rounds=1", "-o", "tricks=1")

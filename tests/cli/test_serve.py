@@ -1,8 +1,8 @@
 import pytest
 from click.testing import CliRunner
 
-from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_cli.main import main
+from cardhall_tooling.services import SERVICE_NAMES
 
 
 @pytest.mark.parametrize("service", SERVICE_NAMES)

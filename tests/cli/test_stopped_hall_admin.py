@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from cardhall_cli.local.folder import DataFolder
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, HallError
+from cardhall_local.folder import DataFolder
+from cardhall_local.hall import LocalHall
 from cardhall_runtime.auth.keys import KeyList
 from tests.support.cli import cardhall
 

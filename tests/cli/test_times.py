@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from cardhall_cli.disputes.times import read_span, read_zone
-from cardhall_cli.errors import CommandError
+from cardhall_tooling.errors import CommandError
 
 BERLIN = ZoneInfo("Europe/Berlin")
 FRIDAY_MORNING = datetime(2026, 12, 25, 10, 30, tzinfo=BERLIN)

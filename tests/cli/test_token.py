@@ -3,8 +3,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from cardhall_cli.local.folder import DataFolder
 from cardhall_cli.main import main
+from cardhall_local.folder import DataFolder
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms

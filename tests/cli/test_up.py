@@ -11,10 +11,10 @@ from pathlib import Path
 import nats
 import pytest
 
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.services import SERVICE_NAMES
-from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_cli.locate import locate_hall
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.supervisor import is_serving_http
+from cardhall_tooling.services import SERVICE_NAMES
 from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
 from tests.support.probes import is_serving
 

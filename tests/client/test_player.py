@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, HallError, Verdict, receipt_from_json, receipt_to_json
+from cardhall_local.hall import LocalHall
 from tests.support.cli import clean_env
 
 ROOT = Path(__file__).parents[2]

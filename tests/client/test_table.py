@@ -9,11 +9,11 @@ import pytest
 from cardhall.v1.table_pb2 import CLOSE_REASON_REPLACED, WatchRequest
 from cardhall.v1.table_pb2_grpc import TableServiceServicer, add_TableServiceServicer_to_server
 from cardhall.v1.view_pb2 import ABSENCE_AWAY, ABSENCE_LEFT, SeatView
-from cardhall_cli.local.ports import HOST, free_port
 from cardhall_client import Client, DealMismatch, HallError, Verdict
 from cardhall_client.feed import RECONNECTING
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import events as e
+from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.link import Link
 from cardhall_rpc.tables import PAUSED, Public, table_unavailable

@@ -14,7 +14,7 @@ from contextlib import asynccontextmanager, suppress
 
 import psutil
 
-from cardhall_cli.local.processes import ProcessGroup
+from cardhall_local.processes import ProcessGroup
 from tests.deploy.manifests import port_number
 from tests.support.cluster import counts_every_node, report_of
 from tests.support.nats import deployed_nats_server

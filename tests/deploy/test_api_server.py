@@ -11,8 +11,8 @@ import time
 
 import pytest
 
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.processes import Process, ProcessGroup
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.processes import Process, ProcessGroup
 from cardhall_runtime.auth.keys import KeyList
 from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
 from tests.support.certificates import Authority

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_log import PARTITIONS, leases
 from cardhall_runtime.serving import server
 from cardhall_scoring.settings import ScoringSettings
+from cardhall_tooling.services import SERVICE_NAMES
 from tests.deploy.manifests import OVERLAYS, ROOT, Manifests, port_number
 from tests.deploy.policies import OUTSIDE, Peer, allows
 from tests.test_docs import fields_of

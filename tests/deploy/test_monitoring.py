@@ -9,9 +9,9 @@ import pytest
 import yaml
 from prometheus_client import ProcessCollector
 
-from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_runtime.telemetry.metrics import INSTRUMENTS
 from cardhall_runtime.telemetry.troubles import Kind
+from cardhall_tooling.services import SERVICE_NAMES
 from tests.deploy.manifests import COMPONENT, ROOT, Manifests, labels_of
 from tests.support.tools import require_tool
 

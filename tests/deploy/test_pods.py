@@ -20,11 +20,11 @@ import pytest_asyncio
 from packaging.utils import canonicalize_name
 
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED
-from cardhall_cli.local.ports import HOST
-from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_client import Client
+from cardhall_local.ports import HOST
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_tooling.services import SERVICE_NAMES
 from tests.deploy.image import Image, instruction
 from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
 from tests.deploy.pods import Cluster

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 import pytest
 import pytest_asyncio
 
-from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_gateway.main import gateway
 from cardhall_gateway.settings import GatewaySettings
+from cardhall_local.hall import LocalHall
+from cardhall_local.supervisor import is_serving_http
 
 _BRISK = {
     "CARDHALL_ROUND_PAUSE_MS": "0",

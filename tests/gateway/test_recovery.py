@@ -8,9 +8,9 @@ import pytest
 
 from cardhall.v1.table_pb2 import CLOSE_REASON_REPLACED
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_gateway.limits import MAX_UNREAD_ANSWERS
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.supervisor import is_serving_http
 from cardhall_log import RosterReader, parse_table_id
 from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.settings import NatsSettings

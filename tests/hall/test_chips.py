@@ -6,8 +6,8 @@ import pytest
 import pytest_asyncio
 
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client, HallError
+from cardhall_local.hall import LocalHall
 from tests.support.halls import (
     GIFT,
     SERVICES,

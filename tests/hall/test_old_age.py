@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED, END_REASON_RULES_FAILED
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import HallError
+from cardhall_local.hall import LocalHall
 from tests.support.halls import (
     GIFT,
     SERVICES,

@@ -17,8 +17,8 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall.v1.table_pb2_grpc import TableServiceStub
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client
+from cardhall_local.hall import LocalHall
 from cardhall_log import new_table_id
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from cardhall_cli.local.ports import HOST, free_port
+from cardhall_local.ports import HOST, free_port
 from tests.lobby.venue import Venue
 from tests.support.tables import Tables
 

@@ -1,7 +1,7 @@
 import pytest
 
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import HallError
+from cardhall_local.hall import LocalHall
 from tests.support.halls import SERVICES, client_of
 from tests.support.slow_games import SlowGames
 

@@ -8,9 +8,9 @@ from cardhall.v1 import lobby_pb2 as pb
 from cardhall.v1 import scoring_pb2, table_admin_pb2, table_pb2
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
-from cardhall_cli.local.ports import HOST, free_port
 from cardhall_lobby import main as lobby_main
 from cardhall_lobby.settings import LobbySettings
+from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying

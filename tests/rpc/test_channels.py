@@ -8,7 +8,7 @@ import pytest
 from grpc import StatusCode
 from grpc.aio import AioRpcError
 
-from cardhall_cli.local.ports import HOST, free_port
+from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.channels import PING_INTERVAL_MS, PING_TIMEOUT_MS, bearer, open_channel
 from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.serving import serve

@@ -4,7 +4,7 @@ from itertools import islice
 import pytest
 from grpc import StatusCode
 
-from cardhall_cli.local.ports import HOST, free_port
+from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff, retrying

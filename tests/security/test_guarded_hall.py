@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import pytest
 import pytest_asyncio
 
-from cardhall_cli.local.hall import LocalHall
 from cardhall_client import Client
 from cardhall_domain.games import installed_games
+from cardhall_local.hall import LocalHall
 from cardhall_log import PARTITIONS, RosterReader, parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.keys import KeyList

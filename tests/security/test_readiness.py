@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.processes import Process, ProcessGroup
-from cardhall_cli.local.services import SERVICE_NAMES, address_variable
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.processes import Process, ProcessGroup
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_tooling.services import SERVICE_NAMES, address_variable
 from tests.support.cli import CARDHALL, clean_env
 from tests.support.probes import status_of, until_status
 

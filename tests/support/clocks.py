@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
 from tests.support.tools import give_up
 
 HOUR_S = 3_600

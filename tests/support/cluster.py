@@ -8,7 +8,7 @@ import urllib.request
 
 import psutil
 
-from cardhall_cli.local.ports import HOST, free_port
+from cardhall_local.ports import HOST, free_port
 from tests.support.nats import NatsServer, deployed_nats_server
 
 NODES = 3

@@ -10,7 +10,7 @@ from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from cardhall_cli.local.ports import HOST
+from cardhall_local.ports import HOST
 
 NAME = "https://id.example/"
 AUDIENCE = "cards"

@@ -4,10 +4,10 @@ import os
 import signal
 import time
 
-from cardhall_cli.local.nats_binary import find_nats_server
-from cardhall_cli.local.nats_server import nats_answers, nats_process
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.processes import ProcessGroup, stop_all
+from cardhall_local.nats_binary import find_nats_server
+from cardhall_local.nats_server import nats_answers, nats_process
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.processes import ProcessGroup, stop_all
 from tests.support.tools import require_tool
 
 START_LIMIT_SECONDS = 60

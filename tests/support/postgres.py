@@ -11,8 +11,8 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
-from cardhall_cli.local.ports import HOST, free_port
-from cardhall_cli.local.processes import ProcessGroup
+from cardhall_local.ports import HOST, free_port
+from cardhall_local.processes import ProcessGroup
 from tests.support.tools import give_up
 
 START_LIMIT_SECONDS = 60

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from cardhall_cli.local.ports import HOST
+from cardhall_local.ports import HOST
 
 
 class Tunnel:

@@ -11,14 +11,12 @@ from pathlib import Path
 import click
 from sqlalchemy.ext.asyncio import AsyncEngine
 
-from cardhall_cli import loop
-from cardhall_cli.errors import CommandError, printable
-from cardhall_cli.local.folder import DataFolder
 from cardhall_cli.locate import existing_folder
 from cardhall_cli.operating import login, note_option, show, tidy
 from cardhall_cli.options import json_option
 from cardhall_lobby import schema as lobby_schema
 from cardhall_lobby.restored import end_stale_tickets
+from cardhall_local.folder import DataFolder
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime import database
@@ -27,6 +25,8 @@ from cardhall_scoring import operations
 from cardhall_scoring import schema as scoring_schema
 from cardhall_scoring.chips.restored import declare
 from cardhall_scoring.requests import read_text
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError, printable
 
 _SCHEMAS = {"lobby": lobby_schema, "scoring": scoring_schema}
 

@@ -7,12 +7,12 @@ import click
 
 from cardhall.v1.scoring_pb2 import RecordOperationRequest
 from cardhall.v1.table_admin_pb2 import ListServersRequest, ListServersResponse
-from cardhall_cli import loop
-from cardhall_cli.errors import CommandError
 from cardhall_cli.locate import existing_folder, remote_hall
 from cardhall_cli.operating import LONG_PATIENCE_S, PATIENCE_S, operating, partitions_to_move
 from cardhall_cli.options import data_option, json_option
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError
 
 _NEXT = {
     ("token", "add"): "Restart every service, then run the step `promote`.",

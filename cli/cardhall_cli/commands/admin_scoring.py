@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from cardhall.v1 import scoring_pb2 as pb
-from cardhall_cli import loop
 from cardhall_cli.operating import call_once, note_option, operating, show, tidy
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.drawing import columns
 from cardhall_domain.table.terms import MAX_STAKE
+from cardhall_tooling import loop
 
 
 @click.command()

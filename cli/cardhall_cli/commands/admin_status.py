@@ -12,17 +12,17 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from cardhall.v1.scoring_pb2 import GetStatusRequest, GetStatusResponse
 from cardhall.v1.table_admin_pb2 import ListServersRequest, ListServersResponse, TableServer
-from cardhall_cli import loop
-from cardhall_cli.errors import CommandError
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.services import SERVICES, Service, address_variable
-from cardhall_cli.local.supervisor import is_serving_http
 from cardhall_cli.locate import existing_folder, remote_hall
 from cardhall_cli.operating import Operator, show
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.drawing import columns
+from cardhall_local.supervisor import is_serving_http
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError
+from cardhall_tooling.hall import Hall
+from cardhall_tooling.services import SERVICES, Service, address_variable
 
 _PATIENCE_S = 5
 _LATE_RESULTS_S = 30

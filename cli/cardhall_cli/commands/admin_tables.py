@@ -11,14 +11,14 @@ from google.protobuf.json_format import MessageToDict
 from cardhall.v1 import table_admin_pb2 as pb
 from cardhall.v1 import view_pb2
 from cardhall.v1.table_pb2 import GetViewRequest
-from cardhall_cli import loop
-from cardhall_cli.errors import CommandError
 from cardhall_cli.operating import call_once, operating, partitions_to_move, show, tidy
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.drawing import columns
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import require_player_id
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError
 
 _POLL_S = 0.25
 

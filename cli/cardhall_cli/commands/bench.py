@@ -7,16 +7,16 @@ from pathlib import Path
 
 import click
 
-from cardhall_cli import loop
-from cardhall_cli.bench.crowd import SEATS
-from cardhall_cli.bench.measuring import Figures
-from cardhall_cli.bench.probe import allow_sockets, own_hall
-from cardhall_cli.bench.report import report
-from cardhall_cli.bench.run import WARM_UP_S, Load, run
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.folder import DataFolder
+from cardhall_bench.crowd import SEATS
+from cardhall_bench.measuring import Figures
+from cardhall_bench.probe import allow_sockets, own_hall
+from cardhall_bench.report import report
+from cardhall_bench.run import WARM_UP_S, Load, run
 from cardhall_cli.locate import remote_hall
 from cardhall_cli.options import json_option
+from cardhall_local.folder import DataFolder
+from cardhall_tooling import loop
+from cardhall_tooling.hall import Hall
 
 MAX_TABLES = 100_000
 MAX_SECONDS = 600

@@ -13,12 +13,8 @@ import click
 
 from cardhall.v1.replay_pb2 import GetHistoryRequest
 from cardhall.v1.view_pb2 import PHASE_WAITING
-from cardhall_cli import loop
 from cardhall_cli.disputes.comparing import Replayed, differences, histories
 from cardhall_cli.disputes.desk import Desk
-from cardhall_cli.errors import CommandError
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.hall import LocalHall
 from cardhall_cli.locate import reach_hall
 from cardhall_cli.options import DEFAULT_GAME, json_option
 from cardhall_cli.terminal import drawing
@@ -28,8 +24,12 @@ from cardhall_client import Client, DealMismatch, Player, Table, Verdict
 from cardhall_domain.games import installed_games
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame
+from cardhall_local.hall import LocalHall
 from cardhall_rpc.channels import open_channel
 from cardhall_runtime.auth.tokens import Role
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError
+from cardhall_tooling.hall import Hall
 
 _NAMES = ("Ada", "Ben", "Cleo", "Dev", "Elif", "Finn", "Gus", "Hana", "Ivo", "June")
 _ROUNDS = 2

@@ -11,14 +11,14 @@ import grpc
 
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall.v1.replay_pb2 import ExportTableRequest
-from cardhall_cli import loop
 from cardhall_cli.disputes.desk import PATIENCE_S, Desk, open_desk
-from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.console import Console
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError, printable
 from cardhall_wire.export.file import MAX_FILE_BYTES, TOO_BIG, line_to_json
 
 _ATTEMPTS = 5

@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from cardhall.v1.scoring_pb2 import ListResultsRequest, ScoredRound, Sitting
-from cardhall_cli import loop
 from cardhall_cli.disputes.desk import as_dict, open_desk
 from cardhall_cli.disputes.times import day_of, local, read_span, zone_option
-from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.console import Console
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError, printable
 
 AROUND = timedelta(hours=1)
 

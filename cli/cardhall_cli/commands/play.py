@@ -15,16 +15,16 @@ from typing import Any
 import click
 
 from cardhall.v1.lobby_pb2 import TICKET_STATE_MATCHED, Ticket
-from cardhall_cli import loop
-from cardhall_cli.errors import CommandError
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.hall import LocalHall
 from cardhall_cli.locate import reach_hall
 from cardhall_cli.options import DEFAULT_DATA, DEFAULT_GAME, data_option
 from cardhall_cli.terminal.console import Console
 from cardhall_cli.terminal.match import HELP, Match
 from cardhall_cli.terminal.receipt_file import ReceiptFile
 from cardhall_client import Client, HallError, Player, Table, Verdict
+from cardhall_local.hall import LocalHall
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError
+from cardhall_tooling.hall import Hall
 
 _PATIENCE_S = 20
 _LEAVE_WAIT_S = 5

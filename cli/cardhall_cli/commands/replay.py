@@ -8,18 +8,18 @@ import click
 
 from cardhall.v1 import replay_pb2 as pb
 from cardhall.v1.view_pb2 import Phase, TableTerms, View
-from cardhall_cli import loop
 from cardhall_cli.disputes.comparing import Replayed, differences, histories
 from cardhall_cli.disputes.desk import as_dict, open_desk
 from cardhall_cli.disputes.telling import Teller, name_of
 from cardhall_cli.disputes.times import local, zone_option
-from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal import drawing
 from cardhall_cli.terminal.console import Console
 from cardhall_client.view import History
 from cardhall_client.view import View as ReadView
 from cardhall_domain.rules import Move
+from cardhall_tooling import loop
+from cardhall_tooling.errors import CommandError, printable
 
 _MAX_NUMBER = 2**32 - 1
 

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import click
 
-from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.options import json_option
 from cardhall_domain.games import installed_games
 from cardhall_domain.kit import (
@@ -32,6 +31,7 @@ from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame, Game
 from cardhall_runtime.settings import load
 from cardhall_runtime.time_limit import Overran, TimeLimitSettings, enforcing_time_limit, time_limit
+from cardhall_tooling.errors import CommandError, printable
 
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_FILE_CHARACTERS = 500_000_000

@@ -1,20 +1,9 @@
 """`cardhall serve`"""
 
-import asyncio
-import importlib
-from contextlib import nullcontext
-
 import click
 
-from cardhall_cli import loop
-from cardhall_cli.local.services import SERVICE_NAMES
-from cardhall_runtime.gc_tuning import collect_in_short_pauses
-from cardhall_runtime.settings import Settings, load
-from cardhall_runtime.tasks import running
-from cardhall_runtime.telemetry.checking_in import checking_in
-from cardhall_runtime.telemetry.logs import configure_logging
-from cardhall_runtime.telemetry.metrics import serving_metrics
-from cardhall_runtime.time_limit import TimeLimitSettings, enforcing_time_limit
+from cardhall_tooling.services import SERVICE_NAMES
+from cardhall_tooling.serving import run_service
 
 
 @click.command()
@@ -22,24 +11,3 @@ from cardhall_runtime.time_limit import TimeLimitSettings, enforcing_time_limit
 def serve(service: str) -> None:
     """Run one service, configured by CARDHALL_* variables, until SIGTERM or Ctrl-C."""
     run_service(service)
-
-
-def run_service(service: str, **rigging: object) -> None:
-    """`rigging` goes to the service's `run`. No setting or flag of `serve` may ever feed it."""
-    module = importlib.import_module(f"cardhall_{service}.settings")
-    settings: Settings = load(getattr(module, f"{service.title()}Settings"))
-    configure_logging(service, settings.log_level)
-    with enforcing_time_limit(load(TimeLimitSettings).game_time_limit_ms):
-        loop.run(_run(service, settings, rigging))
-
-
-async def _run(service: str, settings: Settings, rigging: dict[str, object]) -> None:
-    stop = asyncio.Event()
-    loop.on_stop_signal(stop.set)
-    main = importlib.import_module(f"cardhall_{service}.main")
-    async with (
-        serving_metrics(settings.metrics_listen, stop.is_set),
-        running(collect_in_short_pauses(main.blocks_in_use)),
-        nullcontext() if service == "table" else checking_in(service, settings),
-    ):
-        await main.run(settings, stop, **rigging)

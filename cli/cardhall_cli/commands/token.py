@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from cardhall_cli.hall import TOKEN_TTL_S
 from cardhall_cli.locate import locate_hall
 from cardhall_cli.options import data_option, json_option
 from cardhall_runtime.auth.tokens import Role
+from cardhall_tooling.hall import TOKEN_TTL_S
 
 MAX_TTL_S = 366 * 24 * 60 * 60
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-from cardhall_cli import loop
-from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.services import SERVICE_NAMES
 from cardhall_cli.options import DEFAULT_DATA, json_option
+from cardhall_local.hall import LocalHall
+from cardhall_tooling import loop
+from cardhall_tooling.services import SERVICE_NAMES
 
 DEFAULT_PORT = 7400
 MAX_TABLE_SERVERS = 32

@@ -11,11 +11,11 @@ from typing import cast
 import click
 
 from cardhall.v1.receipt_pb2 import Receipt
-from cardhall_cli.errors import CommandError, printable
 from cardhall_cli.options import json_option
 from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.console import Console
 from cardhall_domain.games import installed_games
+from cardhall_tooling.errors import CommandError, printable
 from cardhall_wire.deal.receipts import MAX_RECEIPT_BYTES, BadReceipt, receipt_from_json
 from cardhall_wire.export import verification
 from cardhall_wire.export.file import MAX_FILE_BYTES, TOO_BIG, BadExport

@@ -12,7 +12,7 @@ import tzlocal
 from dateutil import parser
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from cardhall_cli.errors import CommandError
+from cardhall_tooling.errors import CommandError
 
 _MAX_CHARACTERS = 100
 _YEARS = range(1971, 3000)

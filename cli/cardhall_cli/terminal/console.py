@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import click
 
-from cardhall_cli.errors import printable
+from cardhall_tooling.errors import printable
 
 MAX_LINE_BYTES = 4_096
 _RED_CARD = re.compile(r"(?:10|[2-9JQKA])[♥♦]")

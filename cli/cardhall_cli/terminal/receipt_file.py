@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from cardhall.v1.receipt_pb2 import Receipt
-from cardhall_cli.errors import CommandError
+from cardhall_tooling.errors import CommandError
 from cardhall_wire.deal.receipts import BadReceipt, receipt_from_json, receipt_to_json
 
 

@@ -9,7 +9,7 @@ import pytest
 import pytest_asyncio
 
 from cardhall.v1 import game_pb2, replay_pb2, replay_pb2_grpc, view_pb2
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
 from cardhall_rpc.channels import bearer, open_channel
 from tests.support.cli import clean_env
 from tests.support.halls import brisk_env, client_of, play_out, seated_guests

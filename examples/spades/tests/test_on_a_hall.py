@@ -2,7 +2,7 @@
 
 import asyncio
 
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
 from tests.support.halls import (
     GIFT,
     SERVICES,

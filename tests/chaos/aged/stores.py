@@ -4,7 +4,7 @@ import shutil
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from cardhall_cli.local.nats_server import SYNC_EVERY_WRITE
+from cardhall_local.nats_server import SYNC_EVERY_WRITE
 from tests.support.cluster import NatsCluster
 from tests.support.postgres import PostgresServer
 

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
-from cardhall_cli.local.ports import HOST, free_port
+from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.database import engines, open_engine, reading, writing
 from cardhall_runtime.settings import SettingsError

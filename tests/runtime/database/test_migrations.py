@@ -5,7 +5,7 @@ from subprocess import PIPE
 import pytest
 from sqlalchemy import inspect, text
 
-from cardhall_cli.local.ports import HOST, free_port
+from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.database import MigrationError, migrate, open_engine, reading
 

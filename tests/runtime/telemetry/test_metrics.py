@@ -10,10 +10,10 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from cardhall_cli.local.ports import free_port
-from cardhall_cli.local.services import SERVICE_NAMES
+from cardhall_local.ports import free_port
 from cardhall_runtime.errors import StartupError
 from cardhall_runtime.telemetry import metrics
+from cardhall_tooling.services import SERVICE_NAMES
 
 PAGE = (Path(__file__).parents[3] / "docs" / "metrics.md").read_text()
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from cardhall_cli.local.ports import free_port
+from cardhall_local.ports import free_port
 from cardhall_runtime.telemetry import probes
 from cardhall_runtime.telemetry.metrics import serving_metrics
 from tests.support.probes import status_of, until_status

@@ -10,12 +10,10 @@ from itertools import count
 from typing import Protocol, TypeVar
 
 from cardhall.v1.table_admin_pb2 import EndTableRequest, Entrant, OpenTableRequest
-from cardhall_cli.bench.bots import Bot, Pace, Party
-from cardhall_cli.bench.links import Links
-from cardhall_cli.bench.sockets import Sockets
-from cardhall_cli.errors import CommandError, printable
-from cardhall_cli.hall import TOKEN_TTL_S, Hall
-from cardhall_cli.local.hall import LocalHall
+from cardhall_bench.bots import Bot, Pace, Party
+from cardhall_bench.links import Links
+from cardhall_bench.sockets import Sockets
+from cardhall_local.hall import LocalHall
 from cardhall_log import new_table_id
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.link import Link
@@ -23,6 +21,8 @@ from cardhall_rpc.retry import retrying
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
+from cardhall_tooling.errors import CommandError, printable
+from cardhall_tooling.hall import TOKEN_TTL_S, Hall
 
 SEATS = 6
 TRICKS = 8

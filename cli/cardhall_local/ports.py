@@ -6,7 +6,7 @@ import socket
 from collections import deque
 from collections.abc import Collection
 
-from cardhall_cli.errors import CommandError
+from cardhall_tooling.errors import CommandError
 
 HOST = "127.0.0.1"
 

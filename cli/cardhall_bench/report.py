@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from cardhall_cli.bench.measuring import Figures
-from cardhall_cli.errors import printable
+from cardhall_bench.measuring import Figures
+from cardhall_tooling.errors import printable
 
 _LINES = {
     "Actions": "{actions:,} in {seconds:g} s: {actions_per_s:,.0f} a second",

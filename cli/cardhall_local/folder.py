@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
-from cardhall_cli.errors import CommandError
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_tooling.errors import CommandError
 
 FORMAT = 1
 """Of the folder's own files and where things lie in it. The log and SQL each have their own."""

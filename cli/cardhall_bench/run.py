@@ -4,13 +4,13 @@ import asyncio
 from contextlib import aclosing, suppress
 from typing import NamedTuple
 
-from cardhall_cli.bench.accounts import Accounts
-from cardhall_cli.bench.crowd import Crowd
-from cardhall_cli.bench.measuring import Figures, Say, measure
-from cardhall_cli.bench.probe import usage
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.hall import LocalHall
+from cardhall_bench.accounts import Accounts
+from cardhall_bench.crowd import Crowd
+from cardhall_bench.measuring import Figures, Say, measure
+from cardhall_bench.probe import usage
+from cardhall_local.hall import LocalHall
 from cardhall_rpc.errors import HallError
+from cardhall_tooling.hall import Hall
 
 WARM_UP_S = 5
 

@@ -3,11 +3,11 @@
 import pytest
 from sqlalchemy import text
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.nats_binary import find_nats_server
-from cardhall_cli.local.ports import HOST, free_port
+from cardhall_local.hall import LocalHall
+from cardhall_local.nats_binary import find_nats_server
+from cardhall_local.ports import HOST, free_port
 from cardhall_runtime.database import open_engine, writing
+from cardhall_tooling.errors import CommandError
 from tests.support.cluster import report_of
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local import ports
+from cardhall_local import ports
+from cardhall_tooling.errors import CommandError
 
 
 def test_a_port_that_was_chosen_is_not_chosen_again_before_anything_listens_on_it(monkeypatch):

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local.services import address_variable
 from cardhall_rpc.channels import read_authorities
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.auth.tokens import Role, Tokens
+from cardhall_tooling.errors import CommandError
+from cardhall_tooling.services import address_variable
 
 TOKEN_TTL_S = 24 * 60 * 60
 

@@ -7,10 +7,10 @@ from array import array
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from cardhall_cli.bench.crowd import Crowd
-from cardhall_cli.bench.probe import Scrape, Usage, scrape, usage
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local.hall import LocalHall
+from cardhall_bench.crowd import Crowd
+from cardhall_bench.probe import Scrape, Usage, scrape, usage
+from cardhall_local.hall import LocalHall
+from cardhall_tooling.errors import CommandError
 
 Figures: TypeAlias = dict[str, Any]
 Say: TypeAlias = Callable[[str], None]

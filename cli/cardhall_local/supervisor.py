@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local.processes import Process
+from cardhall_local.processes import Process
+from cardhall_tooling.errors import CommandError
 
 _log = logging.getLogger(__name__)
 

@@ -10,19 +10,19 @@ import pytest
 import pytest_asyncio
 from click.testing import CliRunner
 
-from cardhall_cli.bench import links
-from cardhall_cli.bench.accounts import Accounts, Unaccounted
-from cardhall_cli.bench.crowd import MOVES_IN_A_ROUND, Crowd, until
-from cardhall_cli.bench.measuring import measure
-from cardhall_cli.bench.probe import Scrape, own_hall, scrape
-from cardhall_cli.bench.report import report
-from cardhall_cli.bench.run import Load, run
+from cardhall_bench import links
+from cardhall_bench.accounts import Accounts, Unaccounted
+from cardhall_bench.crowd import MOVES_IN_A_ROUND, Crowd, until
+from cardhall_bench.measuring import measure
+from cardhall_bench.probe import Scrape, own_hall, scrape
+from cardhall_bench.report import report
+from cardhall_bench.run import Load, run
 from cardhall_cli.commands.bench import bench
-from cardhall_cli.hall import Hall
 from cardhall_client import Client
+from cardhall_tooling.hall import Hall
 from tests.support.cli import cardhall
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 in_the_halls_loop = pytest.mark.asyncio(loop_scope="module")
 
 

@@ -3,13 +3,13 @@
 import sys
 from hashlib import sha256
 
-from cardhall_cli.commands.serve import run_service
-from cardhall_cli.errors import printable
 from cardhall_domain import deal
 from cardhall_domain.rules import Cards
 from cardhall_domain.table import Table
 from cardhall_domain.table.play import next_setup
 from cardhall_runtime.errors import StartupError
+from cardhall_tooling.errors import printable
+from cardhall_tooling.serving import run_service
 
 
 class SeededRig:

@@ -12,15 +12,15 @@ from typing import Self
 
 import click
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.folder import DataFolder
-from cardhall_cli.local.nats_binary import find_nats_server
-from cardhall_cli.local.nats_server import SYNC_EVERY_WRITE, nats_answers, nats_process
-from cardhall_cli.local.ports import HOST, free_port, require_free
-from cardhall_cli.local.processes import Process, ProcessGroup, stop_all
-from cardhall_cli.local.services import SERVICE_NAMES, SERVICES, Service, address_variable
-from cardhall_cli.local.supervisor import Restarter, is_serving_http, wait_until_ready
+from cardhall_local.folder import DataFolder
+from cardhall_local.nats_binary import find_nats_server
+from cardhall_local.nats_server import SYNC_EVERY_WRITE, nats_answers, nats_process
+from cardhall_local.ports import HOST, free_port, require_free
+from cardhall_local.processes import Process, ProcessGroup, stop_all
+from cardhall_local.supervisor import Restarter, is_serving_http, wait_until_ready
+from cardhall_tooling.errors import CommandError
+from cardhall_tooling.hall import Hall
+from cardhall_tooling.services import SERVICE_NAMES, SERVICES, Service, address_variable
 
 _STOP_GRACE_SECONDS = 10
 _SYNC_SETTING = "CARDHALL_LOG_SYNC"
@@ -183,7 +183,7 @@ class LocalHall(Hall):
         python = [sys.executable, "-P", "-m"]
         command = [*python, "cardhall_cli", "serve", service.name]
         if self.seed is not None:
-            command = [*python, "cardhall_cli.local.seeded", service.name, str(self.seed)]
+            command = [*python, "cardhall_local.seeded", service.name, str(self.seed)]
         processes = self._processes[service.name] = []
         for number, address in enumerate(self._addresses(service.name), start=1):
             name = service.name if number == 1 else f"{service.name}-{number}"

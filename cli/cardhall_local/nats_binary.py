@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local import debian
+from cardhall_local import debian
+from cardhall_tooling.errors import CommandError
 
 SETTING = "CARDHALL_NATS_SERVER"
 

@@ -8,7 +8,7 @@ from itertools import count
 import grpc
 
 from cardhall.v1 import table_pb2 as pb
-from cardhall_cli.bench.bots import Bot
+from cardhall_bench.bots import Bot
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.link import let_calls_gather
 from cardhall_rpc.tables import HEARTBEAT_S, error_of

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cardhall_cli.errors import CommandError, printable
+from cardhall_tooling.errors import CommandError, printable
 
 # A log this large is set aside at its process's next start, replacing the one set aside before.
 _LOG_LIMIT_BYTES = 10_000_000

@@ -4,8 +4,8 @@ import os
 import socket
 from pathlib import Path
 
-from cardhall_cli.local.ports import HOST
-from cardhall_cli.local.processes import Process, ProcessGroup
+from cardhall_local.ports import HOST
+from cardhall_local.processes import Process, ProcessGroup
 
 # Go would let the heap double between collections, and most of this one is the log's cache.
 _GO_SETTINGS = {"GOGC": "40"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
 from tests.support.probes import is_serving
 
 

@@ -1,6 +1,6 @@
 import nats
 
-from cardhall_cli.local.nats_server import nats_answers
+from cardhall_local.nats_server import nats_answers
 
 
 async def test_a_killed_server_comes_back_on_its_port_with_its_messages(own_nats):

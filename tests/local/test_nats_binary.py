@@ -2,9 +2,9 @@ import platform
 
 import pytest
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local import debian, nats_binary
-from cardhall_cli.local.nats_binary import find_nats_server
+from cardhall_local import debian, nats_binary
+from cardhall_local.nats_binary import find_nats_server
+from cardhall_tooling.errors import CommandError
 
 
 @pytest.fixture(autouse=True)

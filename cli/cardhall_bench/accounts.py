@@ -14,17 +14,17 @@ from cardhall.v1.game_pb2 import MOVER_PLAYER
 from cardhall.v1.log_pb2 import Record
 from cardhall.v1.scoring_pb2 import GetResultRequest, GetResultResponse
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
-from cardhall_cli.bench.crowd import MOVES_IN_A_ROUND, PATIENCE_S, for_each
-from cardhall_cli.bench.probe import scrape
-from cardhall_cli.errors import CommandError
-from cardhall_cli.hall import Hall
-from cardhall_cli.local.hall import LocalHall
+from cardhall_bench.crowd import MOVES_IN_A_ROUND, PATIENCE_S, for_each
+from cardhall_bench.probe import scrape
+from cardhall_local.hall import LocalHall
 from cardhall_log import Entry, JetStreamLog, LogUnavailable
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
 from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.settings import NatsSettings
+from cardhall_tooling.errors import CommandError
+from cardhall_tooling.hall import Hall
 
 if TYPE_CHECKING:
     from cardhall.v1.scoring_pb2_grpc import ScoringServiceAsyncStub

@@ -14,7 +14,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from cardhall.v1.gateway_pb2 import ClientFrame, ServerFrame
 from cardhall.v1.view_pb2 import View
-from cardhall_cli.bench.bots import Bot
+from cardhall_bench.bots import Bot
 from cardhall_rpc.tables import error_of
 
 _SUBPROTOCOL = "cardhall.v1.proto"

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from cardhall_cli.commands.serve import serve
-from cardhall_cli.local.hall import LocalHall
-from cardhall_cli.local.seeded import SeededRig
 from cardhall_client import Verdict
 from cardhall_domain.games import installed_games
 from cardhall_domain.kit import Scene
+from cardhall_local.hall import LocalHall
+from cardhall_local.seeded import SeededRig
 from tests.support.cli import clean_env
 from tests.support.halls import client_of
 

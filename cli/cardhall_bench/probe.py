@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import psutil
 
-from cardhall_cli.errors import CommandError
-from cardhall_cli.local.hall import LocalHall
+from cardhall_local.hall import LocalHall
+from cardhall_tooling.errors import CommandError
 
 _SCRAPE_LIMIT_S = 30
 # The rivals have no pause between rounds, and the rest are limits that one address would meet.

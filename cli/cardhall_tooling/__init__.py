@@ -1,0 +1,1 @@
+"""What the commands, the local supervisor and the load generator share."""
