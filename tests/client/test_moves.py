@@ -4,7 +4,7 @@ from cardhall_cli.terminal import drawing
 from cardhall_client import NotationError
 from cardhall_client.moves import read_move
 from cardhall_domain.cards import Suit, parse_cards
-from cardhall_domain.kit.notation import write_move
+from cardhall_domain.notation import write_move
 from cardhall_domain.rules import Choice
 
 PLAY = (Choice("play", parse_cards("QS TH")), Choice("draw"), Choice("pass"))

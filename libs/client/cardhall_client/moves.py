@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from cardhall_domain.cards import Card, CardError
-from cardhall_domain.kit.notation import NotationError, parse_move
+from cardhall_domain.notation import NotationError, parse_move
 from cardhall_domain.refusal import quoted
 from cardhall_domain.rules import Choice, Move
 

@@ -2,7 +2,7 @@ import pytest
 
 from cardhall_domain.games.oh_hell import OhHell, Rule
 from cardhall_domain.kit import Scene
-from cardhall_domain.kit.notation import parse_move
+from cardhall_domain.notation import parse_move
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import Ending
 from tests.support.bots import edge_over_random, play_round

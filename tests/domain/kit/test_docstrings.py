@@ -2,7 +2,8 @@ import doctest
 
 import pytest
 
-from cardhall_domain.kit import notation, scene
+from cardhall_domain import notation
+from cardhall_domain.kit import scene
 
 
 @pytest.mark.parametrize("module", [notation, scene])

@@ -6,7 +6,7 @@ import pytest
 
 from cardhall_domain import deal
 from cardhall_domain.kit import Scene
-from cardhall_domain.kit.notation import parse_move
+from cardhall_domain.notation import parse_move
 from cardhall_domain.rules import Mover, Outcome
 from cardhall_domain.table import Ending, Impossible, Leaving, evolve
 from cardhall_domain.table import commands as c

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from cardhall_domain.cards import Card, CardError
-from cardhall_domain.kit.notation import NotationError, parse_move, read_legal
+from cardhall_domain.notation import NotationError, parse_move, read_legal
 from cardhall_domain.refusal import quoted
 from cardhall_domain.rules import AnyGame, Cards, Carry, Move
 from cardhall_domain.table.state import MAX_MOVES_IN_A_ROUND

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from hashlib import sha256
 
 from cardhall_domain.deal import secret_hash
-from cardhall_domain.kit.notation import legal_moves, parse_move, write_move
 from cardhall_domain.kit.stacking import stacked_order
+from cardhall_domain.notation import legal_moves, parse_move, write_move
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import NO_CARRY, AnyGame, Cards, Carry, Foul, Move, Sight
 from cardhall_domain.table import (

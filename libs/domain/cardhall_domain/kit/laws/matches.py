@@ -6,8 +6,8 @@ from contextlib import suppress
 from cardhall_domain.cards import RandomSource, SeededRandom
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, blaming
 from cardhall_domain.kit.laws.script import Deal, Play, Script, coming_setup, take
-from cardhall_domain.kit.notation import write_move
 from cardhall_domain.kit.scene import Scene
+from cardhall_domain.notation import write_move
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame, Option
 from cardhall_domain.table.terms import settle_game

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from cardhall_domain.cards import RandomSource, SeededRandom, Suit
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, Tally, blaming
 from cardhall_domain.kit.laws.typed import check_returned
-from cardhall_domain.kit.notation import count_picks, picks, write_move
 from cardhall_domain.kit.scene import Scene
+from cardhall_domain.notation import count_picks, picks, write_move
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import EVERYONE, Cards, Choice, Happening, Move
 from cardhall_domain.rules.moves import has_gaps

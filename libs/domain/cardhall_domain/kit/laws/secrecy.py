@@ -19,8 +19,8 @@ from cardhall_domain.cards import Card, RandomSource, SeededRandom, shuffled
 from cardhall_domain.deal import deck_hash, hand_positions
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, Tally, blaming
 from cardhall_domain.kit.laws.replay import PlayedRound, played_rounds
-from cardhall_domain.kit.notation import write_move
 from cardhall_domain.kit.scene import Scene
+from cardhall_domain.notation import write_move
 from cardhall_domain.rules import Cards, Choice, Fact, Move, Sight
 from cardhall_domain.table import Impossible, Table, evolve, sight_of
 from cardhall_domain.table.events import Acted, Event

@@ -1,7 +1,7 @@
 import pytest
 
 from cardhall_domain.cards import STANDARD, Suit, parse_cards
-from cardhall_domain.kit.notation import NotationError, legal_moves, parse_move, write_move
+from cardhall_domain.notation import NotationError, legal_moves, parse_move, write_move
 from cardhall_domain.rules import Choice, Move
 
 
