@@ -47,6 +47,16 @@ def unavailable(reason: str, sentence: str, retry_after_ms: int | None = None) -
     return HallError(StatusCode.UNAVAILABLE, reason, sentence, retry_after_ms=retry_after_ms)
 
 
+def unknown_table(sentence: str = "There is no such table.") -> HallError:
+    return not_found("UNKNOWN_TABLE", sentence)
+
+
+def log_unavailable(
+    sentence: str = "The hall's log is unavailable. Try again shortly.",
+) -> HallError:
+    return unavailable("LOG_UNAVAILABLE", sentence)
+
+
 def rules_failed() -> HallError:
     return not_now("RULES_FAILED", "No table was opened, because of a fault in the game's rules.")
 

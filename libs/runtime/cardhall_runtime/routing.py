@@ -23,7 +23,7 @@ from cardhall_rpc.tables import (
 )
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import not_found
+from cardhall_runtime.refusals import unknown_table
 from cardhall_runtime.settings import Settings
 from cardhall_runtime.stalls import StallDetector
 
@@ -39,10 +39,6 @@ class Backend(Protocol):
     def watch(
         self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
     ) -> StopWatching: ...
-
-
-def unknown_table() -> HallError:
-    return not_found("UNKNOWN_TABLE", "There is no such table.")
 
 
 def table_id_of(text: str) -> TableId:

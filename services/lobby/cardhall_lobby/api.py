@@ -9,7 +9,7 @@ from cardhall.v1 import lobby_pb2 as pb
 from cardhall_domain.refusal import Reason
 from cardhall_domain.table.terms import check_stake, check_turn_timeout
 from cardhall_lobby import messages
-from cardhall_lobby.errors import checking_terms, unknown_table
+from cardhall_lobby.errors import NOT_YOUR_TABLE, checking_terms
 from cardhall_lobby.game_terms import settle_in_time
 from cardhall_lobby.guests import Guests
 from cardhall_lobby.listing import list_tables
@@ -23,7 +23,7 @@ from cardhall_lobby.usher import Usher
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_runtime.auth.tokens import Caller, Role, Tokens
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.refusals import bad_request, invalid
+from cardhall_runtime.refusals import bad_request, invalid, unknown_table
 from cardhall_runtime.serving import ANYONE, Access
 
 MAX_REQUEST_ID = 128
@@ -130,7 +130,7 @@ class Lobby:
         try:
             table_id = parse_table_id(request.table_id).text
         except BadTableId:
-            raise unknown_table() from None
+            raise unknown_table(NOT_YOUR_TABLE) from None
         admission = await self._private.rematch(player_id, table_id)
         return pb.RematchResponse(seat=messages.seat(*admission), invite_code=admission.invite_code)
 

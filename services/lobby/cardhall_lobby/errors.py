@@ -7,13 +7,11 @@ from cardhall_domain.refusal import Reason, Refusal
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.refusals import error_for, not_found, not_now, unavailable
 
+NOT_YOUR_TABLE = "You have not sat at that table in the last hour."
+
 
 def table_ended() -> HallError:
     return not_now(Reason.TABLE_ENDED, "That table has ended.")
-
-
-def unknown_table() -> HallError:
-    return not_found("UNKNOWN_TABLE", "You have not sat at that table in the last hour.")
 
 
 def unknown_ticket() -> HallError:

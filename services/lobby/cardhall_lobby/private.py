@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.refusal import Reason
 from cardhall_lobby import schema
-from cardhall_lobby.errors import seat_pending, table_ended, unknown_table
+from cardhall_lobby.errors import NOT_YOUR_TABLE, seat_pending, table_ended
 from cardhall_lobby.queues import Place
 from cardhall_lobby.records import Stage, State, Table, Ticket, new_ticket_id
 from cardhall_lobby.settings import LobbySettings
@@ -23,7 +23,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.invites import invite_digest, new_invite_code
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.refusals import invalid, not_found, not_now
+from cardhall_runtime.refusals import invalid, not_found, not_now, unknown_table
 
 MAX_SEATS_A_PLAYER = 32
 WRONG_CODES_AT_ONCE = 10
@@ -89,7 +89,7 @@ class PrivateTables:
             _ticket.version.is_not(None),
         )
         if not stays:
-            raise unknown_table()
+            raise unknown_table(NOT_YOUR_TABLE)
         old = (await self._usher.sheets.read(table_id)).table
         if old.stage != Stage.ENDED:
             old = (await self._usher.look_at(table_id)).table

@@ -9,13 +9,14 @@ import sqlalchemy as sql
 from cardhall.v1.view_pb2 import ABSENCE_OUT, PHASE_ENDED, TableView
 from cardhall_lobby import schema
 from cardhall_lobby.batching import Batcher
-from cardhall_lobby.errors import unknown_table
+from cardhall_lobby.errors import NOT_YOUR_TABLE
 from cardhall_lobby.queues import Announce
 from cardhall_lobby.records import EXPIRED, KEPT_MS, SEAT_OVER, Stage, State, Table, Ticket
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.store import IS_LIVE, KEYS, Store, fetch_tickets, lock_tables, save
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.refusals import unknown_table
 
 _ticket = schema.tickets.c
 _TICKETS = sql.select(schema.tickets).where(_ticket.table_id.in_(KEYS), IS_LIVE)
@@ -162,7 +163,7 @@ class Sheets:
     async def amend(self, table_id: str, amendment: _Amendment) -> Sheet:
         if sheet := await self._batcher.submit((table_id, amendment)):
             return sheet
-        raise unknown_table()
+        raise unknown_table(NOT_YOUR_TABLE)
 
     async def idle(self) -> None:
         await self._batcher.idle()

@@ -13,7 +13,7 @@ from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.refusals import bad_request, error_for
+from cardhall_runtime.refusals import bad_request, error_for, unknown_table
 from cardhall_runtime.serving import Service
 from cardhall_scoring import lost, operations, players, results
 from cardhall_scoring.chips import resolving, stakes, unopened
@@ -24,13 +24,13 @@ from cardhall_scoring.journals import Copier, erasures, grants
 from cardhall_scoring.names import tidy_name
 from cardhall_scoring.rebuild import rebuild
 from cardhall_scoring.requests import (
+    NO_RESULT,
     check_count,
     needing_the_log,
     read_amount,
     read_page,
     read_table_id,
     read_text,
-    unknown_table,
 )
 from cardhall_scoring.status import status
 from cardhall_scoring.store import Store
@@ -91,7 +91,7 @@ class _Scoring:
         try:
             table_id = read_table_id(request.table_id)
         except HallError:
-            raise unknown_table() from None
+            raise unknown_table(NO_RESULT) from None
         async with self._store.reading() as connection:
             return await results.result_of(connection, table_id, caller, page)
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from cardhall_domain.table.terms import MAX_STAKE
 from cardhall_log import BadTableId, LogFull, LogUnavailable, parse_table_id
-from cardhall_rpc.errors import HallError
-from cardhall_runtime.refusals import bad_request, invalid, not_found, unavailable
+from cardhall_runtime.refusals import bad_request, invalid, log_unavailable
+
+NO_RESULT = "No result is known for that table. One that has just opened appears in a moment."
 
 _MAX_TOKEN_CHARACTERS = 400
 
@@ -25,16 +26,9 @@ def needing_the_log() -> Iterator[None]:
     try:
         yield
     except LogUnavailable as error:
-        sentence = "The hall's log is unavailable. Try again shortly."
-        raise unavailable("LOG_UNAVAILABLE", sentence) from error
+        raise log_unavailable() from error
     except LogFull as error:
-        sentence = "The hall's log is full, so this change was not made."
-        raise unavailable("LOG_UNAVAILABLE", sentence) from error
-
-
-def unknown_table() -> HallError:
-    sentence = "No result is known for that table. One that has just opened appears in a moment."
-    return not_found("UNKNOWN_TABLE", sentence)
+        raise log_unavailable("The hall's log is full, so this change was not made.") from error
 
 
 def read_table_id(text: str) -> str:

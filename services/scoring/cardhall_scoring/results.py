@@ -16,7 +16,8 @@ from cardhall.v1.scoring_pb2 import (
 )
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller, Role
-from cardhall_scoring.requests import Page, page_token, unknown_table
+from cardhall_runtime.refusals import unknown_table
+from cardhall_scoring.requests import NO_RESULT, Page, page_token
 from cardhall_scoring.schema import holds, rounds, sittings, tables
 
 MAX_PAYOUTS_SHOWN = 200
@@ -32,7 +33,7 @@ async def result_of(
     query = select(tables.c.result, tables.c.frozen_reason).where(tables.c.table_id == table_id)
     row = (await connection.execute(query)).first()
     if row is None:
-        raise unknown_table()
+        raise unknown_table(NO_RESULT)
     result = _result(row, caller)
     if result.terms.private and not await _may_see(connection, result, caller):
         sentence = "That table is private, and you did not sit there."

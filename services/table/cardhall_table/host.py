@@ -21,8 +21,8 @@ from cardhall_rpc.tables import (
 )
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.refusals import error_for, not_now, rules_failed
-from cardhall_runtime.routing import partition_for, table_id_of, unknown_table
+from cardhall_runtime.refusals import error_for, not_now, rules_failed, unknown_table
+from cardhall_runtime.routing import partition_for, table_id_of
 from cardhall_runtime.time_limit import Overran, report_fault, time_limit
 from cardhall_table import requests
 from cardhall_table.admission.eviction import Eviction

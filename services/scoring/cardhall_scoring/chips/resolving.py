@@ -6,10 +6,10 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import ResolveSettlementResponse
 from cardhall_log import TableLog
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import not_found, not_now
+from cardhall_runtime.refusals import not_found, not_now, unknown_table
 from cardhall_scoring.archive import readable, records_of
 from cardhall_scoring.chips.books import OPEN_STATES, Books, Kind, State
-from cardhall_scoring.requests import needing_the_log, unknown_table
+from cardhall_scoring.requests import NO_RESULT, needing_the_log
 from cardhall_scoring.schema import holds, tables
 from cardhall_scoring.store import Store
 
@@ -20,7 +20,7 @@ async def resolve_table(connection: AsyncConnection, table_id: str, /) -> Resolv
     this = tables.c.table_id == table_id
     table = (await connection.execute(select(tables).where(this).with_for_update())).first()
     if table is None:
-        raise unknown_table()
+        raise unknown_table(NO_RESULT)
     if table.frozen_reason is None:
         raise not_now("NOT_FROZEN", "That table is not frozen, so its log will settle it.")
     there = select(holds.c.hold_id).where(

@@ -12,7 +12,7 @@ from cardhall.v1.journal_pb2 import ErasuresNote
 from cardhall_log import JetStreamLog, LogFull, LogRefused, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import unavailable
+from cardhall_runtime.refusals import log_unavailable
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_runtime.telemetry import troubles
 from cardhall_scoring import operations
@@ -61,7 +61,7 @@ class Copier:
                     "The hall's database was restored, and waits for the log's grants and "
                     "erasures. Try again shortly."
                 )
-                raise unavailable("LOG_UNAVAILABLE", sentence) from None
+                raise log_unavailable(sentence) from None
         self._is_current.set()
 
     async def wait_until_current(self) -> None:

@@ -1,16 +1,15 @@
 """Reading a table a few rounds at a time, however long it has played."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
 from sqlalchemy import or_, select
 
 from cardhall.v1.log_pb2 import Checkpoint, Record
-from cardhall_log import LogUnavailable, TableLog
-from cardhall_runtime.refusals import unavailable
+from cardhall_log import TableLog
 from cardhall_scoring.archive import archived_rounds, latest_round, readable, records_of
+from cardhall_scoring.requests import needing_the_log
 from cardhall_scoring.schema import sittings
 from cardhall_scoring.store import Store
 from cardhall_wire.records.reading import revealed_secret
@@ -88,7 +87,7 @@ class TableSegments:
         """A few segments from this one on, whoever sat in them, and whether more follow."""
         beyond = round + _ROUNDS_IN_A_READ
         if beyond > self.archived_round:
-            with _reporting_log_outages():
+            with needing_the_log():
                 records = await records_of(
                     self.store.engine, self.log, self.table_id, from_round=round
                 )
@@ -138,12 +137,3 @@ def _split(records: Iterable[bytes]) -> list[Segment]:
     for segment in segments[:-1]:
         segment.is_last = False
     return segments
-
-
-@contextmanager
-def _reporting_log_outages() -> Iterator[None]:
-    try:
-        yield
-    except LogUnavailable:
-        sentence = "The hall's log is unavailable. Try again shortly."
-        raise unavailable("LOG_UNAVAILABLE", sentence) from None

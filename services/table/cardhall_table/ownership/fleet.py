@@ -16,7 +16,7 @@ from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import not_found, not_now, unavailable
+from cardhall_runtime.refusals import log_unavailable, not_found, not_now
 from cardhall_runtime.routing import table_dialer
 from cardhall_runtime.telemetry.checking_in import own_troubles
 from cardhall_table.context import ServerContext
@@ -72,7 +72,7 @@ class Fleet:
             )
             is_nearly_full = await self._log.nearly_full()
         except (LogUnavailable, LogFull):
-            raise _log_unavailable() from None
+            raise log_unavailable() from None
         return pb.ListServersResponse(
             servers=servers,
             unowned_partitions=PARTITIONS - sum(owner is not None for owner in roster.owners),
@@ -97,14 +97,14 @@ class Fleet:
 
     def time(self) -> pb.GetTimeResponse:
         if not self._timekeeper.has_time.is_set():
-            raise _log_unavailable()
+            raise log_unavailable()
         response = pb.GetTimeResponse()
         response.time.FromMilliseconds(now_ms())
         return response
 
     def _joined(self) -> Leases:
         if self._leases is None or not self._log.ready:
-            raise _log_unavailable()
+            raise log_unavailable()
         return self._leases
 
     async def _fill_in(
@@ -164,8 +164,3 @@ def _listed(roster: Roster) -> list[pb.TableServer]:
         )
         for name, member in sorted(roster.members.items(), key=lambda pair: pair[1].address)
     ]
-
-
-def _log_unavailable() -> HallError:
-    sentence = "The hall's log is unavailable. Try again shortly."
-    return unavailable("LOG_UNAVAILABLE", sentence)

@@ -4,7 +4,7 @@ from cardhall.v1.scoring_pb2 import Operation
 from cardhall_log import JetStreamLog, LogFull, LogUnavailable
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import unavailable
+from cardhall_runtime.refusals import log_unavailable
 
 
 async def record(log: JetStreamLog, caller: Caller, action: str, subject: str, detail: str) -> None:
@@ -16,4 +16,4 @@ async def record(log: JetStreamLog, caller: Caller, action: str, subject: str, d
     except (LogFull, LogUnavailable) as error:
         cause = "full" if isinstance(error, LogFull) else "unavailable"
         sentence = f"The hall's log is {cause}, so this change was not made."
-        raise unavailable("LOG_UNAVAILABLE", sentence) from error
+        raise log_unavailable(sentence) from error
