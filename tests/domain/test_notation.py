@@ -72,3 +72,10 @@ def test_amounts_with_gaps_are_not_listed_as_a_run():
 def test_too_many_moves_to_list_is_an_error():
     with pytest.raises(NotationError, match="over 100,000 ways to meld"):
         legal_moves([Choice("meld", STANDARD.cards, count=13)])
+
+
+@pytest.mark.parametrize("text", ["play QS", "pass 2C QS AH", "flip #3"])
+def test_a_move_made_of_lists_is_normalised_to_tuples(text):
+    move = parse_move(text)
+
+    assert Move(move.verb, list(move.cards), list(move.positions)).normalised() == move

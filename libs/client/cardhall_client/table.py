@@ -111,7 +111,6 @@ class Table:
         self._feed.end()
 
     async def _act(self, turn: int, move: Move) -> bool:
-        move = move._replace(cards=tuple(move.cards), positions=tuple(move.positions))
         request = pb.ActRequest(table_id=self.id, turn=turn, move=move_to_proto(move))
         try:
             return await self._send_if_playing(request)

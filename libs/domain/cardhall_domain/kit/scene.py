@@ -162,7 +162,7 @@ class Scene:
 
     def wait(self, duration_ms: int) -> None:
         """Let time pass, and with it every timeout, bot's move, pause and deal that falls due."""
-        until = self.now + int(duration_ms)
+        until = self.now + duration_ms
         while (due := due_at(self.table)) is not None and due <= until:
             self.tick()
         self.now = until

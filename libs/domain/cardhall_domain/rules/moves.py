@@ -30,10 +30,8 @@ class Move(NamedTuple):
 
     def normalised(self) -> "Move":
         """The same move in the one spelling that the table stores and compares."""
-        if len(self.cards) < 2 and len(self.positions) < 2:
-            return self
         cards = tuple(sorted(self.cards, key=lambda card: card.code))
-        return self._replace(cards=cards, positions=tuple(sorted(self.positions)))
+        return Move(self.verb, cards, tuple(sorted(self.positions)), self.amount, self.suit)
 
 
 class Choice(NamedTuple):
