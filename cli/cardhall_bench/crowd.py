@@ -40,7 +40,7 @@ _STRIDE = 23
 _Item = TypeVar("_Item")
 
 
-class _Carrier(Protocol):
+class _Transport(Protocol):
     def attach(self, bot: Bot) -> None: ...
 
     def bytes_down(self) -> int | None: ...
@@ -61,14 +61,14 @@ class Crowd:
         self._players = map(f"bench-{secrets.token_hex(3)}-{{}}".format, count())
         self._channel = open_channel(hall.table, hall.authorities)
         self._desk = Link(self._channel, lambda: self.token)
-        self._carrier: _Carrier = (
+        self._transport: _Transport = (
             Links(hall.table, hall.authorities, _link_token(hall))
             if via == "grpc"
             else Sockets(hall.gateway, compression=compression, whole_views=whole_views)
         )
 
     def bytes_down(self) -> int | None:
-        return self._carrier.bytes_down()
+        return self._transport.bytes_down()
 
     async def open(
         self,
@@ -95,7 +95,7 @@ class Crowd:
         for player in players:
             bot = Bot(party, self._tokens.mint(player, Role.PLAYER, TOKEN_TTL_S), self.pace)
             party.bots.append(bot)
-            self._carrier.attach(bot)
+            self._transport.attach(bot)
         await asyncio.wait([party.dealt], timeout=PATIENCE_S)
         if party.trouble or not party.dealt.done():
             cause = printable(party.trouble) or f"It did not deal within {PATIENCE_S} s."
@@ -152,7 +152,7 @@ class Crowd:
         return {table_id: party.actions for table_id, party in self.parties.items()}
 
     async def aclose(self) -> None:
-        await self._carrier.aclose()
+        await self._transport.aclose()
         await self._desk.aclose()
         await self._channel.close()
 

@@ -147,13 +147,13 @@ def _new_key() -> str:
 
 
 def _write_private(path: Path, content: Mapping[str, object]) -> None:
-    draft = path.with_suffix(".draft")
-    draft.touch(mode=0o600)
-    with draft.open("w") as file:
+    temporary = path.with_suffix(".tmp")
+    temporary.touch(mode=0o600)
+    with temporary.open("w") as file:
         json.dump(dict(content), file, indent=2)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path)
+    temporary.replace(path)
     # Otherwise a power cut could keep the log, and lose the keys that open it.
     folder = os.open(path.parent, os.O_RDONLY)
     try:

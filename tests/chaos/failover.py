@@ -22,7 +22,7 @@ from cardhall_table.ownership.loading import fold, read_unended
 from cardhall_tooling.loop import run
 from tests.chaos.aged.stores import stores
 from tests.chaos.bots import Party
-from tests.chaos.hall import PATIENCE_S, Hall
+from tests.chaos.hall import PATIENCE_S, ChaosHall
 from tests.chaos.history import History
 
 GAME, SEATS, TURN_S = "oh_hell", 4, 600
@@ -136,7 +136,7 @@ async def measure(folder, per_partition, aged):
     async with stores(folder, aged) as made:
         cluster, settings = made.cluster, made.settings | {"round_pause_ms": 0}
         read_at_first = cluster.bytes_read()
-        async with Hall(folder, cluster.url, scoring=1, **settings) as hall:
+        async with ChaosHall(folder, cluster.url, scoring=1, **settings) as hall:
             stage, (first, second), worst = Stage(hall, cluster), hall.tables, {}
 
             async def share_of_log(read):

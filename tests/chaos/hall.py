@@ -95,8 +95,8 @@ class Server:
         assert self.pid, f"{self.name} died by itself: {self._process.last_words()}"
 
 
-class Hall:
-    """`async with Hall(folder, nats_url) as hall`. Further keywords are CARDHALL_* settings.
+class ChaosHall:
+    """`async with ChaosHall(folder, nats_url) as hall`. Further keywords are CARDHALL_* settings.
 
     If it is `steppable`, each server has a wall `clock` of its own.
     """

@@ -11,7 +11,7 @@ from cardhall.v1.table_admin_pb2 import EndTableRequest
 from tests.chaos.bots import STAKE, Crowd, Party
 from tests.chaos.checker import Broken, audit_breaches, breaches
 from tests.chaos.faults import OUTAGES, STEPPED, STEPS_S, STOPPED, Target, plan
-from tests.chaos.hall import PATIENCE_S, Hall
+from tests.chaos.hall import PATIENCE_S, ChaosHall
 from tests.chaos.history import add_records, add_results, recording
 from tests.support.nats import NatsServer
 
@@ -25,7 +25,7 @@ async def played(tmp_path_factory):
     """A hall's key, and the histories of a clean match and of one that went badly."""
     folder = tmp_path_factory.mktemp("checker")
     with NatsServer(folder) as nats, recording() as histories:
-        async with Hall(folder, nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
+        async with ChaosHall(folder, nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
             clients = [hall.client()]
             clean = await Party.sit(
                 hall, clients, histories, "oh_hell", 3, options=MATCH, turn_s=60, stake=STAKE
@@ -172,7 +172,7 @@ def test_the_checker_finds_a_real_timeout_and_a_real_void_round(played):
 
 
 async def test_the_audit_finds_a_stake_that_is_still_held(tmp_path, own_nats):
-    async with Hall(tmp_path, own_nats.url, tables=1, scoring=1) as hall:
+    async with ChaosHall(tmp_path, own_nats.url, tables=1, scoring=1) as hall:
         assert audit_breaches(await hall.audit()) == []
 
         await hall.open("oh_hell", 3, turn_s=60, stake=STAKE)
@@ -182,7 +182,7 @@ async def test_the_audit_finds_a_stake_that_is_still_held(tmp_path, own_nats):
 
 async def test_tables_whose_only_server_stays_frozen_are_found_stalled(tmp_path, own_nats):
     with recording() as histories:
-        async with Hall(tmp_path, own_nats.url, tables=1) as hall:
+        async with ChaosHall(tmp_path, own_nats.url, tables=1) as hall:
             crowd = Crowd(hall, histories, size=3, seed=1)
             async with crowd.playing(finish_within_s=0):
                 assert await crowd.stalled(PATIENCE_S) == []

@@ -18,7 +18,7 @@ from cardhall_rpc.retry import retrying
 from cardhall_wire.values import move_to_proto
 from tests.chaos.bots import Party, short_match
 from tests.chaos.checker import breaches, events_of
-from tests.chaos.hall import PATIENCE_S, Hall, eventually
+from tests.chaos.hall import PATIENCE_S, ChaosHall, eventually
 from tests.chaos.history import add_records, add_results, recording, stored_records
 from tests.support.cli import clean_env
 from tests.support.cluster import NatsCluster
@@ -52,7 +52,7 @@ def act_for(view):
 async def test_a_server_frozen_until_its_tables_have_moved_forks_nothing_and_serves_nothing_stale(
     tmp_path, own_nats, histories
 ):
-    async with Hall(tmp_path, own_nats.url) as hall:
+    async with ChaosHall(tmp_path, own_nats.url) as hall:
         party = await Party.sit(
             hall, [hall.client()], histories, "oh_hell", 3, options=SHORT_MATCH, turn_s=LONG_TURN_S
         )
@@ -107,7 +107,7 @@ async def test_a_server_frozen_until_its_tables_have_moved_forks_nothing_and_ser
 async def test_a_watch_that_waited_at_a_frozen_server_does_not_replace_the_one_made_since(
     tmp_path, own_nats
 ):
-    async with Hall(tmp_path, own_nats.url, scoring=0) as hall:
+    async with ChaosHall(tmp_path, own_nats.url, scoring=0) as hall:
         table_id, players = await hall.open("oh_hell", 3, turn_s=LONG_TURN_S)
         owner, request = hall.owner(table_id), pb.WatchRequest(table_id=table_id)
         sleeper = next(server for server in hall.tables if server is not owner)
@@ -136,7 +136,7 @@ async def test_a_deadline_that_passed_while_its_server_was_frozen_times_nobody_o
     tmp_path, own_nats, histories
 ):
     turn_s = 8
-    async with Hall(tmp_path, own_nats.url, tables=1) as hall:
+    async with ChaosHall(tmp_path, own_nats.url, tables=1) as hall:
         party = await Party.sit(
             hall, [hall.client()], histories, "oh_hell", 3, options=SHORT_MATCH, turn_s=turn_s
         )
@@ -158,7 +158,7 @@ async def test_with_every_nats_node_down_play_pauses_and_afterwards_recovers_by_
     turn_s = 10
     with NatsCluster(tmp_path) as cluster:
         await cluster.settled()
-        async with Hall(tmp_path, cluster.url, scoring=1) as hall:
+        async with ChaosHall(tmp_path, cluster.url, scoring=1) as hall:
             clients = [hall.client(0), hall.client(1)]
             party = await Party.sit(
                 hall, clients, histories, "oh_hell", 3, options=SHORT_MATCH, turn_s=turn_s
@@ -200,7 +200,7 @@ async def test_with_every_nats_node_down_play_pauses_and_afterwards_recovers_by_
 
 
 async def test_every_installed_game_survives_kill_9_in_mid_round(tmp_path, own_nats, histories):
-    async with Hall(tmp_path, own_nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
+    async with ChaosHall(tmp_path, own_nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
         clients, parties = [hall.client()], []
         for game in installed_games():
             seats, options = short_match(game)
@@ -251,7 +251,7 @@ async def a_nats_outage(hall, nats, table_id):
 @pytest.mark.parametrize("trouble", [a_kill, a_handover, a_nats_outage])
 async def test_the_example_client_plays_unchanged_through(trouble, tmp_path, own_nats):
     settings = {"guests": True, "bot_delay_ms": 100, "round_pause_ms": 0}
-    async with Hall(tmp_path, own_nats.url, scoring=1, lobbies=1, **settings) as hall:
+    async with ChaosHall(tmp_path, own_nats.url, scoring=1, lobbies=1, **settings) as hall:
         addresses = {
             "CARDHALL_LOBBY_ADDRESS": hall.lobbies[0].address,
             "CARDHALL_TABLE_ADDRESS": hall.tables[0].address,

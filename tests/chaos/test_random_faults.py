@@ -19,7 +19,7 @@ from tests.chaos.aged.stores import stores
 from tests.chaos.bots import STAKE, Crowd
 from tests.chaos.checker import Breach, Broken, audit_breaches, breaches
 from tests.chaos.faults import Target, inflict, kind_of, plan
-from tests.chaos.hall import PATIENCE_S, Hall
+from tests.chaos.hall import PATIENCE_S, ChaosHall
 from tests.chaos.history import add_records, add_results, ends_of_the_log, recording
 from tests.chaos.newcomers import play_a_staked_match
 
@@ -45,7 +45,7 @@ async def test_random_kills_freezes_and_clock_steps_break_no_promise(tmp_path, c
         settings = old.settings | {"round_pause_ms": 500, "steppable": True}
         counts = {"tables": 3, "scoring": 2, "lobbies": 1, "gateways": 1}
         with recording() as histories:
-            async with Hall(tmp_path, old.cluster.url, **counts, **settings) as hall:
+            async with ChaosHall(tmp_path, old.cluster.url, **counts, **settings) as hall:
                 crowd = Crowd(hall, histories, TABLES, SEED, STAKE)
                 started_at, old_ends = time.monotonic(), await ends_of_the_log(hall)
                 async with crowd.playing(finish_within_s=PATIENCE_S):
@@ -69,7 +69,7 @@ async def test_a_cash_table_where_one_player_wins_every_chip_is_not_taken_for_a_
     monkeypatch.setattr(bots, "short_match", lambda game: (2, {"buy_in": "10"}))
     monkeypatch.setattr(bots, "THINK_S", (0, 0))
     with recording() as histories:
-        async with Hall(tmp_path, own_nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
+        async with ChaosHall(tmp_path, own_nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
             crowd = Crowd(hall, histories, 1, SEED)
             async with crowd.playing(finish_within_s=STALL_S):
                 assert not await crowd.stalled(STALL_S)

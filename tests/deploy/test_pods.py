@@ -51,7 +51,7 @@ def image(tmp_path_factory):
     return Image(tmp_path_factory.mktemp("image"))
 
 
-class Hall:
+class Deployment:
     """A running overlay, and the outside world that it needs."""
 
     def __init__(self, overlay, cluster):
@@ -147,7 +147,7 @@ async def turn_on_tls(url, pair):
 @pytest_asyncio.fixture(scope="module", loop_scope="module", params=OVERLAYS)
 async def hall(request, image, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    hall = Hall(request.param, Cluster(Manifests(request.param), image, folder))
+    hall = Deployment(request.param, Cluster(Manifests(request.param), image, folder))
     async with AsyncExitStack() as stack:
         postgres_url = stack.enter_context(PostgresServer()).new_database()
         if hall.is_dev:

@@ -10,7 +10,7 @@ from cardhall_client import Client, HallError
 from cardhall_log.roster import Roster
 from cardhall_runtime.auth.tokens import Role
 from tests.chaos.bots import Party
-from tests.chaos.hall import PATIENCE_S, Hall
+from tests.chaos.hall import PATIENCE_S, ChaosHall
 from tests.support.cli import cardhall
 
 GIFT, STAKE, ROUNDS = 1_000, 100, 3
@@ -39,7 +39,7 @@ async def eventually(look):
     return seen
 
 
-class DrillHall(Hall):
+class DrillHall(ChaosHall):
     """One lobby and one scoring replica beside the table servers. `env` is the engineer's."""
 
     def __init__(self, folder, nats_url, *, tables=1, gateway=False, **settings):

@@ -41,7 +41,7 @@ def simulate(seed):
     loop = VirtualLoop()
 
     async def play():
-        return await Hall(World(seed)).play()
+        return await Simulation(World(seed)).play()
 
     with _instrumented(loop):
         try:
@@ -50,7 +50,7 @@ def simulate(seed):
             raise SeedFailed(f"{error!r}. Reproduce it: make simulate SEED={seed}") from error
 
 
-class Hall:
+class Simulation:
     def __init__(self, world):
         self._world, chance = world, world.chance
         self._store = Store(world)

@@ -28,9 +28,9 @@ class WallClock:
 
     def set_off_by(self, seconds):
         """From now on it is this far ahead of the true time. 0 puts it right."""
-        draft = self._file.with_suffix(".draft")
-        draft.write_text(f"{seconds:+}\n")
-        draft.replace(self._file)
+        temporary = self._file.with_suffix(".tmp")
+        temporary.write_text(f"{seconds:+}\n")
+        temporary.replace(self._file)
 
 
 class SteppableHall(LocalHall):

@@ -14,7 +14,7 @@ import click
 from cardhall.v1.replay_pb2 import GetHistoryRequest
 from cardhall.v1.view_pb2 import PHASE_WAITING
 from cardhall_cli.disputes.comparing import Replayed, differences, histories
-from cardhall_cli.disputes.desk import Desk
+from cardhall_cli.disputes.reviewer import ReviewerClient
 from cardhall_cli.locate import reach_hall
 from cardhall_cli.options import DEFAULT_GAME, json_option
 from cardhall_cli.terminal import drawing
@@ -174,7 +174,7 @@ async def _show(console: Console, player: Player, table: Table) -> None:
 async def _differences(hall: Hall, table_id: str) -> list[str]:
     replayed = Replayed()
     async with open_channel(hall.scoring, hall.authorities) as channel:
-        desk = Desk(channel, hall.mint("support", Role.REVIEWER))
-        async for history in histories(desk, GetHistoryRequest(table_id=table_id)):
+        reviewer = ReviewerClient(channel, hall.mint("support", Role.REVIEWER))
+        async for history in histories(reviewer, GetHistoryRequest(table_id=table_id)):
             replayed.note(history)
-        return await differences(desk, table_id, replayed)
+        return await differences(reviewer, table_id, replayed)

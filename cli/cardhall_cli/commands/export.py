@@ -11,7 +11,7 @@ import grpc
 
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall.v1.replay_pb2 import ExportTableRequest
-from cardhall_cli.disputes.desk import PATIENCE_S, Desk, open_desk
+from cardhall_cli.disputes.reviewer import PATIENCE_S, ReviewerClient, connect_as_reviewer
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.progress import progress_bars
 from cardhall_cli.terminal.console import Console
@@ -49,10 +49,10 @@ def export(table: str, output: Path, player: str | None, data: Path | None, as_j
         if target.exists() and not target.is_file():
             raise CommandError(f"Cannot write {printable(str(output))}: it is not a plain file.")
         with TemporaryDirectory(dir=target.parent, prefix=".cardhall-") as folder:
-            draft = Path(folder, "export")
-            with draft.open("w", encoding="ascii", newline="\n") as file:
+            temporary = Path(folder, "export")
+            with temporary.open("w", encoding="ascii", newline="\n") as file:
                 header, entries = loop.run(_download(request, file, data))
-            draft.replace(target)
+            temporary.replace(target)
     except OSError as error:
         raise CommandError(f"Cannot write {printable(str(output))}: {error.strerror}.") from None
     if as_json:
@@ -67,11 +67,11 @@ async def _download(
     request: ExportTableRequest, file: TextIO, data: Path | None
 ) -> tuple[ExportLine.Header, int]:
     delays, attempts = backoff(first_s=0.5, longest_s=4), 0
-    async with open_desk(data) as desk:
+    async with connect_as_reviewer(data) as reviewer:
         while True:
             attempts += 1
             try:
-                return await _copy(desk, request, file)
+                return await _copy(reviewer, request, file)
             except grpc.aio.AioRpcError as failed:
                 error = HallError.from_rpc(failed)
                 if not error.retryable or attempts == _ATTEMPTS:
@@ -82,7 +82,7 @@ async def _download(
 
 
 async def _copy(
-    desk: Desk, request: ExportTableRequest, file: TextIO
+    reviewer: ReviewerClient, request: ExportTableRequest, file: TextIO
 ) -> tuple[ExportLine.Header, int]:
     file.seek(0)
     file.truncate()
@@ -91,7 +91,7 @@ async def _copy(
     with progress_bars() as bars:
         bar = bars.add_task("Exporting", total=None)
         async with asyncio.timeout(PATIENCE_S) as silence:
-            async for batch in desk.replay.ExportTable(request, metadata=desk.metadata):
+            async for batch in reviewer.replay.ExportTable(request, metadata=reviewer.metadata):
                 silence.reschedule(now() + PATIENCE_S)
                 for last in batch.lines:
                     first = first if size else last

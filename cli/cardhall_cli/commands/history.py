@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from cardhall.v1.scoring_pb2 import ListResultsRequest, ScoredRound, Sitting
-from cardhall_cli.disputes.desk import as_dict, open_desk
+from cardhall_cli.disputes.reviewer import as_dict, connect_as_reviewer
 from cardhall_cli.disputes.times import day_of, local, read_span, zone_option
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.console import Console
@@ -89,9 +89,9 @@ def _range(
 
 async def _sittings(request: ListResultsRequest, most: int, data: Path | None) -> list[Sitting]:
     found: list[Sitting] = []
-    async with open_desk(data) as desk:
+    async with connect_as_reviewer(data) as reviewer:
         while True:
-            page = await desk.ask(desk.scoring.ListResults, request)
+            page = await reviewer.ask(reviewer.scoring.ListResults, request)
             found += page.sittings
             if len(found) >= most or not page.next_page_token:
                 return found

@@ -33,7 +33,7 @@ _MOST_SEATS = 64
 
 
 @dataclass
-class _Wishes:
+class _PlayOptions:
     game: str | None
     seats: int | None
     friends: int | None
@@ -96,31 +96,31 @@ def play(**given: Any) -> None:
 
     A local hall that is not running is started for the match.
     """
-    wishes = _Wishes(**given)
-    ways = [way for way in (wishes.pool, wishes.invite, wishes.resume) if way is not None]
-    terms = wishes.seats or wishes.friends or wishes.options or wishes.turn_s
+    wanted = _PlayOptions(**given)
+    ways = [way for way in (wanted.pool, wanted.invite, wanted.resume) if way is not None]
+    terms = wanted.seats or wanted.friends or wanted.options or wanted.turn_s
     if len(ways) > 1:
         raise click.UsageError("Choose one of --pool, --invite and --resume.")
     if ways and terms:
         raise click.UsageError("--seats, --friends, --option and --turn are for a new table.")
     # The narrator tells of each deal's check, so the SDK's log would say it twice.
     logging.getLogger("cardhall_client").addHandler(logging.NullHandler())
-    loop.run(_run(wishes, Console()))
+    loop.run(_run(wanted, Console()))
 
 
-async def _run(wishes: _Wishes, console: Console) -> None:
-    task = asyncio.create_task(_visit(wishes, console))
+async def _run(wanted: _PlayOptions, console: Console) -> None:
+    task = asyncio.create_task(_visit(wanted, console))
     loop.on_stop_signal(task.cancel)
     with suppress(asyncio.CancelledError):
         await task
 
 
-async def _visit(wishes: _Wishes, console: Console) -> None:
-    name = (wishes.name or _user_name()).strip()
-    folder = wishes.receipts or (wishes.data or DEFAULT_DATA) / "receipts"
+async def _visit(wanted: _PlayOptions, console: Console) -> None:
+    name = (wanted.name or _user_name()).strip()
+    folder = wanted.receipts or (wanted.data or DEFAULT_DATA) / "receipts"
     receipt_file = partial(ReceiptFile, folder, name)
     async with (
-        reach_hall(wishes.data, create=True) as hall,
+        reach_hall(wanted.data, create=True) as hall,
         Client(
             hall.lobby,
             hall.table,
@@ -130,19 +130,19 @@ async def _visit(wishes: _Wishes, console: Console) -> None:
             find_receipt=lambda table_id, seat: receipt_file(table_id, seat).load(),
         ) as client,
     ):
-        if isinstance(hall, LocalHall) and (wishes.friends or wishes.pool is not None):
+        if isinstance(hall, LocalHall) and (wanted.friends or wanted.pool is not None):
             raise CommandError("Others can join only a running hall. Start it with `cardhall up`.")
         player = await _sign_in(client, hall, name)
         try:
-            table = await _sit_down(player, wishes, console)
+            table = await _sit_down(player, wanted, console)
         except asyncio.CancelledError:
             if not isinstance(hall, LocalHall):
-                await _tell_of_seats(console, player, wishes)
+                await _tell_of_seats(console, player, wanted)
             raise
         if table.view.seat is None:
             raise CommandError("You have no seat at that table.")
         receipt = receipt_file(table.view.table.table_id, table.view.seat)
-        await _play(console, player, table, receipt, wishes)
+        await _play(console, player, table, receipt, wanted)
 
 
 async def _sign_in(client: Client, hall: Hall, name: str) -> Player:
@@ -158,21 +158,21 @@ def _user_name() -> str:
         return "player"
 
 
-async def _tell_of_seats(console: Console, player: Player, wishes: _Wishes) -> None:
+async def _tell_of_seats(console: Console, player: Player, wanted: _PlayOptions) -> None:
     """The wait may have been stopped a moment too late."""
     with suppress(HallError, TimeoutError):
         async with asyncio.timeout(_LEAVE_WAIT_S):
             for seat in await player.seats():
                 console.say("You have a seat at a table. To take it up:")
-                console.say(f"  {_command_to_resume(seat.table_id, wishes)}")
+                console.say(f"  {_command_to_resume(seat.table_id, wanted)}")
 
 
-async def _sit_down(player: Player, wishes: _Wishes, console: Console) -> Table:
-    if wishes.resume is not None:
-        return await player.resume(wishes.resume)
-    if wishes.invite is not None:
-        return await player.join(invite_code=wishes.invite)
-    if wishes.pool is not None:
+async def _sit_down(player: Player, wanted: _PlayOptions, console: Console) -> Table:
+    if wanted.resume is not None:
+        return await player.resume(wanted.resume)
+    if wanted.invite is not None:
+        return await player.join(invite_code=wanted.invite)
+    if wanted.pool is not None:
         said = [""]
 
         def tell(ticket: Ticket) -> None:
@@ -180,10 +180,10 @@ async def _sit_down(player: Player, wishes: _Wishes, console: Console) -> Table:
                 said.append(sentence)
                 console.say(sentence)
 
-        game = wishes.game or ("" if wishes.pool else DEFAULT_GAME)
-        return await player.join(game, pool=wishes.pool, on_wait=tell)
-    game, friends = wishes.game or DEFAULT_GAME, wishes.friends or 0
-    seats = wishes.seats or max(await _usual_seats(player, game), friends + 1)
+        game = wanted.game or ("" if wanted.pool else DEFAULT_GAME)
+        return await player.join(game, pool=wanted.pool, on_wait=tell)
+    game, friends = wanted.game or DEFAULT_GAME, wanted.friends or 0
+    seats = wanted.seats or max(await _usual_seats(player, game), friends + 1)
     if friends >= seats:
         raise CommandError(f"You and {friends} friends need more than {seats} seats.")
     with _explaining_a_wait(console):
@@ -191,8 +191,8 @@ async def _sit_down(player: Player, wishes: _Wishes, console: Console) -> Table:
             game,
             seats=seats,
             bots=seats - 1 - friends,
-            options=wishes.options,
-            turn_timeout_s=wishes.turn_s,
+            options=wanted.options,
+            turn_timeout_s=wanted.turn_s,
         )
     if friends:
         console.say(f"Friends join with: cardhall play --invite {table.invite_code} --as NAME")
@@ -226,7 +226,7 @@ async def _usual_seats(player: Player, game: str) -> int:
 
 
 async def _play(
-    console: Console, player: Player, table: Table, receipt: ReceiptFile, wishes: _Wishes
+    console: Console, player: Player, table: Table, receipt: ReceiptFile, wanted: _PlayOptions
 ) -> None:
     console.say(f"You are playing {table.view.table.terms.game} at table {table.id}.", bold=True)
     console.say(f"{HELP[0]} 'help' says more.")
@@ -235,7 +235,7 @@ async def _play(
         with suppress(asyncio.CancelledError):  # Ctrl-C. A second one cuts the leaving short.
             await match.play()
         if table.view.seat is not None and not table.view.has_ended:
-            await _leave(console, table, wishes, for_good=match.has_quit)
+            await _leave(console, table, wanted, for_good=match.has_quit)
     finally:
         receipt.save(table.receipt)
         if receipt.problem:
@@ -246,7 +246,7 @@ async def _play(
         raise CommandError("A deal did not match its proof. Keep the receipt.")
 
 
-async def _leave(console: Console, table: Table, wishes: _Wishes, *, for_good: bool) -> None:
+async def _leave(console: Console, table: Table, wanted: _PlayOptions, *, for_good: bool) -> None:
     """Where only bots would wait for the player, there is no seat worth keeping."""
     people = sum(bool(seat.player_id) and not seat.bot for seat in table.view.table.seats)
     console.say()
@@ -260,11 +260,11 @@ async def _leave(console: Console, table: Table, wishes: _Wishes, *, for_good: b
         console.say("You have left the table.")
         return
     console.say("The server plays for you, and keeps your seat for a while. To come back:")
-    console.say(f"  {_command_to_resume(table.id, wishes)}")
+    console.say(f"  {_command_to_resume(table.id, wanted)}")
 
 
-def _command_to_resume(table_id: str, wishes: _Wishes) -> str:
+def _command_to_resume(table_id: str, wanted: _PlayOptions) -> str:
     words = ["cardhall", "play", "--resume", table_id]
-    for flag, value in (("--as", wishes.name), ("--data", wishes.data)):
+    for flag, value in (("--as", wanted.name), ("--data", wanted.data)):
         words += [flag, str(value)] if value else []
     return shlex.join(words)

@@ -9,8 +9,8 @@ import click
 from cardhall.v1 import replay_pb2 as pb
 from cardhall.v1.view_pb2 import Phase, TableTerms, View
 from cardhall_cli.disputes.comparing import Replayed, differences, histories
-from cardhall_cli.disputes.desk import as_dict, open_desk
-from cardhall_cli.disputes.telling import Teller, name_of
+from cardhall_cli.disputes.reviewer import as_dict, connect_as_reviewer
+from cardhall_cli.disputes.timeline import TimelineFormatter, name_of
 from cardhall_cli.disputes.times import local, zone_option
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal import drawing
@@ -87,22 +87,22 @@ def _viewpoint(reader: str | None) -> pb.Viewpoint:
 async def _tell(
     request: pb.GetHistoryRequest, zone: tzinfo, data: Path | None, *, as_json: bool
 ) -> None:
-    console, teller, replayed = Console(quiet=as_json), Teller(zone), Replayed()
+    console, formatter, replayed = Console(quiet=as_json), TimelineFormatter(zone), Replayed()
     rounds, is_first = [], True
-    async with open_desk(data) as desk:
-        async for history in histories(desk, request):
+    async with connect_as_reviewer(data) as reviewer:
+        async for history in histories(reviewer, request):
             if is_first:
                 console.say(f"Table {request.table_id}: {_terms(history.terms)}", bold=True)
                 console.say(f"Each line has its version, and the server's time in {zone}.")
                 is_first = False
             console.say()
             console.say(f"Round {history.round}" if history.round else "Seating", bold=True)
-            for line in teller.lines(history):
+            for line in formatter.lines(history):
                 console.say(line)
             replayed.note(history)
             if as_json:
                 rounds.append(as_dict(history))
-        found = await differences(desk, request.table_id, replayed)
+        found = await differences(reviewer, request.table_id, replayed)
     if as_json:
         told = {"table_id": request.table_id, "rounds": rounds, "differences": found}
         click.echo(json.dumps(told | {"replay_matches": not found}))
@@ -126,8 +126,8 @@ def _terms(terms: TableTerms) -> str:
 
 
 async def _view_at(request: pb.GetViewAtRequest, data: Path | None) -> View:
-    async with open_desk(data) as desk:
-        return (await desk.ask(desk.replay.GetViewAt, request)).view
+    async with connect_as_reviewer(data) as reviewer:
+        return (await reviewer.ask(reviewer.replay.GetViewAt, request)).view
 
 
 def _draw(sent: View, zone: tzinfo) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from cardhall.v1.replay_pb2 import GetHistoryRequest, GetHistoryResponse
 from cardhall.v1.scoring_pb2 import GetResultRequest, GetResultResponse
 from cardhall.v1.view_pb2 import Ending, RoundResult
-from cardhall_cli.disputes.desk import Desk
+from cardhall_cli.disputes.reviewer import ReviewerClient
 from cardhall_rpc.errors import HallError
 
 CATCH_UP_S = 15
@@ -33,21 +33,23 @@ class Replayed:
                 self.ending = moment.ending
 
 
-async def histories(desk: Desk, first: GetHistoryRequest) -> AsyncIterator[GetHistoryResponse]:
+async def histories(
+    reviewer: ReviewerClient, first: GetHistoryRequest
+) -> AsyncIterator[GetHistoryResponse]:
     """The round asked for or, if none is, every round, as scoring replays it from the records."""
-    yield (history := await desk.ask(desk.replay.GetHistory, first))
+    yield (history := await reviewer.ask(reviewer.replay.GetHistory, first))
     while history.next_round and not first.HasField("round"):
         request = GetHistoryRequest(
             table_id=first.table_id, round=history.next_round, viewpoint=first.viewpoint
         )
-        yield (history := await desk.ask(desk.replay.GetHistory, request))
+        yield (history := await reviewer.ask(reviewer.replay.GetHistory, request))
 
 
-async def differences(desk: Desk, table_id: str, replayed: Replayed) -> list[str]:
+async def differences(reviewer: ReviewerClient, table_id: str, replayed: Replayed) -> list[str]:
     loop = asyncio.get_running_loop()
     deadline = loop.time() + CATCH_UP_S
     while True:
-        stored = await _page(desk, table_id)
+        stored = await _page(reviewer, table_id)
         if (stored and _has_caught_up(stored, replayed)) or loop.time() > deadline:
             break
         await asyncio.sleep(0.2)
@@ -56,16 +58,18 @@ async def differences(desk: Desk, table_id: str, replayed: Replayed) -> list[str
     token = stored.next_page_token
     # After an ending, a stored round beyond the replay's last is a difference too.
     while token and (replayed.ending or stored.rounds[-1].round < replayed.last_round):
-        page = await _page(desk, table_id, token) or GetResultResponse()
+        page = await _page(reviewer, table_id, token) or GetResultResponse()
         stored.rounds.extend(page.rounds)
         token = page.next_page_token
     return list(_differences(stored, replayed))
 
 
-async def _page(desk: Desk, table_id: str, token: str = "") -> GetResultResponse | None:
+async def _page(
+    reviewer: ReviewerClient, table_id: str, token: str = ""
+) -> GetResultResponse | None:
     request = GetResultRequest(table_id=table_id, page_size=_ROUNDS_A_PAGE, page_token=token)
     try:
-        page: GetResultResponse = await desk.ask(desk.scoring.GetResult, request)
+        page: GetResultResponse = await reviewer.ask(reviewer.scoring.GetResult, request)
     except HallError as error:
         if error.reason == "UNKNOWN_TABLE":
             return None

@@ -27,12 +27,12 @@ class ReceiptFile:
         """A failure is kept in `problem`, since a full disk is no reason to stop a match."""
         if receipt == self._saved or not receipt.rounds:
             return
-        draft = self.path.with_suffix(".draft")
+        temporary = self.path.with_suffix(".tmp")
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft.touch(mode=0o600)  # It holds a live hand.
-            draft.write_text(receipt_to_json(receipt), encoding="utf-8")
-            draft.replace(self.path)
+            temporary.touch(mode=0o600)  # It holds a live hand.
+            temporary.write_text(receipt_to_json(receipt), encoding="utf-8")
+            temporary.replace(self.path)
         except OSError as error:
             self.problem = error.strerror or str(error)
         else:

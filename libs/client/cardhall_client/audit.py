@@ -43,7 +43,12 @@ class Audit:
         send: Callable[[AddEntropyRequest], Awaitable[None]],
         on_change: Callable[[], None],
     ) -> None:
-        self._hall, self._token, self._send, self._on_change = connection, token, send, on_change
+        self._connection, self._token, self._send, self._on_change = (
+            connection,
+            token,
+            send,
+            on_change,
+        )
         self._keeper = ReceiptKeeper()
         self.checks: list[DealCheck] = []
         self.alarms: list[DealMismatch] = []
@@ -67,9 +72,9 @@ class Audit:
             if self._offered_for <= table.round and table.next_secret_hash:
                 self._offer_entropy(keeper.rounds[table.round + 1], you)
             for number in (table.round, table.round + 1):
-                kept = keeper.rounds.get(number)
-                if kept and kept.contradictions and number not in self._contradicted:
-                    self._conclude(kept, None)
+                record = keeper.rounds.get(number)
+                if record and record.contradictions and number not in self._contradicted:
+                    self._conclude(record, None)
         # Not only by its result, which a hall could leave out so as never to owe a proof.
         finished = max(table.last_result.round, table.round - (table.phase != PHASE_ENDED))
         if finished > self._finished:
@@ -79,18 +84,18 @@ class Audit:
                     self._take_up(keeper.rounds[number], you)
 
     def _begin(self, table: TableView, seat: int) -> None:
-        find = self._hall.find_receipt
+        find = self._connection.find_receipt
         if earlier := find and find(table.table_id, seat):
             if (earlier.table_id, earlier.seat) != (table.table_id, seat):
                 raise ValueError("The receipt that was found is from another table or seat.")
             self._keeper = ReceiptKeeper(earlier)
-            self._taken_up = {kept.round for kept in earlier.rounds if kept.HasField("head")}
+            self._taken_up = {record.round for record in earlier.rounds if record.HasField("head")}
 
     def _offer_entropy(self, coming: RoundReceipt, you: SeatView) -> None:
         self._offered_for = coming.round
         if not you.entropy:
             coming.entropy = coming.entropy or secrets.token_bytes(ENTROPY_BYTES)
-            self._hall.spawn(self._add_entropy(coming))
+            self._connection.spawn(self._add_entropy(coming))
 
     async def _add_entropy(self, coming: RoundReceipt) -> None:
         request = AddEntropyRequest(
@@ -100,32 +105,34 @@ class Audit:
             await self._send(request)
             coming.entropy_acknowledged = True
 
-    def _take_up(self, kept: RoundReceipt, you: SeatView) -> None:
-        self._taken_up.add(kept.round)
-        was_dealt_in = self.receipt.seat in kept.deal.playing
-        if not (was_dealt_in or (kept.secret_hash and you.HasField("seat"))):
+    def _take_up(self, record: RoundReceipt, you: SeatView) -> None:
+        self._taken_up.add(record.round)
+        was_dealt_in = self.receipt.seat in record.deal.playing
+        if not (was_dealt_in or (record.secret_hash and you.HasField("seat"))):
             return
-        if you.proof.round == kept.round:
-            self._conclude(kept, you.proof)
+        if you.proof.round == record.round:
+            self._conclude(record, you.proof)
         else:
             self.proofs_awaited += 1
-            self._hall.spawn(self._check_later(kept)).add_done_callback(self._stop_awaiting)
+            self._connection.spawn(self._check_later(record)).add_done_callback(self._stop_awaiting)
 
-    async def _check_later(self, kept: RoundReceipt) -> None:
-        self._conclude(kept, await self._fetch_proof(kept.round))
+    async def _check_later(self, record: RoundReceipt) -> None:
+        self._conclude(record, await self._fetch_proof(record.round))
 
     def _stop_awaiting(self, _: object) -> None:
         self.proofs_awaited -= 1
         self._on_change()
 
     async def _fetch_proof(self, round: int) -> DealProof | None:
-        hall, waits = self._hall, delays()
+        connection, waits = self._connection, delays()
         request = GetDealProofRequest(table_id=self.receipt.table_id, round=round)
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(PROOF_WAIT_S, hall.patience_s)):
+            async with asyncio.timeout(min(PROOF_WAIT_S, connection.patience_s)):
                 while True:
                     try:
-                        found = await hall.ask(hall.replay.GetDealProof, request, self._token())
+                        found = await connection.ask(
+                            connection.replay.GetDealProof, request, self._token()
+                        )
                     except HallError as error:
                         if error.code not in _SCORING_IS_BEHIND:
                             break
@@ -134,14 +141,14 @@ class Audit:
                         return found.proof if found.HasField("proof") else None
         return None
 
-    def _conclude(self, kept: RoundReceipt, proof: DealProof | None) -> None:
+    def _conclude(self, record: RoundReceipt, proof: DealProof | None) -> None:
         if proof:
             self._keeper.note_proof(proof)
-        if kept.round in self._contradicted:
+        if record.round in self._contradicted:
             return
-        if kept.contradictions:
-            self._contradicted.add(kept.round)
-        check = check_deal(self.receipt, kept, proof, installed_games())
+        if record.contradictions:
+            self._contradicted.add(record.round)
+        check = check_deal(self.receipt, record, proof, installed_games())
         self.checks.append(check)
         if check.verdict is Verdict.MISMATCH:
             self.alarms.append(DealMismatch(check, self.receipt))

@@ -12,7 +12,7 @@ from tests.chaos.aged.database import Copies, move_cursor, store_copies
 from tests.chaos.aged.log import append_copies, tables_to_fill
 from tests.chaos.aged.stores import stores
 from tests.chaos.bots import STAKE, Party
-from tests.chaos.hall import Hall
+from tests.chaos.hall import ChaosHall
 from tests.chaos.history import History, add_records, add_results
 
 FULL_SIZE = {"log_mb": 3_000, "matches": 1_000_000}
@@ -27,7 +27,7 @@ async def make_aged_hall(aged, scratch, say, *, log_mb, matches):
     """Leave in the new folder `aged` what `stores` can start from."""
     async with stores(scratch, synced=False) as made:
         settings = made.settings | {"round_pause_ms": 0}
-        async with Hall(scratch, made.cluster.url, tables=1, scoring=1, **settings) as hall:
+        async with ChaosHall(scratch, made.cluster.url, tables=1, scoring=1, **settings) as hall:
             logged, stored = await _play_the_originals(hall)
             for server in hall.servers:
                 await asyncio.to_thread(server.stop)

@@ -17,7 +17,7 @@ class Stores(NamedTuple):
 
     @property
     def settings(self):
-        """For a `Hall`. It trims nothing, however long ago the aged hall was made."""
+        """For a `ChaosHall`. It trims nothing, however long ago the aged hall was made."""
         return {"database_url": self.postgres.url_of("postgres"), "trim_margin_s": _YEAR_S}
 
     def save_to(self, aged):

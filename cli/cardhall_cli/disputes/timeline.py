@@ -46,7 +46,7 @@ _LEAVINGS = {
 }
 
 
-class Teller:
+class TimelineFormatter:
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
         self._names = [f"seat {seat}" for seat in range(MAX_SEATS)]

@@ -1,4 +1,4 @@
-"""A support desk's line to the scoring service."""
+"""Calling the scoring service as a reviewer, who may read any finished round."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -21,7 +21,7 @@ PATIENCE_S = 30
 _Reply = TypeVar("_Reply")
 
 
-class Desk:
+class ReviewerClient:
     def __init__(self, channel: grpc.aio.Channel, token: str) -> None:
         self.replay = ReplayServiceStub(channel)
         self.scoring = ScoringServiceStub(channel)
@@ -34,12 +34,12 @@ class Desk:
 
 
 @asynccontextmanager
-async def open_desk(data: Path | None) -> AsyncIterator[Desk]:
+async def connect_as_reviewer(data: Path | None) -> AsyncIterator[ReviewerClient]:
     """As whoever CARDHALL_TOKEN names or, given the hall's keys, as a reviewer."""
     async with reach_hall(data, services=["scoring"]) as hall:
         token = hall.token("support", Role.REVIEWER)
         async with open_channel(hall.scoring, hall.authorities) as channel:
-            yield Desk(channel, token)
+            yield ReviewerClient(channel, token)
 
 
 def as_dict(message: Message) -> dict[str, Any]:
