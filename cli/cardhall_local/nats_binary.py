@@ -11,13 +11,12 @@ from pathlib import Path
 import click
 
 from cardhall_local import debian
+from cardhall_log.session import OLDEST_SERVER
 from cardhall_tooling.errors import CommandError
 
 SETTING = "CARDHALL_NATS_SERVER"
 
-# On older servers, two racing writers to a replicated stream can both be acknowledged.
-_OLDEST = (2, 10, 27)
-_WANTED = f"nats-server {'.'.join(map(str, _OLDEST))} or later"
+_WANTED = f"nats-server {'.'.join(map(str, OLDEST_SERVER))} or later"
 
 _INSTALL_ON_MACOS = "brew install nats-server"
 _INSTALL_ELSEWHERE = (
@@ -59,7 +58,7 @@ def _named(name: str) -> Path:
     version = _version(Path(found)) if found else None
     if found is None or version is None:
         raise CommandError(f"{SETTING} is {name!r}, which is not a nats-server that runs here.")
-    if version < _OLDEST:
+    if version < OLDEST_SERVER:
         its = ".".join(map(str, version))
         raise CommandError(f"{SETTING} names version {its}, and cardhall needs {_WANTED}.")
     return Path(found).absolute()
@@ -72,7 +71,7 @@ def _installed() -> Iterator[Path]:
 
 def _is_new_enough(program: Path) -> bool:
     version = _version(program)
-    return version is not None and version >= _OLDEST
+    return version is not None and version >= OLDEST_SERVER
 
 
 def _version(program: Path) -> tuple[int, ...] | None:

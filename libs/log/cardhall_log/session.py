@@ -21,7 +21,8 @@ logger = logging.getLogger(__name__)
 
 _Answer = TypeVar("_Answer")
 
-_OLDEST_SERVER = (2, 10, 27)
+# On older servers, two racing writers to a replicated stream can both be acknowledged.
+OLDEST_SERVER = (2, 10, 27)
 _HEADER_ROOM_BYTES = 1024
 _CONNECT_TIMEOUT_S = 1
 _CLOSE_TIMEOUT_S = 0.5
@@ -151,10 +152,10 @@ class NatsSession:
     def _check_server(self) -> None:
         version = self._client.connected_server_version
         found = (version.major, version.minor, version.patch)
-        if found < _OLDEST_SERVER:
+        if found < OLDEST_SERVER:
             raise LogRefused(
                 f"nats-server {_dotted(found)} is too old to fence writes: "
-                f"use {_dotted(_OLDEST_SERVER)} or later"
+                f"use {_dotted(OLDEST_SERVER)} or later"
             )
         if self._client.max_payload < (needed := MAX_RECORD_BYTES + _HEADER_ROOM_BYTES):
             raise LogRefused(f"nats-server's max_payload must be at least {needed} bytes")
