@@ -4,21 +4,18 @@ Two locks order all writes. A pool's unmatched tickets change only under their q
 table and its tickets only under the table's row. A queue's lock is taken before any table's.
 """
 
-import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from cardhall_lobby import schema
 from cardhall_lobby.batching import Batcher
 from cardhall_lobby.records import State, Table, Ticket
-from cardhall_rpc.errors import HallError
-from cardhall_runtime.database import migrate, reading, require_migrated, schema_missing, writing
+from cardhall_runtime.database import SqlStore
+from cardhall_runtime.database.statements import for_each, insert_if_new
 
 KEYS: sql.BindParameter[Any] = sql.bindparam("keys", expanding=True)
 # As a list of states, so that an index can seek past a table's closed tickets.
@@ -33,34 +30,18 @@ _LOCK_TABLES = (
 )
 
 
-class Store:
+class Store(SqlStore):
+    migrations = schema.MIGRATIONS
+    version_table = schema.VERSION_TABLE
+
     def __init__(self, engine: AsyncEngine) -> None:
-        self._engine = engine
-        # SQLite has one writer, and makes the others poll for their turn.
-        self._one_writer = asyncio.Lock() if engine.dialect.name == "sqlite" else nullcontext()
+        super().__init__(engine)
+        self._awaits_schema = True  # The lobby listens before it calls `set_up`.
         self._look_ups = Batcher(self._look_up)
-        self._migrated = False
-        self._answering = True
-
-    def is_ready(self) -> bool:
-        """Whether the schema is in place, and the latest transaction met no outage."""
-        return self._migrated and self._answering
-
-    async def set_up(self, *, migrating: bool = True) -> None:
-        step = migrate if migrating else require_migrated
-        await step(self._engine, schema.MIGRATIONS, schema.VERSION_TABLE)
-        self._migrated = True
-
-    @asynccontextmanager
-    async def writing(self) -> AsyncIterator[AsyncConnection]:
-        with self._noting_outages():
-            async with self._one_writer, writing(self._engine) as connection:
-                yield connection
 
     async def rows(self, query: sql.Executable, **values: object) -> Sequence[Any]:
-        with self._noting_outages():
-            async with reading(self._engine) as connection:
-                return (await connection.execute(query, values)).all()
+        async with self.reading() as connection:
+            return (await connection.execute(query, values)).all()
 
     async def tickets(self, *where: sql.ColumnElement[bool]) -> list[Ticket]:
         return [*map(Ticket._make, await self.rows(sql.select(schema.tickets).where(*where)))]
@@ -95,17 +76,6 @@ class Store:
         found = {row.id: Ticket._make(row) for row in await self.rows(_TICKETS_BY_ID, keys=ids)}
         return [found.get(ticket_id) for ticket_id in ids]
 
-    @contextmanager
-    def _noting_outages(self) -> Iterator[None]:
-        if not self._migrated:
-            raise schema_missing()
-        try:
-            yield
-        except HallError:
-            self._answering = False
-            raise
-        self._answering = True
-
 
 async def fetch_tickets(
     connection: AsyncConnection, query: sql.Executable, **values: object
@@ -126,8 +96,8 @@ async def insert_new(
     connection: AsyncConnection, table: sql.Table, records: Iterable[NamedTuple]
 ) -> None:
     """Insert those that no unique index forbids."""
-    if rows := [record._asdict() for record in records]:
-        await connection.execute(_insert_new(connection.dialect.name, table), rows)
+    rows = [record._asdict() for record in records]
+    await for_each(connection, insert_if_new(connection, table), rows)
 
 
 async def save(
@@ -147,11 +117,6 @@ async def save(
     ]
     rows = [{name: new[n] for n, name in columns} | {"key": new[0]} for _, new in changed]
     await connection.execute(_update(table), rows)
-
-
-@cache
-def _insert_new(dialect: str, table: sql.Table) -> sql.Executable:
-    return (sqlite if dialect == "sqlite" else postgresql).insert(table).on_conflict_do_nothing()  # type: ignore[no-any-return]
 
 
 @cache

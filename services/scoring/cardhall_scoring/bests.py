@@ -8,9 +8,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import SoloBest
 from cardhall_domain.table import Ending, Table
+from cardhall_runtime.database.statements import Values, rows_among, upsert
 from cardhall_scoring.erased import erased_since
 from cardhall_scoring.schema import bests, rounds
-from cardhall_scoring.store import Values, rows_among, upsert
 from cardhall_wire import values
 
 MERIT = ("demerit", "moves", "duration_ms")

@@ -6,8 +6,8 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.table import Table
+from cardhall_runtime.database.statements import rows_among
 from cardhall_scoring.schema import erasures, journals
-from cardhall_scoring.store import rows_among
 
 # An erasure holds this row while it is stored, so it comes wholly before the fold's save or after.
 _HOLD_OFF_ERASURES = (

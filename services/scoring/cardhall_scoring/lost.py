@@ -18,6 +18,7 @@ from cardhall_domain.table.commands import End
 from cardhall_log import JetStreamLog
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import for_each, rows_among
 from cardhall_runtime.refusals import not_now
 from cardhall_runtime.time_limit import Overran, time_limit
 from cardhall_scoring import operations
@@ -27,7 +28,7 @@ from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.news import news_in
 from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import tables
-from cardhall_scoring.store import Store, for_each, rows_among
+from cardhall_scoring.store import Store
 from cardhall_wire import BadRecord, CannotRead, Replayer, write_record
 from cardhall_wire.records.reading import secret_among
 

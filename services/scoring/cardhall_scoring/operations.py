@@ -8,9 +8,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import ListOperationsResponse, Operation
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import Values, insert_if_new
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import operations
-from cardhall_scoring.store import Values, upsert
 
 
 def operator_id_of(caller: Caller) -> str:
@@ -49,7 +49,7 @@ def parse(note: bytes) -> Values:
 
 
 async def apply(connection: AsyncConnection, rows: list[Values]) -> None:
-    await connection.execute(upsert(connection, operations).on_conflict_do_nothing(), rows)
+    await connection.execute(insert_if_new(connection, operations), rows)
 
 
 async def listed(connection: AsyncConnection, page: Page) -> ListOperationsResponse:

@@ -8,10 +8,10 @@ from sqlalchemy import Row, Select, delete, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import GetLeaderboardResponse, Player, Rating, SoloBest
+from cardhall_runtime.database.statements import overwriting
 from cardhall_scoring.bests import MERIT, options_key
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import balances, bests, names, ratings
-from cardhall_scoring.store import overwriting
 
 MAX_BESTS_SHOWN = 50
 LOWEST_PLACE_SHOWN = 10_000

@@ -7,10 +7,15 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.table import Table
+from cardhall_runtime.database.statements import (
+    Values,
+    insert_if_new,
+    overwriting,
+    rows_among,
+)
 from cardhall_scoring.erased import erased_since
 from cardhall_scoring.places import Place, final_places, has_scored, side_of
 from cardhall_scoring.schema import ratings
-from cardhall_scoring.store import Values, overwriting, rows_among, upsert
 
 # Under the package's default model, two who tie for first gain less than the third.
 _MODEL = BradleyTerryFull()
@@ -42,7 +47,7 @@ async def rate(connection: AsyncConnection, ended: Sequence[Table]) -> None:
             continue
         rows = {player: _row(player, game, _MODEL.rating(), 0) for player in players}
         # A newcomer has no row to lock, and another stream may be rating them too.
-        newcomers = upsert(connection, ratings).on_conflict_do_nothing()
+        newcomers = insert_if_new(connection, ratings)
         await connection.execute(newcomers, list(rows.values()))
         query = _LOCK.where(ratings.c.game == game)
         for row in await rows_among(connection, query, ratings.c.player_id, players):

@@ -12,6 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import RebuildResponse, TableResult
 from cardhall_domain.rules import Catalog
 from cardhall_runtime.auth.tokens import Caller
+from cardhall_runtime.database.statements import Values
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_scoring import operations
 from cardhall_scoring.archive import DamagedChunk, archived
@@ -22,7 +23,7 @@ from cardhall_scoring.fold.saving import result_columns, write_history
 from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import chunks, holds, rounds, sittings, tables
-from cardhall_scoring.store import Store, Values
+from cardhall_scoring.store import Store
 from cardhall_wire import BadRecord, CannotRead, Replayer
 
 _PAGE_TIME_S = 2

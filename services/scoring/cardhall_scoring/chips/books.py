@@ -14,8 +14,8 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import Values, for_each, rows_among, upsert
 from cardhall_scoring.schema import balances, entries, holds
-from cardhall_scoring.store import Values, for_each, rows_among, upsert
 
 MAX_HOLD_ID_CHARACTERS = 128
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from sqlalchemy import func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall_runtime.database.statements import for_each, insert_if_new
 from cardhall_scoring import operations, schema
 from cardhall_scoring.chips.books import Books, Hold, State
 from cardhall_scoring.schema import holds
-from cardhall_scoring.store import for_each, upsert
 
 _ACTION = "DeclareRestore"
 _CLOCK_SKEW_MS = 300_000
@@ -49,7 +49,7 @@ async def forgotten(
     lost = {each.hold_id for each in suspects if each.at <= declared_at + _CLOCK_SKEW_MS}
     unknown = sorted(lost - books.holds.keys())
     closed = {"player_id": "", "amount": 0, "state": State.RELEASED, "due_at": declared_at}
-    once = upsert(connection, holds).on_conflict_do_nothing()
+    once = insert_if_new(connection, holds)
     await for_each(connection, once, [{"hold_id": hold_id, **closed} for hold_id in unknown])
     books.holds.update((await Books.lock(connection, unknown)).holds)
     return lost

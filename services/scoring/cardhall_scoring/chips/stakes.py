@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import insert_if_new
 from cardhall_runtime.refusals import not_now
 from cardhall_scoring.chips.books import (
     HOLD,
@@ -18,7 +19,7 @@ from cardhall_scoring.chips.books import (
     balance_of,
 )
 from cardhall_scoring.schema import balances, entries, holds, tables
-from cardhall_scoring.store import Store, upsert
+from cardhall_scoring.store import Store
 
 SWEEP_LIMIT = 1_000
 
@@ -63,7 +64,7 @@ async def _add_hold(
     state: State,
     due_at: int,
 ) -> bool:
-    once = upsert(connection, holds).on_conflict_do_nothing().returning(holds.c.hold_id)
+    once = insert_if_new(connection, holds).returning(holds.c.hold_id)
     row = {"hold_id": hold_id, "player_id": player_id, "amount": amount, "state": state}
     return await connection.scalar(once, {**row, "due_at": due_at}) is not None
 

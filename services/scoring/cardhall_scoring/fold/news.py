@@ -6,9 +6,9 @@ from typing import NamedTuple
 from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_domain.table import Table
 from cardhall_domain.table import events as e
+from cardhall_runtime.database.statements import Values
 from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS, Kind, is_hold_id
 from cardhall_scoring.places import final_places, has_scored, share_pot
-from cardhall_scoring.store import Values
 from cardhall_wire import BadRecord, Step, values
 
 _NEWSWORTHY = frozenset(

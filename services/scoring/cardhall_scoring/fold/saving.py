@@ -8,13 +8,13 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_log import Mark
+from cardhall_runtime.database.statements import Values, for_each, overwriting, rows_among, upsert
 from cardhall_scoring.bests import keep_bests
 from cardhall_scoring.fold.news import News, worth_of_holds
 from cardhall_scoring.fold.settling import settle
 from cardhall_scoring.fold.table import Changes, Progress
 from cardhall_scoring.ratings import rate
 from cardhall_scoring.schema import chunks, cursors, rounds, sittings, tables
-from cardhall_scoring.store import Values, for_each, overwriting, rows_among, upsert
 
 _PROGRESS = ("anchor", "archived", "frozen_reason")
 _RESULT = ("believed", "result", "worth", "ended")

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall_runtime.database.statements import rows_among
 from cardhall_scoring.chips import restored
 from cardhall_scoring.chips.books import Books, Hold, State
 from cardhall_scoring.fold.news import News, Stake
 from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import holds
-from cardhall_scoring.store import rows_among
 
 _UNSEATED = select(holds.c.hold_id).where(holds.c.state == State.BOUND)
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
+from cardhall_runtime.database.statements import Values
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_scoring.archive import pack, readable
 from cardhall_scoring.chips.books import is_hold_id
 from cardhall_scoring.fold.news import News, news_in
 from cardhall_scoring.pacing import Pacer
-from cardhall_scoring.store import Values
 from cardhall_wire import (
     BadRecord,
     CannotRead,

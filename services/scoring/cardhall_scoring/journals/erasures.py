@@ -8,10 +8,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.journal_pb2 import ErasuresNote
 from cardhall_log import LogUnavailable
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import for_each, overwriting, rows_among
 from cardhall_scoring import operations
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import bests, erasures, names, ratings
-from cardhall_scoring.store import Store, for_each, overwriting, rows_among
+from cardhall_scoring.store import Store
 
 _ERASURES_IN_A_NOTE = 100
 

@@ -13,12 +13,13 @@ from cardhall_domain.table.terms import MAX_STAKE
 from cardhall_log import LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import insert_if_new
 from cardhall_runtime.refusals import invalid
 from cardhall_scoring import operations
 from cardhall_scoring.chips.books import MINT, PLAYER, Kind, add_to_balances, balance_of
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import entries
-from cardhall_scoring.store import Store, upsert
+from cardhall_scoring.store import Store
 
 MAX_GRANTED_BALANCE = 10**15
 
@@ -84,7 +85,7 @@ async def apply(connection: AsyncConnection, notes: list[GrantsNote]) -> None:
         }
         for each in grants.values()
     ]
-    once = upsert(connection, entries).on_conflict_do_nothing()
+    once = insert_if_new(connection, entries)
     added = await connection.execute(
         once.returning(entries.c.player_id, entries.c.request_id), rows
     )
