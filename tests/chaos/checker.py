@@ -9,7 +9,7 @@ from cardhall_domain.games import installed_games
 from cardhall_domain.table import Ending, Phase
 from cardhall_domain.table import events as e
 from cardhall_rpc.tables import EncodedView
-from cardhall_scoring.fold.news import news_in
+from cardhall_scoring.fold.effects import effect_of
 from cardhall_wire import BadRecord, Replayer, encode_views, parse_record
 
 _NATURAL_ENDINGS = (Ending.COMPLETED, Ending.NOBODY_TO_PLAY)
@@ -126,9 +126,9 @@ def _check_course(steps):
 
 
 def _check_stakes(history, steps):
-    news = list(filter(None, map(news_in, steps)))
-    owners = {stake.hold_id: stake.player_id for each in news for stake in each.stakes}
-    owed = {owners[paid.hold_id]: paid.amount for each in news for paid in each.payments}
+    effects = list(filter(None, map(effect_of, steps)))
+    owners = {stake.hold_id: stake.player_id for each in effects for stake in each.stakes}
+    owed = {owners[paid.hold_id]: paid.amount for each in effects for paid in each.payments}
     if sum(history.balances.values()) != history.stake * len(history.players):
         yield Broken.STAKES, "its players have more or fewer chips than they brought"
     for player in history.players:

@@ -18,7 +18,7 @@ from cardhall_runtime.serving import Service
 from cardhall_scoring import lost, operations, players, results
 from cardhall_scoring.chips import resolving, stakes, unopened
 from cardhall_scoring.chips.audit import Audit
-from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS
+from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS
 from cardhall_scoring.chips.statement import statement
 from cardhall_scoring.journals import Copier, erasures, grants
 from cardhall_scoring.names import tidy_name

@@ -25,7 +25,7 @@ from cardhall_scoring import operations
 from cardhall_scoring.archive import last_round_of, pack
 from cardhall_scoring.continuity import Continuity, Divergence, close_diverged_tables, continuity_of
 from cardhall_scoring.fold import saving
-from cardhall_scoring.fold.news import news_in
+from cardhall_scoring.fold.effects import effect_of
 from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import tables
 from cardhall_scoring.store import Store
@@ -65,7 +65,7 @@ async def settle_some(
                 divergence = await close_diverged_tables(store, log, cursor.stream)
                 return await settler.went_back(cursor, divergence)
         if trimmed := await _trimmed_away(store, log, cursor.stream):
-            return await settler.these(cursor, trimmed)
+            return await settler.settle(cursor, trimmed)
     return SettleLostTablesResponse()
 
 
@@ -90,25 +90,25 @@ class _Settler:
             return await self._settle(connection, cursor, lost)
 
     async def went_back(
-        self, seen: saving.Cursor, divergence: Divergence
+        self, read: saving.Cursor, divergence: Divergence
     ) -> SettleLostTablesResponse:
         response, closed = SettleLostTablesResponse(more=True), list(divergence.tombstones)
         stop_at = time.monotonic() + _CALL_TIME_S
         for start in range(0, len(closed), TABLES_A_CALL):
             if time.monotonic() > stop_at:
                 return response
-            response.MergeFrom(await self.these(seen, closed[start : start + TABLES_A_CALL]))
+            response.MergeFrom(await self.settle(read, closed[start : start + TABLES_A_CALL]))
         async with self.store.writing() as connection:
-            cursor = await saving.claim(connection, seen.stream, seen.identity)
-            if cursor._replace(revision=seen.revision) == seen:  # Or another call has done this.
+            cursor = await saving.claim(connection, read.stream, read.identity)
+            if cursor._replace(revision=read.revision) == read:  # Or another call has done this.
                 places = [{"id": x, "place": place} for x, place in divergence.tombstones.items()]
                 await for_each(connection, _SKIP_TO_TOMBSTONE, places)
-                await self._rewind(connection, cursor, seen.identity, divergence.agreed_through + 1)
+                await self._rewind(connection, cursor, read.identity, divergence.agreed_through + 1)
         return response
 
-    async def these(self, seen: saving.Cursor, table_ids: list[str]) -> SettleLostTablesResponse:
+    async def settle(self, read: saving.Cursor, table_ids: list[str]) -> SettleLostTablesResponse:
         async with self.store.writing() as connection:
-            cursor = await saving.claim(connection, seen.stream, seen.identity)
+            cursor = await saving.claim(connection, read.stream, read.identity)
             lost = await rows_among(connection, _UNENDED, tables.c.table_id, table_ids)
             return await self._settle(connection, cursor, lost)
 
@@ -116,10 +116,10 @@ class _Settler:
         self, connection: AsyncConnection, cursor: saving.Cursor, lost: list[RowMapping]
     ) -> SettleLostTablesResponse:
         batch = [await _ending(connection, row, self.games) for row in lost]
-        _, doubted = await saving.save(connection, cursor, batch)
+        _, rejected = await saving.save(connection, cursor, batch)
         response = SettleLostTablesResponse(more=True)
         for changes in batch:
-            is_frozen = changes.frozen_reason is not None or changes.table_id in doubted
+            is_frozen = changes.frozen_reason is not None or changes.table_id in rejected
             (response.frozen_table_ids if is_frozen else response.table_ids).append(
                 changes.table_id
             )
@@ -163,7 +163,7 @@ async def _ending(connection: AsyncConnection, row: RowMapping, games: Catalog) 
             raise BadRecord(row["believed"], "the archive does not end with it")
         ending = decide(snapshot.table, End(now_ms(), Ending.OPERATOR))
         data, _ = write_record(snapshot, ending, row["anchor"], os.urandom)
-        changes.news += filter(None, map(news_in, replayer.feed(data)))
+        changes.effects += filter(None, map(effect_of, replayer.feed(data)))
     except BadRecord as error:
         changes.frozen_reason = ascii(str(error))[1:-1]
         return changes

@@ -32,7 +32,7 @@ _SWEEP_INTERVAL_S = 0.5
 
 
 def blocks_in_use() -> float:
-    """For the collector."""
+    """For `gc_tuning`."""
     return 300 * sum(TABLES.values.values())
 
 

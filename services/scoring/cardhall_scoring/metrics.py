@@ -35,7 +35,9 @@ COUNT_FROZEN = select(func.count()).where(
 
 
 def count_saved(saved: Iterable[Changes]) -> None:
-    moves = [row["moves"] for changes in saved for news in changes.news for row in news.rounds]
+    moves = [
+        row["moves"] for changes in saved for effect in changes.effects for row in effect.rounds
+    ]
     ROUNDS.value += len(moves)
     MOVES.value += sum(moves)
 

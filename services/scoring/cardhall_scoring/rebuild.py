@@ -17,8 +17,8 @@ from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_scoring import operations
 from cardhall_scoring.archive import DamagedChunk, archived
 from cardhall_scoring.bests import best_is_wrong
-from cardhall_scoring.chips.books import State
-from cardhall_scoring.fold.news import News, news_in
+from cardhall_scoring.chips.ledger import State
+from cardhall_scoring.fold.effects import Effect, effect_of
 from cardhall_scoring.fold.saving import result_columns, write_history
 from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.requests import Page, page_token
@@ -47,7 +47,7 @@ async def rebuild(
         response.tables += 1
         try:
             stored = await _read(store, table_id)
-            news = await _replay(table_id, stored, games)
+            effects = await _replay(table_id, stored, games)
         except BadRecord as error:
             # Without the cause, which may quote cards that stay private.
             detail = f"Its archive does not replay at record {error.number}."
@@ -56,12 +56,12 @@ async def rebuild(
             detail = f"Its archive does not replay: {error}."
             response.differences.add(table_id=table_id, detail=detail)
         else:
-            response.rounds += sum(len(each.rounds) for each in news)
-            if detail := next(_result_differences(stored, news), ""):
-                repaired = repair and await _repair(store, caller, stored, news, detail)
+            response.rounds += sum(len(each.rounds) for each in effects)
+            if detail := next(_result_differences(stored, effects), ""):
+                repaired = repair and await _repair(store, caller, stored, effects, detail)
                 response.differences.add(table_id=table_id, detail=detail, repaired=repaired)
-            elif detail := next(_payout_differences(stored, news), "") or await _best_difference(
-                store, news
+            elif detail := next(_payout_differences(stored, effects), "") or await _best_difference(
+                store, effects
             ):
                 response.differences.add(table_id=table_id, detail=detail)
         if response.tables == page.size or time.monotonic() > stop_at:
@@ -93,12 +93,12 @@ async def _read(store: Store, table_id: str) -> _Stored:
     return _Stored(records, own[0] if own else {}, *others)
 
 
-async def _replay(table_id: str, stored: _Stored, games: Catalog) -> list[News]:
-    """A frozen table is replayed as far as it was believed."""
+async def _replay(table_id: str, stored: _Stored, games: Catalog) -> list[Effect]:
+    """A frozen table is replayed as far as it was accepted."""
     frozen = stored.table.get("frozen_reason") is not None
     last = stored.table["believed"] if frozen else float("inf")
     replayer, pacer = Replayer(games, timed=time_limit), Pacer()
-    news: list[News] = []
+    effects: list[Effect] = []
     for data in stored.records:
         if (replayer.snapshot.head.number if replayer.snapshot else 0) >= last:
             break
@@ -107,23 +107,23 @@ async def _replay(table_id: str, stored: _Stored, games: Catalog) -> list[News]:
         except Overran:
             report_overrun(table_id, replayer.game)
             raise CannotRead("its game's code ran too long") from None
-        news += filter(None, map(news_in, steps))
+        effects += filter(None, map(effect_of, steps))
         if pacer.is_due():
             await pacer.give_way()
-    return news
+    return effects
 
 
-def _result_differences(stored: _Stored, news: list[News]) -> Iterator[str]:
+def _result_differences(stored: _Stored, effects: list[Effect]) -> Iterator[str]:
     if not stored.table:
         yield "It has an archive, and no result."
-    elif not news:
+    elif not effects:
         if stored.table["believed"]:
             yield "It has a result, and no archive."
     else:
-        replayed = [row for each in news for row in each.rounds]
+        replayed = [row for each in effects for row in each.rounds]
         yield from _compare("Round", ("round",), stored.rounds, replayed)
-        yield from _compare("The sitting", ("seat", "record"), stored.sittings, _sittings(news))
-        for column, value in result_columns(news[-1]).items():
+        yield from _compare("The sitting", ("seat", "record"), stored.sittings, _sittings(effects))
+        for column, value in result_columns(effects[-1]).items():
             read = _substance if column == "result" else lambda same: same
             if read(stored.table[column]) != read(value):
                 yield f"The table's column {column!r} is not what its archive gives."
@@ -140,27 +140,27 @@ def _substance(data: bytes) -> TableResult | None:
     return result
 
 
-def _payout_differences(stored: _Stored, news: list[News]) -> Iterator[str]:
+def _payout_differences(stored: _Stored, effects: list[Effect]) -> Iterator[str]:
     paid = [
         row for row in stored.holds if row["state"] == State.SETTLED and row["paid"] is not None
     ]
-    due = [{"hold_id": x.hold_id, "paid": x.amount} for each in news for x in each.payments]
+    due = [{"hold_id": x.hold_id, "paid": x.amount} for each in effects for x in each.payments]
     return _compare("The payout", ("hold_id",), paid, due)
 
 
-async def _best_difference(store: Store, news: list[News]) -> str:
-    if news and news[-1].table.terms.seats == 1:
-        played = [row for each in news for row in each.rounds]
+async def _best_difference(store: Store, effects: list[Effect]) -> str:
+    if effects and effects[-1].table.terms.seats == 1:
+        played = [row for each in effects for row in each.rounds]
         async with store.reading() as connection:
-            if await best_is_wrong(connection, news[-1].table, played):
+            if await best_is_wrong(connection, effects[-1].table, played):
                 return "The solo best that names it is not what its archive gives."
     return ""
 
 
-def _sittings(news: list[News]) -> list[Values]:
+def _sittings(effects: list[Effect]) -> list[Values]:
     rows: list[Values] = []
     seated: dict[int, Values] = {}
-    for each in news:
+    for each in effects:
         for arrival in each.arrivals:
             rows.append(arrival | {"left_at": None, "last_round": None})
             seated[arrival["seat"]] = rows[-1]
@@ -190,22 +190,22 @@ def _compare(
 
 
 async def _repair(
-    store: Store, caller: Caller, stored: _Stored, news: list[News], detail: str
+    store: Store, caller: Caller, stored: _Stored, effects: list[Effect], detail: str
 ) -> bool:
     """Only from an archive that is whole, and only if the fold has not moved on meanwhile."""
-    if not (stored.table and news) or news[-1].record != stored.table["believed"]:
+    if not (stored.table and effects) or effects[-1].record != stored.table["believed"]:
         return False
     table_id = stored.table["table_id"]
     async with store.writing() as connection:
         updated = await connection.execute(
             update(tables)
             .where(tables.c.table_id == table_id, tables.c.archived == stored.table["archived"])
-            .values(result_columns(news[-1]))
+            .values(result_columns(effects[-1]))
         )
         if not updated.rowcount:
             return False
         for table in (rounds, sittings):
             await connection.execute(delete(table).where(table.c.table_id == table_id))
-        await write_history(connection, news)
+        await write_history(connection, effects)
         await operations.record(connection, caller, "Rebuild", table_id, detail)
     return True

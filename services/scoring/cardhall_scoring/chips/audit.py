@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import AuditResponse, WatchAuditResponse
 from cardhall_log import TOMBSTONE, LogUnavailable, TableLog
 from cardhall_runtime.clock import now_ms
-from cardhall_scoring.chips.books import HOLD, MINT, OPEN_STATES, PLAYER, TABLE, Kind, State
+from cardhall_scoring.chips.ledger import HOLD, MINT, OPEN_STATES, PLAYER, TABLE, Kind, State
 from cardhall_scoring.chips.unopened import UNOPENED_AFTER_MS
 from cardhall_scoring.schema import balances, entries, holds, tables
 from cardhall_scoring.store import Store

@@ -8,7 +8,7 @@ from cardhall_log import TableLog
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import not_found, not_now, unknown_table
 from cardhall_scoring.archive import readable, records_of
-from cardhall_scoring.chips.books import OPEN_STATES, Books, Kind, State
+from cardhall_scoring.chips.ledger import OPEN_STATES, Kind, Ledger, State
 from cardhall_scoring.requests import NO_RESULT, needing_the_log
 from cardhall_scoring.schema import holds, tables
 from cardhall_scoring.store import Store
@@ -26,16 +26,16 @@ async def resolve_table(connection: AsyncConnection, table_id: str, /) -> Resolv
     there = select(holds.c.hold_id).where(
         holds.c.table_id == table_id, holds.c.state.in_(OPEN_STATES)
     )
-    books = await Books.lock(connection, (await connection.scalars(there)).all())
+    ledger = await Ledger.lock(connection, (await connection.scalars(there)).all())
     given: list[int] = []
-    for hold in books.holds.values():
+    for hold in ledger.holds.values():
         if hold.state == State.SEATED:
             given.append(table.worth[hold.hold_id])
-            books.pay(hold, given[-1], Kind.REFUND, State.RELEASED)
+            ledger.pay(hold, given[-1], Kind.REFUND, State.RELEASED)
         elif hold.state == State.BOUND:
             given.append(hold.amount)
-            books.give_back(hold, State.RELEASED)
-    await books.write()
+            ledger.give_back(hold, State.RELEASED)
+    await ledger.write()
     if table.resolved_at is None:
         await connection.execute(update(tables).where(this).values(resolved_at=now_ms()))
     return ResolveSettlementResponse(holds=len(given), chips=sum(given))
@@ -57,8 +57,8 @@ async def refuse_if_in_play(store: Store, log: TableLog, hold_id: str) -> None:
 
 
 async def resolve_hold(connection: AsyncConnection, hold_id: str, /) -> ResolveSettlementResponse:
-    books = await Books.lock(connection, [hold_id])
-    hold = books.holds.get(hold_id)
+    ledger = await Ledger.lock(connection, [hold_id])
+    hold = ledger.holds.get(hold_id)
     if hold is None:
         raise not_found("UNKNOWN_HOLD", "No hold has that id.")
     if hold.state == State.HELD:
@@ -67,6 +67,6 @@ async def resolve_hold(connection: AsyncConnection, hold_id: str, /) -> ResolveS
         raise not_now("HOLD_IN_PLAY", _IN_PLAY)
     if hold.state != State.BOUND:
         return ResolveSettlementResponse()
-    books.give_back(hold, State.RELEASED)
-    await books.write()
+    ledger.give_back(hold, State.RELEASED)
+    await ledger.write()
     return ResolveSettlementResponse(holds=1, chips=hold.amount)

@@ -1,7 +1,7 @@
 """Stakes after the database has been restored from a backup.
 
 The log seats holds that such a database has never heard of, which would freeze their tables. Once
-an operator has declared the restore, a seat taken before it is believed and its stake taken again.
+an operator has declared the restore, a seat taken before it is accepted and its stake taken again.
 """
 
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_runtime.database.statements import for_each, insert_if_new
 from cardhall_scoring import operations, schema
-from cardhall_scoring.chips.books import Books, Hold, State
+from cardhall_scoring.chips.ledger import Hold, Ledger, State
 from cardhall_scoring.schema import holds
 
 _ACTION = "DeclareRestore"
@@ -28,30 +28,30 @@ class Seating(NamedTuple):
 async def declare(connection: AsyncConnection, operator_id: str, note: str) -> int:
     """Give back every unbound hold, since its ticket is stale, and return how many there were."""
     unbound = await connection.scalars(select(holds.c.hold_id).where(holds.c.state == State.HELD))
-    books = await Books.lock(connection, unbound.all())
-    held = [hold for hold in books.holds.values() if hold.state == State.HELD]
+    ledger = await Ledger.lock(connection, unbound.all())
+    held = [hold for hold in ledger.holds.values() if hold.state == State.HELD]
     for hold in held:
-        books.give_back(hold, State.RELEASED)
-    await books.write()
+        ledger.give_back(hold, State.RELEASED)
+    await ledger.write()
     await connection.execute(update(schema.journals).values(restored=True))
     await operations.add(connection, operator_id, _ACTION, "", note)
     return len(held)
 
 
 async def forgotten(
-    books: Books, connection: AsyncConnection, seatings: Collection[Seating]
+    ledger: Ledger, connection: AsyncConnection, seatings: Collection[Seating]
 ) -> set[str]:
-    """The holds among these that a declared restore has lost. Each is left in `books`, closed."""
-    suspects = [each for each in seatings if _was_never_bound(books.holds.get(each.hold_id))]
+    """The holds among these that a declared restore has lost. Each is left in `ledger`, closed."""
+    suspects = [each for each in seatings if _was_never_bound(ledger.holds.get(each.hold_id))]
     declared_at = await connection.scalar(_DECLARED_AT) if suspects else None
     if declared_at is None:
         return set()
     lost = {each.hold_id for each in suspects if each.at <= declared_at + _CLOCK_SKEW_MS}
-    unknown = sorted(lost - books.holds.keys())
+    unknown = sorted(lost - ledger.holds.keys())
     closed = {"player_id": "", "amount": 0, "state": State.RELEASED, "due_at": declared_at}
     once = insert_if_new(connection, holds)
     await for_each(connection, once, [{"hold_id": hold_id, **closed} for hold_id in unknown])
-    books.holds.update((await Books.lock(connection, unknown)).holds)
+    ledger.holds.update((await Ledger.lock(connection, unknown)).holds)
     return lost
 
 

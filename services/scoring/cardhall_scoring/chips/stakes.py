@@ -10,11 +10,11 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import insert_if_new
 from cardhall_runtime.refusals import not_now
-from cardhall_scoring.chips.books import (
+from cardhall_scoring.chips.ledger import (
     HOLD,
     PLAYER,
-    Books,
     Kind,
+    Ledger,
     State,
     balance_of,
 )
@@ -72,7 +72,7 @@ async def _add_hold(
 async def _renew(
     connection: AsyncConnection, hold_id: str, player_id: str, amount: int, due_at: int
 ) -> None:
-    known = (await Books.lock(connection, [hold_id])).holds[hold_id]
+    known = (await Ledger.lock(connection, [hold_id])).holds[hold_id]
     if known.player_id and (known.player_id, known.amount) != (player_id, amount):
         sentence = "That hold_id is in use for another player or amount."
         raise HallError(grpc.StatusCode.ALREADY_EXISTS, "HOLD_ID_REUSED", sentence)
@@ -86,7 +86,7 @@ async def _renew(
 
 async def bind(connection: AsyncConnection, table_id: str, hold_ids: Sequence[str]) -> list[str]:
     """The holds that are no longer good. If there are none, all are bound."""
-    now, locked = now_ms(), (await Books.lock(connection, hold_ids)).holds.values()
+    now, locked = now_ms(), (await Ledger.lock(connection, hold_ids)).holds.values()
     free = {each.hold_id for each in locked if each.state == State.HELD and each.due_at > now}
     ours = {each.hold_id for each in locked if each.table_id == table_id}
     ours -= {each.hold_id for each in locked if each.state == State.RELEASED}
@@ -107,13 +107,13 @@ async def bind(connection: AsyncConnection, table_id: str, hold_ids: Sequence[st
 async def release(connection: AsyncConnection, hold_id: str) -> None:
     if await _add_hold(connection, hold_id, "", 0, State.RELEASED, now_ms()):
         return
-    books = await Books.lock(connection, [hold_id])
-    known = books.holds[hold_id]
+    ledger = await Ledger.lock(connection, [hold_id])
+    known = ledger.holds[hold_id]
     if known.state in (State.BOUND, State.SEATED):
         raise not_now("HOLD_BOUND", "That stake is bound to a table, which will settle it.")
     if known.state == State.HELD:
-        books.give_back(known, State.RELEASED)
-        await books.write()
+        ledger.give_back(known, State.RELEASED)
+        await ledger.write()
 
 
 async def sweep(store: Store) -> int:
@@ -130,11 +130,11 @@ async def sweep(store: Store) -> int:
         found = late.union(await connection.scalars(expired.limit(SWEEP_LIMIT)))
     if found:
         async with store.writing() as connection:
-            books = await Books.lock(connection, found)
-            for each in books.holds.values():
+            ledger = await Ledger.lock(connection, found)
+            for each in ledger.holds.values():
                 if each.state == State.HELD and each.due_at <= now:
-                    books.give_back(each, State.RELEASED)
+                    ledger.give_back(each, State.RELEASED)
                 elif each.state == State.BOUND and each.hold_id in late:
-                    books.give_back(each, State.SETTLED)
-            await books.write()
+                    ledger.give_back(each, State.SETTLED)
+            await ledger.write()
     return len(found)

@@ -4,7 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import LedgerEntry, ListLedgerEntriesResponse
-from cardhall_scoring.chips.books import PLAYER
+from cardhall_scoring.chips.ledger import PLAYER
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import entries
 

@@ -19,7 +19,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_runtime.telemetry import troubles
-from cardhall_scoring.chips.books import Books, State
+from cardhall_scoring.chips.ledger import Ledger, State
 from cardhall_scoring.continuity import Continuity, continuity_of
 from cardhall_scoring.fold import saving
 from cardhall_scoring.schema import holds, tables
@@ -100,9 +100,9 @@ async def _give_up(store: Store, log: JetStreamLog, table_id: str) -> bool:
     # Asked again after the log, since a table that was trimmed meanwhile had been stored first.
     there = select(holds.c.hold_id).where(*_WAITS, holds.c.table_id == table_id)
     async with store.writing() as connection:
-        books = await Books.lock(connection, (await connection.scalars(there)).all())
-        for hold in books.holds.values():
+        ledger = await Ledger.lock(connection, (await connection.scalars(there)).all())
+        for hold in ledger.holds.values():
             if hold.state == State.BOUND:
-                books.give_back(hold, State.RELEASED)
-        await books.write()
+                ledger.give_back(hold, State.RELEASED)
+        await ledger.write()
     return True

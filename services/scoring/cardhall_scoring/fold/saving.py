@@ -10,7 +10,7 @@ from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_log import Mark
 from cardhall_runtime.database.statements import Values, for_each, overwriting, rows_among, upsert
 from cardhall_scoring.bests import keep_bests
-from cardhall_scoring.fold.news import News, worth_of_holds
+from cardhall_scoring.fold.effects import Effect, worth_of_holds
 from cardhall_scoring.fold.settling import settle
 from cardhall_scoring.fold.table import Changes, Progress
 from cardhall_scoring.ratings import rate
@@ -140,14 +140,14 @@ async def save(
     revision = await connection.scalar(_COMPARE_AND_SET, compared)
     if revision is None:
         raise Overtaken
-    believed, doubted = await settle(connection, batch)
+    accepted, rejected = await settle(connection, batch)
     await for_each(connection, _ADD_CHUNK, [row for each in batch for row in each.chunks])
-    await write_history(connection, believed)
-    ended = [news.table for news in believed if news.table.ending]
+    await write_history(connection, accepted)
+    ended = [effect.table for effect in accepted if effect.table.ending]
     await rate(connection, ended)
     await keep_bests(connection, ended)
-    await _write_tables(connection, cursor.stream, batch, believed, doubted)
-    return cursor._replace(revision=revision), doubted
+    await _write_tables(connection, cursor.stream, batch, accepted, rejected)
+    return cursor._replace(revision=revision), rejected
 
 
 async def advance(
@@ -160,18 +160,18 @@ async def advance(
     return cursor._replace(sequence=moved.scalar_one(), unread=unread, mark=mark)
 
 
-async def write_history(connection: AsyncConnection, news: Sequence[News]) -> None:
-    await for_each(connection, _ADD_ROUND, [row for each in news for row in each.rounds])
-    await for_each(connection, _ADD_SITTING, [row for each in news for row in each.arrivals])
-    await for_each(connection, _DEPART, [row for each in news for row in each.departures])
+async def write_history(connection: AsyncConnection, effects: Sequence[Effect]) -> None:
+    await for_each(connection, _ADD_ROUND, [row for each in effects for row in each.rounds])
+    await for_each(connection, _ADD_SITTING, [row for each in effects for row in each.arrivals])
+    await for_each(connection, _DEPART, [row for each in effects for row in each.departures])
 
 
-def result_columns(news: News) -> Values:
+def result_columns(effect: Effect) -> Values:
     return {
-        "believed": news.record,
-        "result": news.result,
-        "worth": worth_of_holds(news.table),
-        "ended": news.table.ending is not None,
+        "believed": effect.record,
+        "result": effect.result,
+        "worth": worth_of_holds(effect.table),
+        "ended": effect.table.ending is not None,
     }
 
 
@@ -179,10 +179,10 @@ async def _write_tables(
     connection: AsyncConnection,
     stream: int,
     batch: Sequence[Changes],
-    believed: Sequence[News],
-    doubted: dict[str, str],
+    accepted: Sequence[Effect],
+    rejected: dict[str, str],
 ) -> None:
-    latest = {news.table.terms.table_id: news for news in believed}
+    latest = {effect.table.terms.table_id: effect for effect in accepted}
     with_result: list[Values] = []
     without: list[Values] = []
     for changes in batch:
@@ -191,10 +191,10 @@ async def _write_tables(
             "stream": stream,
             "anchor": changes.anchor,
             "archived": changes.archived,
-            "frozen_reason": doubted.get(changes.table_id, changes.frozen_reason),
+            "frozen_reason": rejected.get(changes.table_id, changes.frozen_reason),
         }
-        if news := latest.get(changes.table_id):
-            with_result.append(row | result_columns(news))
+        if effect := latest.get(changes.table_id):
+            with_result.append(row | result_columns(effect))
         else:
             without.append(row | _blank_result(changes))
     if with_result:
@@ -206,5 +206,5 @@ async def _write_tables(
 def _blank_result(changes: Changes) -> Values:
     """Stored only for a table that is frozen at its opening, whose players will want to know."""
     blank = TableResult(table_id=changes.table_id).SerializeToString()
-    result = changes.news[0].result if changes.news else blank
+    result = changes.effects[0].result if changes.effects else blank
     return {"believed": 0, "result": result, "worth": {}, "ended": False}

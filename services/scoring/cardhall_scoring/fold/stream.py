@@ -187,12 +187,12 @@ class StreamFold:
         changed = await self._fold(entries)
         touched = loaded | changed
         while batch := self._collect(changed):
-            doubted = await self._save(batch)
-            for table_id, reason in doubted.items():
+            rejected = await self._save(batch)
+            for table_id, reason in rejected.items():
                 self._tables[table_id].freeze(reason)
-            self._report(each for each in batch if each.table_id not in doubted)
-            metrics.count_saved(each for each in batch if each.table_id not in doubted)
-            changed = set(doubted)
+            self._report(each for each in batch if each.table_id not in rejected)
+            metrics.count_saved(each for each in batch if each.table_id not in rejected)
+            changed = set(rejected)
         for table_id in touched:
             if table_id in self._unreadable or not self._tables[table_id].is_live:
                 del self._tables[table_id]
@@ -247,15 +247,15 @@ class StreamFold:
         # If a commit that seemed to fail was stored, the next try finds itself overtaken.
         async def write() -> tuple[Cursor, dict[str, str]]:
             async with self._store.writing() as connection:
-                cursor, doubted = await saving.save(connection, self._cursor, batch)
-                return await saving.advance(connection, cursor, unread, self._mark), doubted
+                cursor, rejected = await saving.save(connection, self._cursor, batch)
+                return await saving.advance(connection, cursor, unread, self._mark), rejected
 
-        self._cursor, doubted = await _patiently(write)
-        return doubted
+        self._cursor, rejected = await _patiently(write)
+        return rejected
 
     def _report(self, saved: Iterable[Changes]) -> None:
         for changes in saved:
-            if changes.news:
+            if changes.effects:
                 _log.debug("Scored", extra={"table_id": changes.table_id})
             if changes.frozen_reason and changes.table_id not in self._frozen:
                 # Without the reason, which may quote cards that stay private.

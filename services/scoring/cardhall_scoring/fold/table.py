@@ -8,8 +8,8 @@ from cardhall_domain.rules import Catalog
 from cardhall_runtime.database.statements import Values
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_scoring.archive import pack, readable
-from cardhall_scoring.chips.books import is_hold_id
-from cardhall_scoring.fold.news import News, news_in
+from cardhall_scoring.chips.ledger import is_hold_id
+from cardhall_scoring.fold.effects import Effect, effect_of
 from cardhall_scoring.pacing import Pacer
 from cardhall_wire import (
     BadRecord,
@@ -43,7 +43,7 @@ class Changes:
     archived: int = 0
     frozen_reason: str | None = None
     chunks: list[Values] = field(default_factory=list)
-    news: list[News] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
     turned_away: list[str] = field(default_factory=list)
 
 
@@ -162,7 +162,7 @@ class TableFold:
             raise BadRecord(record.number, "the records before it are missing")
 
     async def _replay(self, records: list[bytes], is_new: bool) -> None:
-        """A round is believed whole or not at all."""
+        """A round is accepted whole or not at all."""
         steps: list[Step] = []
         self._replayer.secret = revealed_secret(parse_record(records[-1]))
         try:
@@ -178,8 +178,8 @@ class TableFold:
         table = steps[-1].snapshot.table
         if table.terms.table_id != self._table_id:
             raise BadRecord(self._number, "it belongs to another table")
-        if is_new and (news := [each for each in map(news_in, steps) if each]):
-            self._changing().news += news
+        if is_new and (effects := [each for each in map(effect_of, steps) if each]):
+            self._changing().effects += effects
             self._archive(table.round_number)
             self._anchor = None if table.ending else self._dealt_at
 

@@ -16,7 +16,7 @@ from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import insert_if_new
 from cardhall_runtime.refusals import invalid
 from cardhall_scoring import operations
-from cardhall_scoring.chips.books import MINT, PLAYER, Kind, add_to_balances, balance_of
+from cardhall_scoring.chips.ledger import MINT, PLAYER, Kind, add_to_balances, balance_of
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import entries
 from cardhall_scoring.store import Store

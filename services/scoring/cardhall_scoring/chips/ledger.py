@@ -60,7 +60,7 @@ _LOCK = select(holds).order_by(holds.c.hold_id).with_for_update()
 _CHANGE = update(holds).where(holds.c.hold_id == bindparam("changed"))
 
 
-class Books:
+class Ledger:
     """Some holds, locked for one transaction, and the transfers that it will write."""
 
     def __init__(self, connection: AsyncConnection, locked: dict[str, Hold]) -> None:

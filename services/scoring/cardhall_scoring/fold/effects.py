@@ -7,11 +7,11 @@ from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_domain.table import Table
 from cardhall_domain.table import events as e
 from cardhall_runtime.database.statements import Values
-from cardhall_scoring.chips.books import MAX_HOLD_ID_CHARACTERS, Kind, is_hold_id
+from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS, Kind, is_hold_id
 from cardhall_scoring.places import final_places, has_scored, share_pot
 from cardhall_wire import BadRecord, Step, values
 
-_NEWSWORTHY = frozenset(
+_EVENTS_WITH_EFFECTS = frozenset(
     {e.Opened, e.Seated, e.Vacated, e.Replaced, e.RoundScored, e.RoundVoided, e.Ended}
 )
 _YEAR_9999_MS = 253_370_764_800_000
@@ -30,7 +30,9 @@ class Payment(NamedTuple):
 
 
 @dataclass(slots=True)
-class News:
+class Effect:
+    """The rows and transfers that one record leads to."""
+
     record: int
     table: Table
     result: bytes
@@ -42,31 +44,31 @@ class News:
     payments: list[Payment] = field(default_factory=list)
 
 
-def news_in(step: Step) -> News | None:
+def effect_of(step: Step) -> Effect | None:
     """None for most records, which change no result. Raises `BadRecord`."""
-    if _NEWSWORTHY.isdisjoint(map(type, step.events)):
+    if _EVENTS_WITH_EFFECTS.isdisjoint(map(type, step.events)):
         return None
     table, number = step.snapshot.table, step.snapshot.head.number
     if not 0 <= table.opened_at <= table.at < _YEAR_9999_MS:
         raise BadRecord(number, "its time is not on the calendar")
-    news = News(number, table, _result(table).SerializeToString(deterministic=True))
+    effect = Effect(number, table, _result(table).SerializeToString(deterministic=True))
     for event in step.events:
         match event:
             case e.Seated() if event.player:
-                _arrive(news, event)
+                _arrive(effect, event)
             case e.Replaced():
-                _depart(news, event.seat)
+                _depart(effect, event.seat)
             case e.Vacated():
-                _depart(news, event.seat)
+                _depart(effect, event.seat)
                 if event.hold and _is_for_chips(table):
-                    news.payments.append(_cashed_out(table, event.hold, event.stack))
+                    effect.payments.append(_cashed_out(table, event.hold, event.stack))
             case e.RoundScored() | e.RoundVoided():
-                news.rounds.append(_round(table))
+                effect.rounds.append(_round(table))
             case e.Ended():
                 for standing in event.standings:
-                    _depart(news, standing.seat)
-                news.payments += _final_payments(table)
-    return news
+                    _depart(effect, standing.seat)
+                effect.payments += _final_payments(table)
+    return effect
 
 
 def worth_of_holds(table: Table) -> dict[str, int]:
@@ -79,21 +81,21 @@ def _is_for_chips(table: Table) -> bool:
     return bool(table.terms.stake) and not table.terms.practice
 
 
-def _arrive(news: News, event: e.Seated) -> None:
-    table = news.table
+def _arrive(effect: Effect, event: e.Seated) -> None:
+    table = effect.table
     if not is_hold_id(event.player) or (event.hold and not is_hold_id(event.hold)):
         cause = f"an id is not up to {MAX_HOLD_ID_CHARACTERS} printable characters"
-        raise BadRecord(news.record, cause)
+        raise BadRecord(effect.record, cause)
     for_chips = _is_for_chips(table)
     if for_chips:
         if table.terms.game.cash and event.stack != event.stake:
-            raise BadRecord(news.record, "a stack is not the stake that bought it")
-        news.stakes.append(Stake(event.hold, event.player, event.stake))
-    news.arrivals.append(
+            raise BadRecord(effect.record, "a stack is not the stake that bought it")
+        effect.stakes.append(Stake(event.hold, event.player, event.stake))
+    effect.arrivals.append(
         {
             "table_id": table.terms.table_id,
             "seat": event.seat,
-            "record": news.record,
+            "record": effect.record,
             "player_id": event.player,
             "hold_id": event.hold if for_chips else "",
             "sat_at": event.at,
@@ -102,13 +104,13 @@ def _arrive(news: News, event: e.Seated) -> None:
     )
 
 
-def _depart(news: News, seat: int) -> None:
-    table = news.table
-    news.departures.append(
+def _depart(effect: Effect, seat: int) -> None:
+    table = effect.table
+    effect.departures.append(
         {
             "from_table": table.terms.table_id,
             "from_seat": seat,
-            "by_record": news.record,
+            "by_record": effect.record,
             "left_at": table.at,
             "last_round": table.round_number,
         }
