@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 from cardhall.v1 import lobby_pb2 as pb
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
-from cardhall_lobby import schema
-from cardhall_lobby.records import State, Ticket, new_ticket_id
-from cardhall_lobby.store import insert_new
+from cardhall_lobby.storage import schema
+from cardhall_lobby.storage.store import insert_new
+from cardhall_lobby.tickets import State, Ticket, new_ticket_id
 from cardhall_local.hall import LocalHall
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.retry import retrying

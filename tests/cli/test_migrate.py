@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from sqlalchemy import select
 
 from cardhall_cli.main import main
-from cardhall_lobby.store import Store as LobbyStore
+from cardhall_lobby.storage.store import Store as LobbyStore
 from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.database import open_engine

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall.v1.log_pb2 import Record
 from cardhall_cli.main import main
-from cardhall_lobby.store import Store as LobbyStore
+from cardhall_lobby.storage.store import Store as LobbyStore
 from cardhall_local.folder import DataFolder
 from cardhall_log import LogRefused, connect
 from cardhall_runtime.database import MigrationError, open_engine

@@ -14,8 +14,8 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 from cardhall_cli.locate import existing_folder
 from cardhall_cli.operating import login, note_option, show, tidy
 from cardhall_cli.options import json_option
-from cardhall_lobby import schema as lobby_schema
-from cardhall_lobby.restored import end_stale_tickets
+from cardhall_lobby.storage import schema as lobby_schema
+from cardhall_lobby.storage.restored import end_stale_tickets
 from cardhall_local.folder import DataFolder
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff

@@ -13,7 +13,7 @@ from cardhall_rpc.errors import HallError
 MAX_BATCH = 256
 MAX_BACKLOG = 20_000
 
-# A transaction costs as much as several joins, so in a busy lobby calls wait for company. gRPC
+# A transaction costs as much as several joins, so in a busy lobby calls wait to share one. gRPC
 # lets in about one call for each turn of the loop, so without a rest batches stay tiny.
 _SHORTEST_REST_S = 0.03
 _LONGEST_REST_S = 0.25

@@ -1,11 +1,8 @@
 """The lobby's refusals."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from cardhall_domain.refusal import Reason, Refusal
+from cardhall_domain.refusal import Reason
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.refusals import error_for, not_found, not_now, unavailable
+from cardhall_runtime.refusals import not_found, not_now, unavailable
 
 NOT_YOUR_TABLE = "You have not sat at that table in the last hour."
 
@@ -20,12 +17,3 @@ def unknown_ticket() -> HallError:
 
 def seat_pending() -> HallError:
     return unavailable("SEAT_PENDING", "Your seat is still being arranged. Ask again shortly.")
-
-
-@contextmanager
-def checking_terms() -> Iterator[None]:
-    """Give the domain's refusals of a game, seats, options, timing or stake their status."""
-    try:
-        yield
-    except Refusal as refusal:
-        raise error_for(refusal) from None

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import sqlalchemy as sql
 from grpc import StatusCode
 
-from cardhall_lobby import schema
 from cardhall_lobby.batching import MAX_BATCH
 from cardhall_lobby.peers import Refused, Scoring
 from cardhall_lobby.settings import LobbySettings
-from cardhall_lobby.store import Store, insert_new
+from cardhall_lobby.storage import schema
+from cardhall_lobby.storage.store import Store, insert_new
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import GUEST_PREFIX
 from cardhall_runtime.clock import now_ms

@@ -5,15 +5,15 @@ from contextlib import AsyncExitStack, suppress
 
 from cardhall.v1 import lobby_pb2
 from cardhall_domain.games import installed_games
-from cardhall_lobby.api import ACCESS, Lobby
-from cardhall_lobby.chores import SWEEP_PAUSE_S, Chores, repeat
+from cardhall_lobby.api.service import ACCESS, Lobby
 from cardhall_lobby.guests import Guests
 from cardhall_lobby.peers import Scoring, Tables
-from cardhall_lobby.pooling import Pooling
-from cardhall_lobby.pools import load_pools
+from cardhall_lobby.pools.config import load_pools
+from cardhall_lobby.seating.background import SWEEP_PAUSE_S, BackgroundJobs, repeat
+from cardhall_lobby.seating.pooling import Pooling
+from cardhall_lobby.seating.workflow import SeatingWorkflow
 from cardhall_lobby.settings import LobbySettings
-from cardhall_lobby.store import Store
-from cardhall_lobby.usher import Usher
+from cardhall_lobby.storage.store import Store
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
@@ -27,7 +27,7 @@ _SLOW_TICK_S = 2
 
 
 def blocks_in_use() -> float:
-    """For the collector. The lobby keeps its state in the database."""
+    """For `gc_tuning`. The lobby keeps its state in the database."""
     return 0
 
 
@@ -47,24 +47,24 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
             open_channel(settings.scoring_address, settings.authorities)
         )
         scoring = Scoring(to_scoring, token)
-        usher = Usher(store, settings, pools, Tables(to_tables, token), scoring)
-        stack.push_async_callback(usher.stop)
-        pooling, guests = Pooling(store, settings, usher), Guests(store, settings, scoring)
-        lobby = Lobby(settings, tokens, store, pools, usher, pooling, guests)
+        seating = SeatingWorkflow(store, settings, pools, Tables(to_tables, token), scoring)
+        stack.push_async_callback(seating.stop)
+        pooling, guests = Pooling(store, settings, seating), Guests(store, settings, scoring)
+        lobby = Lobby(settings, tokens, store, pools, seating, pooling, guests)
         service = Service(lobby_pb2.DESCRIPTOR.services_by_name["LobbyService"], lobby, ACCESS)
         await stack.enter_async_context(serve(settings, tokens, [service], ready=store.is_ready))
         if not await _set_up(store, settings, stop):
             return
-        chores = Chores(store, settings, pools, usher)
+        jobs = BackgroundJobs(store, settings, pools, seating)
         tasks = [
-            asyncio.create_task(repeat(chore, pause_s))
-            for chore, pause_s in (
+            asyncio.create_task(repeat(job, pause_s))
+            for job, pause_s in (
                 (pooling.wake_watchers, _WATCH_POLL_S),
-                (chores.finish_tickets, _TICK_S),
-                (chores.pass_time, _TICK_S),
-                (chores.seek_vacancies, _TICK_S),
-                (chores.sweep, SWEEP_PAUSE_S),
-                (chores.forget_tables, _SLOW_TICK_S),
+                (jobs.finish_tickets, _TICK_S),
+                (jobs.match_waiting, _TICK_S),
+                (jobs.seek_vacancies, _TICK_S),
+                (jobs.sweep, SWEEP_PAUSE_S),
+                (jobs.forget_tables, _SLOW_TICK_S),
                 (guests.catch_up, _SLOW_TICK_S),
             )
         ]

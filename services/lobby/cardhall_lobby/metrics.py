@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from cardhall_lobby.records import State, Ticket
+from cardhall_lobby.tickets import State, Ticket
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.telemetry.metrics import Histogram
 

@@ -16,7 +16,8 @@ from cardhall.v1.table_pb2 import GetViewRequest
 from cardhall.v1.table_pb2_grpc import TableServiceStub
 from cardhall.v1.view_pb2 import TableView
 from cardhall_lobby.batching import Batcher
-from cardhall_lobby.records import HALL_FULL, Table, Ticket
+from cardhall_lobby.tables import Table
+from cardhall_lobby.tickets import HALL_FULL, Ticket
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
@@ -42,7 +43,7 @@ class Refused(HallError):
     """A service's own considered answer. After any other failure the outcome is in doubt."""
 
 
-def _judged(error: HallError, service: str) -> HallError:
+def _classified(error: HallError, service: str) -> HallError:
     if error.code in _ANSWERS and error.reason != error.code.name:
         return Refused(error.code, error.reason, error.message, error.metadata)
     if error.reason == HALL_FULL:
@@ -96,7 +97,7 @@ class Tables:
                 give_up_after_s=_PATIENCE_S,
             )
         except HallError as error:
-            raise _judged(error, "table") from error
+            raise _classified(error, "table") from error
 
 
 def _entrant(ticket: Ticket) -> admin.Entrant:
@@ -169,4 +170,4 @@ class Scoring:
         try:
             return await method(request, metadata=bearer(self._token()), timeout=timeout)
         except grpc.aio.AioRpcError as error:
-            raise _judged(HallError.from_rpc(error), "scoring") from error
+            raise _classified(HallError.from_rpc(error), "scoring") from error

@@ -1,0 +1,1 @@
+"""LobbyService: checking requests and writing responses."""

@@ -1,0 +1,107 @@
+"""Records and pools as the API shows them."""
+
+from typing import Any
+
+from cardhall.v1 import lobby_pb2 as pb
+from cardhall_domain.rules import AnyGame, Option
+from cardhall_lobby.pools.config import Pool, Pools
+from cardhall_lobby.tables import Table
+from cardhall_lobby.tickets import CANCELLED, EXPIRED, Place, State, Ticket
+
+_STATES: dict[str, pb.TicketState.ValueType] = {
+    State.ENTERING: pb.TICKET_STATE_WAITING,
+    State.WAITING: pb.TICKET_STATE_WAITING,
+    State.MATCHED: pb.TICKET_STATE_MATCHED,
+}
+_ENDINGS = {CANCELLED.reason: pb.TICKET_STATE_CANCELLED, EXPIRED.reason: pb.TICKET_STATE_EXPIRED}
+
+
+def seat(ticket: Ticket, invite_code: str = "") -> pb.TableSeat:
+    return pb.TableSeat(
+        table_id=ticket.table_id or "",
+        seat=ticket.seat,
+        game=ticket.game,
+        stake=ticket.stake,
+        pool=ticket.pool,
+        invite_code=invite_code,
+    )
+
+
+def ticket(place: Place) -> pb.Ticket:
+    stored = place.ticket
+    message = pb.Ticket(
+        ticket_id=stored.id,
+        position=place.position,
+        state=_STATES.get(stored.state) or _ENDINGS.get(stored.reason, pb.TICKET_STATE_CLOSED),
+        game=stored.game,
+        pool=stored.pool,
+        stake=stored.stake,
+        message=stored.message,
+    )
+    if stored.is_unmatched:
+        message.expires_at.FromMilliseconds(stored.expires_at)
+    return message
+
+
+def seat_or_ticket(place: Place) -> dict[str, Any]:
+    """The `place` of a response."""
+    if place.ticket.state == State.SEATED:
+        return {"seat": seat(place.ticket)}
+    return {"ticket": ticket(place)}
+
+
+def listed(table: Table) -> pb.ListedTable:
+    message = pb.ListedTable(
+        table_id=table.id,
+        game=table.game,
+        pool=table.pool,
+        stake=table.stake,
+        seats=table.seats,
+        bots=len(table.bot_seats),
+        player_ids=table.players,
+    )
+    message.opened_at.FromMilliseconds(table.created_at)
+    return message
+
+
+def game_list(pools: Pools) -> pb.ListGamesResponse:
+    return pb.ListGamesResponse(games=[_game(game, pools) for game in pools.games])
+
+
+def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
+    return pb.GameInfo(
+        name=game.name,
+        title=game.title,
+        min_seats=game.seats[0],
+        max_seats=game.seats[-1],
+        default_seats=game.usual_seats,
+        cash=game.cash,
+        options=map(_option, game.options),
+        pools=map(_pool, pools.of(game)),
+    )
+
+
+def _option(option: Option) -> pb.GameOption:
+    return pb.GameOption(
+        name=option.name,
+        description=option.help,
+        default_value=option.default,
+        choices=option.words,
+        min=option.numbers[0] if option.numbers else None,
+        max=option.numbers[-1] if option.numbers else None,
+    )
+
+
+def _pool(pool: Pool) -> pb.Pool:
+    message = pb.Pool(
+        name=pool.name,
+        stake=pool.stake,
+        seats=pool.seats,
+        options=pool.options,
+        by_level=pool.level is not None,
+    )
+    if pool.turn_ms is not None:
+        message.turn_timeout.FromMilliseconds(pool.turn_ms)
+    if pool.bots_after_ms is not None:
+        message.bots_after.FromMilliseconds(pool.bots_after_ms)
+    return message

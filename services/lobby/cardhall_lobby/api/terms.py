@@ -1,0 +1,33 @@
+"""Checking the terms that a player chose for a table."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from cardhall_domain.refusal import Refusal
+from cardhall_domain.rules import AnyGame
+from cardhall_domain.table.terms import settle_game
+from cardhall_runtime.refusals import error_for, rules_failed
+from cardhall_runtime.time_limit import Overran, report_fault, time_limit
+
+
+@contextmanager
+def checking_terms() -> Iterator[None]:
+    """Give the domain's refusals of a game, seats, options, timing or stake their status."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise error_for(refusal) from None
+
+
+def settle_in_time(
+    game: AnyGame, seats: int, options: Mapping[str, str]
+) -> tuple[int, dict[str, str]]:
+    """`settle_game`, but a game that raises or runs too long is named, and the call refused."""
+    try:
+        with time_limit(game.name):
+            return settle_game(game, seats, options)
+    except Refusal:
+        raise
+    except (Exception, Overran) as error:
+        report_fault("", game.name, error)
+        raise rules_failed() from None

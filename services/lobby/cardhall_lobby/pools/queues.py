@@ -1,0 +1,343 @@
+"""A pool's queue. Whatever callers ask of it at once is one transaction, which ends by matching."""
+
+import secrets
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple, TypeAlias
+
+import sqlalchemy as sql
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from cardhall_lobby.batching import Batcher
+from cardhall_lobby.pools import matching
+from cardhall_lobby.pools.config import Level, Pool
+from cardhall_lobby.settings import LobbySettings
+from cardhall_lobby.storage import schema
+from cardhall_lobby.storage.store import (
+    KEYS,
+    Store,
+    fetch_tickets,
+    fetch_tickets_by_id,
+    insert_new,
+    lock_tables,
+    save,
+)
+from cardhall_lobby.tables import Table
+from cardhall_lobby.tickets import Announce, Change, Place, State, Ticket
+from cardhall_log import new_table_id
+from cardhall_runtime.clock import now_ms
+
+EXACT_PLACES = 100
+_SEEKERS_A_TICK = 32
+_SEEKERS_A_STATEMENT = 8
+_VACANT_TABLES_A_BATCH = 64
+
+_LOT = secrets.SystemRandom()
+_ticket, _table, _queue = schema.tickets.c, schema.tables.c, schema.queues.c
+_NAME: sql.BindParameter[str] = sql.bindparam("queue_name")
+_LOCK = sql.select(_queue.issued).where(_queue.name == _NAME).with_for_update()
+_COUNT = schema.queues.update().where(_queue.name == _NAME)
+_BY_SLOT = sql.select(schema.tickets).where(
+    _ticket.player_id.in_(KEYS), _ticket.slot == sql.bindparam("wanted")
+)
+_BY_REQUEST = sql.select(schema.tickets).where(_ticket.request_key.in_(KEYS))
+_FRONT = (
+    sql.select(schema.tickets)
+    .where(_ticket.waiting_in == _NAME)
+    .order_by(_ticket.number)
+    .limit(EXACT_PLACES)
+)
+_FRONT_NUMBERS = _FRONT.with_only_columns(_ticket.number)
+_FULLEST = (
+    sql.select(_table.id)
+    .where(_table.fills_from == _NAME, _table.free_seats > 0)
+    .order_by(_table.free_seats)
+    .limit(_VACANT_TABLES_A_BATCH)
+)
+
+
+class _Amend(NamedTuple):
+    ticket_id: str
+    change: Change
+
+
+class _Counter(NamedTuple):
+    name: str
+    issued: int = 0
+
+
+_Request: TypeAlias = Ticket | _Amend | None
+
+
+class Queue:
+    """`pool` is None for tickets whose pool the operator has removed: they can only leave.
+
+    After each commit, `announce` is told of every ticket that has come to a new step.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        pool: Pool | None,
+        store: Store,
+        settings: LobbySettings,
+        announce: Announce,
+    ) -> None:
+        self.name = name
+        self.pool = pool
+        self.settings = settings
+        self._store = store
+        self._announce = announce
+        self._batcher: Batcher[_Request, Place | None] = Batcher(self._run)
+
+    async def enter(self, ticket: Ticket) -> Place | None:
+        """Add a ticket, or find the one that stands in its way. None if that has just gone."""
+        return await self._batcher.submit(ticket)
+
+    async def amend(self, ticket_id: str, change: Change) -> Place | None:
+        """Change a ticket if it is still unmatched, and return it either way."""
+        return await self._batcher.submit(_Amend(ticket_id, change))
+
+    async def tick(self) -> None:
+        """Match those whom time alone has made ready."""
+        await self._batcher.submit(None)
+
+    async def idle(self) -> None:
+        await self._batcher.idle()
+
+    def renewed(self, ticket: Ticket) -> Ticket:
+        ttl_ms = self.settings.ticket_ttl_ms
+        expires_at = now_ms() + ttl_ms
+        # A player who polls would otherwise cause a write for each call.
+        if self.pool is None or expires_at - ticket.expires_at < ttl_ms // 10:
+            return ticket
+        return ticket._replace(expires_at=expires_at)
+
+    async def _run(self, requests: Sequence[_Request]) -> list[Place | None]:
+        async with self._store.writing() as connection:
+            batch = _Batch(self, connection)
+            places = await batch.serve(requests)
+        for ticket in batch.advanced():
+            self._announce(ticket)
+        return places
+
+
+class _Batch:
+    """One transaction: read what it concerns, decide in memory, and write the difference."""
+
+    def __init__(self, queue: Queue, connection: AsyncConnection) -> None:
+        self._queue = queue
+        self._connection = connection
+        self._now = now_ms()
+        self._read: dict[str, Ticket] = {}
+        self._tickets: dict[str, Ticket] = {}
+        self._tables_read: dict[str, Table] = {}
+        self._tables: dict[str, Table] = {}
+
+    async def serve(self, requests: Sequence[_Request]) -> list[Place | None]:
+        issued = await self._lock()
+        self._now = now_ms()
+        found = await self._enter([each for each in requests if isinstance(each, Ticket)])
+        await self._amend([each for each in requests if isinstance(each, _Amend)])
+        admitted = await self._number(issued)
+        pool, is_tick = self._queue.pool, None in requests
+        # Between ticks, a level pool matches only newcomers and their neighbours.
+        reads_front = is_tick or not (pool and pool.level)
+        front = await self._read_front() if reads_front else []
+        if pool:
+            oldest = front[:_SEEKERS_A_TICK] if is_tick else []
+            await self._match(pool, [*oldest, *admitted])
+        await self._write()
+        numbers = await self._front_numbers(is_whole=reads_front and len(front) < EXACT_PLACES)
+        ids = (
+            each and (each.ticket_id if isinstance(each, _Amend) else found.get(each.id))
+            for each in requests
+        )
+        tickets = (self._tickets.get(each) if each else None for each in ids)
+        return [ticket and Place(ticket, self._position(ticket, numbers)) for ticket in tickets]
+
+    def advanced(self) -> list[Ticket]:
+        return [new for key, new in self._tickets.items() if new.state != self._read[key].state]
+
+    def _note(self, tickets: Sequence[Ticket]) -> None:
+        for ticket in tickets:
+            if ticket.id not in self._read:
+                self._read[ticket.id] = self._tickets[ticket.id] = ticket
+
+    async def _read_front(self) -> list[Ticket]:
+        front = await fetch_tickets(self._connection, _FRONT, queue_name=self._queue.name)
+        self._note(front)
+        return front
+
+    async def _lock(self) -> int:
+        name = self._queue.name
+        while (issued := await self._connection.scalar(_LOCK, {"queue_name": name})) is None:
+            await insert_new(self._connection, schema.queues, [_Counter(name)])
+        return int(issued)
+
+    async def _enter(self, entrants: Sequence[Ticket]) -> dict[str, str]:
+        """For each entrant's id, the id of the ticket that its player has now."""
+        if not entrants:
+            return {}
+        # Two queues that insert the same players in one order cannot deadlock.
+        ordered = sorted(entrants, key=lambda ticket: ticket.player_id)
+        await insert_new(self._connection, schema.tickets, ordered)
+        players = [ticket.player_id for ticket in entrants]
+        live = await fetch_tickets(self._connection, _BY_SLOT, keys=players, wanted=ordered[0].slot)
+        self._note(live)
+        keys = [each.request_key for each in entrants if each.id not in self._read]
+        retried = []
+        if any(keys):
+            retried = await fetch_tickets(self._connection, _BY_REQUEST, keys=[*filter(None, keys)])
+            self._note(retried)
+        by_player = {ticket.player_id: ticket.id for ticket in live}
+        by_request = {ticket.request_key: ticket.id for ticket in retried}
+        found = {}
+        for entrant in entrants:
+            if ticket_id := by_request.get(entrant.request_key) or by_player.get(entrant.player_id):
+                found[entrant.id] = ticket_id
+                self._change(ticket_id, self._on_join)
+        return found
+
+    def _on_join(self, ticket: Ticket) -> Ticket:
+        pool = self._queue.pool
+        if pool and not pool.stake and not pool.level:
+            ticket = ticket._replace(state=State.WAITING)
+        return self._queue.renewed(ticket)
+
+    async def _amend(self, amendments: Sequence[_Amend]) -> None:
+        ids = [each.ticket_id for each in amendments]
+        self._note(await fetch_tickets_by_id(self._connection, ids))
+        for ticket_id, change in amendments:
+            self._change(ticket_id, change)
+
+    def _change(self, ticket_id: str, change: Change) -> None:
+        ticket = self._tickets.get(ticket_id)
+        if ticket and ticket.is_unmatched and ticket.queue == self._queue.name:
+            ticket = change(ticket)
+            if ticket.state == State.WAITING:
+                ticket = ticket._replace(waiting_in=ticket.queue, due_at=ticket.expires_at)
+            self._tickets[ticket_id] = ticket
+
+    async def _number(self, issued: int) -> list[Ticket]:
+        """Give a turn to each ticket that has begun to wait."""
+        admitted = [ticket for ticket in self.advanced() if ticket.state == State.WAITING]
+        new = sorted((each for each in admitted if not each.number), key=lambda t: t.created_at)
+        for number, ticket in enumerate(new, issued + 1):
+            self._tickets[ticket.id] = ticket._replace(number=number)
+        if new:
+            values = {"queue_name": self._queue.name, "issued": issued + len(new)}
+            await self._connection.execute(_COUNT, values)
+        return [self._tickets[ticket.id] for ticket in admitted]
+
+    def _waiting(self) -> list[Ticket]:
+        waiting = (each for each in self._tickets.values() if each.waiting_in == self._queue.name)
+        return sorted(waiting, key=lambda ticket: ticket.number)
+
+    def _present(self) -> list[Ticket]:
+        return [ticket for ticket in self._waiting() if ticket.expires_at > self._now]
+
+    async def _match(self, pool: Pool, seekers: Sequence[Ticket]) -> None:
+        if pool.level:
+            await self._read_neighbours(pool, pool.level, seekers)
+            groups = matching.by_level(pool, pool.level, seekers, self._present(), self._now)
+        else:
+            if pool.game.cash and self._present():
+                await self._fill_vacancies()
+            groups = matching.in_turn(pool, self._present(), self._now)
+        for group in groups:
+            self._new_table(pool, group)
+
+    async def _read_neighbours(self, pool: Pool, level: Level, seekers: Sequence[Ticket]) -> None:
+        reaches = {
+            each.rating: level.reach(self._now - each.created_at)
+            for each in sorted(seekers, key=lambda ticket: -ticket.created_at)
+        }
+        spans = list(reaches.items())
+        for start in range(0, len(spans), _SEEKERS_A_STATEMENT):
+            chunk = spans[start : start + _SEEKERS_A_STATEMENT]
+            bounds: dict[str, float] = {}
+            for n, (rating, reach) in enumerate(chunk):
+                bounds |= {f"low{n}": rating - reach, f"own{n}": rating, f"high{n}": rating + reach}
+            query = _neighbours(len(chunk), pool.seats)
+            self._note(
+                await fetch_tickets(self._connection, query, queue_name=pool.queue, **bounds)
+            )
+
+    async def _fill_vacancies(self) -> None:
+        # As one statement, PostgreSQL would walk every table to get these in order.
+        ids = (await self._connection.scalars(_FULLEST, {"queue_name": self._queue.name})).all()
+        tables = await lock_tables(self._connection, ids)
+        self._tables_read = {table.id: table for table in tables}
+        self._tables |= self._tables_read
+        live = [table for table in tables if table.fills_from]
+        for ticket, table_id in matching.vacancies(self._present(), live):
+            table = self._tables[table_id]
+            self._tables[table_id] = table._replace(
+                free_seats=table.free_seats - 1, players=[*table.players, ticket.player_id]
+            )
+            self._send(ticket, table_id, None)
+
+    def _new_table(self, pool: Pool, group: Sequence[Ticket]) -> None:
+        seats = list(range(pool.seats))
+        if pool.by_lot:
+            _LOT.shuffle(seats)
+        spare = seats[len(group) :]
+        refills = pool.game.cash and len(group) >= pool.game.seats[0]
+        table = Table(
+            id=new_table_id(self._now, secrets.token_bytes(16)),
+            game=pool.game.name,
+            seats=pool.seats,
+            options=pool.options,
+            turn_ms=pool.turn_ms,
+            stake=pool.stake,
+            bot_seats=[] if refills else spare,
+            created_at=self._now,
+            due_at=self._now + self._queue.settings.lobby_sweep_ms,
+            pool=pool.name,
+            fills_from=pool.queue if refills else None,
+            free_seats=len(spare) if refills else 0,
+            players=[ticket.player_id for ticket in group],
+        )
+        self._tables[table.id] = table
+        for ticket, seat in zip(group, seats, strict=False):
+            self._send(ticket, table.id, seat)
+
+    def _send(self, ticket: Ticket, table_id: str, seat: int | None) -> None:
+        due_at = self._now + self._queue.settings.lobby_retry_ms
+        self._tickets[ticket.id] = ticket.matched(table_id, seat, due_at, founder=seat is not None)
+
+    async def _write(self) -> None:
+        new = (table for key, table in self._tables.items() if key not in self._tables_read)
+        await insert_new(self._connection, schema.tables, new)
+        await save(self._connection, schema.tables, self._tables_read, self._tables)
+        await save(self._connection, schema.tickets, self._read, self._tickets)
+
+    async def _front_numbers(self, *, is_whole: bool) -> Sequence[int]:
+        if is_whole:
+            return [ticket.number for ticket in self._waiting()]
+        values = {"queue_name": self._queue.name}
+        return (await self._connection.scalars(_FRONT_NUMBERS, values)).all()
+
+    def _position(self, ticket: Ticket, front: Sequence[int]) -> int:
+        if ticket.waiting_in != self._queue.name:
+            return 0
+        if ticket.number <= front[-1]:
+            return bisect_left(front, ticket.number) + 1
+        return len(front) + ticket.number - front[-1]
+
+
+@cache
+def _neighbours(seekers: int, seats: int) -> sql.Executable:
+    """For each seeker, a table's worth of the nearest ratings on either side."""
+    rating = _ticket.rating
+    waiting = sql.select(schema.tickets).where(_ticket.waiting_in == _NAME).limit(seats)
+    sides = []
+    for n in range(seekers):
+        low, own, high = (
+            sql.bindparam(f"{end}{n}", type_=sql.Double) for end in ("low", "own", "high")
+        )
+        sides.append(waiting.where(rating >= own, rating <= high).order_by(rating))
+        sides.append(waiting.where(rating < own, rating >= low).order_by(rating.desc()))
+    return sql.union_all(*(sql.select(side.subquery()) for side in sides))

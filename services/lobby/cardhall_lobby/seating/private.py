@@ -1,0 +1,231 @@
+"""Private tables: making one, joining one by its code, and the rematch."""
+
+import asyncio
+import hmac
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sql
+from grpc import StatusCode
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from cardhall_domain.refusal import Reason
+from cardhall_lobby.errors import NOT_YOUR_TABLE, seat_pending, table_ended
+from cardhall_lobby.seating.workflow import SeatingWorkflow
+from cardhall_lobby.settings import LobbySettings
+from cardhall_lobby.storage import schema
+from cardhall_lobby.storage.store import Store, fetch_tickets, insert_new
+from cardhall_lobby.tables import Stage, Table
+from cardhall_lobby.tickets import Place, State, Ticket, new_ticket_id
+from cardhall_log import new_table_id
+from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.invites import invite_digest, new_invite_code
+from cardhall_runtime.clock import now_ms
+from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.refusals import invalid, not_found, not_now, unknown_table
+
+MAX_SEATS_A_PLAYER = 32
+WRONG_CODES_AT_ONCE = 10
+WRONG_CODES_PER_S = 0.1
+
+_ATTEMPTS = 4
+_PATIENCE_S = 10
+_ticket, _table = schema.tickets.c, schema.tables.c
+
+
+class Terms(NamedTuple):
+    game: str
+    seats: int
+    options: Mapping[str, str]
+    turn_ms: int | None
+    stake: int
+    bot_seats: Sequence[int]
+
+
+class PrivateSeat(NamedTuple):
+    ticket: Ticket
+    invite_code: str
+
+
+class PrivateTables:
+    def __init__(self, store: Store, settings: LobbySettings, seating: SeatingWorkflow) -> None:
+        self._store = store
+        self._settings = settings
+        self._seating = seating
+        self._guesses = RateLimit(WRONG_CODES_PER_S, WRONG_CODES_AT_ONCE)
+
+    async def create(
+        self, player_id: str, terms: Terms, seat: int, request_key: str | None
+    ) -> PrivateSeat:
+        table = self._plan(terms)
+        entrant = self._entrant(player_id, table, seat, request_key)
+        ticket = await self._store_table(table, entrant)
+        if ticket is None:
+            raise seat_pending()
+        if ticket.table_id != table.id:
+            table = (await self._seating.bookings.read(ticket.table_id or "")).table
+        return await self._seated(ticket, table)
+
+    async def join(
+        self, player_id: str, code: str, stake: int, seat: int | None, request_key: str | None
+    ) -> PrivateSeat:
+        digest = invite_digest(code)
+        # Charged before the look-up, or one who is over the limit could go on guessing.
+        self._guesses.charge(player_id)
+        table = await self._store.table(_table.invite_digest == digest)
+        if table is None:
+            raise not_found("UNKNOWN_INVITE_CODE", "No table has that invite code.")
+        self._guesses.refund(player_id)
+        if stake not in (0, table.stake):
+            raise invalid(Reason.BAD_STAKE, f"The stake at that table is {table.stake} chips.")
+        check_seat(seat, table.seats)
+        return await self._sit(player_id, table, seat, request_key)
+
+    async def rematch(self, player_id: str, table_id: str) -> PrivateSeat:
+        past_seats = await self._store.tickets(
+            _ticket.table_id == table_id,
+            _ticket.player_id == player_id,
+            _ticket.version.is_not(None),
+        )
+        if not past_seats:
+            raise unknown_table(NOT_YOUR_TABLE)
+        old = (await self._seating.bookings.read(table_id)).table
+        if old.stage != Stage.ENDED:
+            old = (await self._seating.refresh_table(table_id)).table
+        if old.stage != Stage.ENDED:
+            raise not_now("TABLE_NOT_ENDED", "That table is still playing.")
+        seat = max(past_seats, key=lambda ticket: ticket.created_at).seat
+        for _ in range(_ATTEMPTS):
+            if table := await self._store.table(_table.rematch_of == table_id):
+                try:
+                    return await self._sit(player_id, table, seat, None)
+                except HallError as error:
+                    if error.reason != Reason.SEAT_TAKEN:
+                        raise
+                    return await self._sit(player_id, table, None, None)
+            terms = Terms(old.game, old.seats, old.options, old.turn_ms, old.stake, old.bot_seats)
+            table = self._plan(terms)._replace(rematch_of=table_id)
+            if ticket := await self._store_table(
+                table, self._entrant(player_id, table, seat, None)
+            ):
+                return await self._seated(ticket, table)
+        raise seat_pending()
+
+    def code_of(self, table: Table) -> str:
+        """Codes are derived, not stored. One made under a key that has been retired is lost."""
+        codes = (_code(key, table.id) for key in self._settings.token_keys.values())
+        return next((code for code in codes if invite_digest(code) == table.invite_digest), "")
+
+    async def live_tickets(self, player_id: str) -> list[Ticket]:
+        return await self._store.tickets(_ticket.player_id == player_id, _ticket.slot.is_not(None))
+
+    def _plan(self, terms: Terms) -> Table:
+        now, keys = now_ms(), self._settings.token_keys
+        table_id = new_table_id(now, secrets.token_bytes(16))
+        return Table(
+            table_id,
+            *terms,
+            created_at=now,
+            due_at=now + self._settings.lobby_sweep_ms,
+            invite_digest=invite_digest(_code(keys[keys.current_id], table_id)),
+        )
+
+    def _entrant(
+        self, player_id: str, table: Table, seat: int | None, request_key: str | None
+    ) -> Ticket:
+        now = now_ms()
+        return Ticket(
+            id=new_ticket_id(),
+            player_id=player_id,
+            slot=table.id,
+            request_key=request_key,
+            game=table.game,
+            stake=table.stake,
+            created_at=now,
+            expires_at=now + self._settings.ticket_ttl_ms,
+            due_at=now + self._settings.lobby_retry_ms,
+            state=State.ENTERING if table.stake else State.MATCHED,
+            held=bool(table.stake),
+            table_id=table.id,
+            seat=seat,
+        )
+
+    async def _store_table(self, table: Table, entrant: Ticket) -> Ticket | None:
+        """Store a table with its first ticket. None if another replica has made that rematch."""
+        # With a stake the table opens empty, so that no hold is bound to one that never opens.
+        entrant = entrant._replace(founder=not table.stake)
+        if earlier := await self._earlier(entrant):
+            return earlier
+        async with self._store.writing() as connection:
+            await insert_new(connection, schema.tables, [table])
+            if not await connection.scalar(sql.select(_table.id).where(_table.id == table.id)):
+                return None
+            ticket = await _add(connection, entrant)
+            if ticket is None or ticket.id != entrant.id:
+                await connection.execute(schema.tables.delete().where(_table.id == table.id))
+                return ticket
+        self._seating.start(ticket)
+        return ticket
+
+    async def _sit(
+        self, player_id: str, table: Table, seat: int | None, request_key: str | None
+    ) -> PrivateSeat:
+        for _ in range(_ATTEMPTS):
+            entrant = self._entrant(player_id, table, seat, request_key)
+            ticket = await self._earlier(entrant)
+            if ticket is None:
+                if table.stage == Stage.ENDED:
+                    raise table_ended()
+                async with self._store.writing() as connection:
+                    ticket = await _add(connection, entrant)
+            if ticket is None:
+                continue
+            if ticket.id == entrant.id:
+                self._seating.start(ticket)
+            is_retry = request_key is not None and ticket.request_key == request_key
+            ticket = (await self._seating.confirmed(Place(ticket))).ticket
+            if ticket.state != State.OVER or is_retry:
+                return await self._seated(ticket, table)
+        raise seat_pending()
+
+    async def _earlier(self, entrant: Ticket) -> Ticket | None:
+        """The ticket that this one would repeat. If there is none, the player must have room."""
+        if entrant.request_key and (
+            retried := await self._store.tickets(_ticket.request_key == entrant.request_key)
+        ):
+            return retried[0]
+        live = await self.live_tickets(entrant.player_id)
+        for ticket in live:
+            if ticket.slot == entrant.slot:
+                return ticket
+        if len(live) >= MAX_SEATS_A_PLAYER:
+            places = await asyncio.gather(*(self._seating.confirmed(Place(each)) for each in live))
+            if sum(place.ticket.state != State.OVER for place in places) >= MAX_SEATS_A_PLAYER:
+                sentence = f"You have {MAX_SEATS_A_PLAYER} seats. Finish or forfeit one first."
+                raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_SEATS", sentence)
+        return None
+
+    async def _seated(self, ticket: Ticket, table: Table) -> PrivateSeat:
+        ticket = (await self._seating.follow(Place(ticket), _PATIENCE_S)).ticket
+        if ticket.version is not None:
+            return PrivateSeat(ticket, self.code_of(table))
+        raise ticket.refusal(now_ms()) if ticket.state == State.OVER else seat_pending()
+
+
+def check_seat(seat: int | None, seats: int) -> None:
+    if seat is not None and seat >= seats:
+        raise invalid(Reason.BAD_SEATS, f"The seats are numbered 0 to {seats - 1}, not {seat}.")
+
+
+async def _add(connection: AsyncConnection, entrant: Ticket) -> Ticket | None:
+    """Insert a ticket, or find the one that stands in its way."""
+    await insert_new(connection, schema.tickets, [entrant])
+    same = sql.and_(_ticket.player_id == entrant.player_id, _ticket.slot == entrant.slot)
+    if entrant.request_key:
+        same |= _ticket.request_key == entrant.request_key
+    return next(iter(await fetch_tickets(connection, sql.select(schema.tickets).where(same))), None)
+
+
+def _code(key: bytes, table_id: str) -> str:
+    return new_invite_code(hmac.digest(key, f"cardhall invite:{table_id}".encode(), "sha256"))

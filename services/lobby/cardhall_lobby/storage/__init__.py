@@ -1,0 +1,1 @@
+"""The lobby's SQL tables, and reading and writing them."""

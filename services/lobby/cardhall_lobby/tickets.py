@@ -1,0 +1,170 @@
+"""What the lobby stores: a ticket for every claim to a seat, and a record of every table.
+
+    entering ──> waiting ──> matched ──> seated ──> over
+       ^ │    (pools only)    ^   │
+       │ └────────────────────┘   │   Any state can end in "over".
+       └──── turned away ─────────┘
+
+A state names the step that is owed, and `due_at` says when any replica may take it up.
+"""
+
+import secrets
+from collections.abc import Callable
+from enum import StrEnum
+from typing import NamedTuple, Self, TypeAlias
+
+from grpc import StatusCode
+
+from cardhall_lobby.settings import LobbySettings
+from cardhall_rpc.errors import HallError
+from cardhall_runtime.refusals import not_now
+
+HALL_FULL = "HALL_FULL"
+MAX_RETURNS = 5
+RETENTION_MS = 3_600_000
+"""How long a ticket or table is remembered once it is over."""
+
+CANCELLED = not_now("TICKET_CANCELLED", "You left the pool.")
+EXPIRED = not_now("TICKET_EXPIRED", "You were away for too long. Join again.")
+SEAT_OVER = not_now("SEAT_OVER", "That seat is over.")
+
+
+class State(StrEnum):
+    ENTERING = "entering"
+    """Owed: releasing any spent hold, holding its stake, and looking up its rating."""
+    WAITING = "waiting"
+    MATCHED = "matched"
+    """Owed: binding its stake, and getting the table's answer."""
+    SEATED = "seated"
+    OVER = "over"
+    """Owed, while `held`: releasing its stake."""
+
+
+class Ticket(NamedTuple):
+    id: str
+    player_id: str
+    slot: str | None
+    """A player has one ticket for each slot. It is None once the ticket is over."""
+    request_key: str | None
+    game: str
+    stake: int
+    created_at: int
+    expires_at: int
+    """When it lapses or, once a full hall has refused it, when its player may ask again."""
+    due_at: int | None
+    pool: str = ""
+    queue: str = ""
+    state: str = State.ENTERING
+    waiting_in: str | None = None
+    """`queue`, while it waits: the queue's indexes hold no other tickets."""
+    number: int = 0
+    """Its turn in the queue, which it keeps if a table turns it away."""
+    rating: float = 0.0
+    holds_spent: int = 0
+    """How often it has gone back to its pool. Each time takes a new hold."""
+    returns: int = 0
+    """How many of those were for a refusal of this ticket, which `MAX_RETURNS` limits."""
+    held: bool = False
+    """Its hold may exist, and no table has taken it over."""
+    table_id: str | None = None
+    seat: int | None = None
+    founder: bool = False
+    """It is seated as its table opens."""
+    version: int | None = None
+    """A version of the table's view that shows it seated."""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+    @property
+    def hold_id(self) -> str:
+        return self._hold_id(self.holds_spent)
+
+    @property
+    def spent_hold_id(self) -> str:
+        """The hold before this one, if there was one. It may not have come back yet."""
+        return self._hold_id(self.holds_spent - 1) if self.holds_spent else ""
+
+    @property
+    def step(self) -> tuple[str, int, int]:
+        return self.state, self.holds_spent, self.returns
+
+    @property
+    def is_unmatched(self) -> bool:
+        return self.state in (State.ENTERING, State.WAITING)
+
+    def refusal(self, now: int) -> HallError:
+        """Why it is over."""
+        delay_ms = max(self.expires_at - now, 1) if self.reason == HALL_FULL else None
+        return HallError(StatusCode[self.status], self.reason, self.message, None, delay_ms)
+
+    def is_at_step_of(self, other: "Ticket") -> bool:
+        return self.step == other.step
+
+    def matched(self, table_id: str, seat: int | None, due_at: int, *, founder: bool) -> Self:
+        return self._replace(
+            state=State.MATCHED,
+            waiting_in=None,
+            table_id=table_id,
+            seat=seat,
+            founder=founder,
+            due_at=due_at,
+        )
+
+    def seated(self, seat: int, version: int) -> Self:
+        return self._replace(
+            state=State.SEATED, seat=seat, version=version, held=False, due_at=None
+        )
+
+    def returned(self, now: int, settings: LobbySettings) -> Self:
+        """Back in its pool, with a new hold: any replica may have bound the old one."""
+        return self._replace(
+            state=State.ENTERING,
+            table_id=None,
+            seat=None,
+            founder=False,
+            holds_spent=self.holds_spent + 1,
+            expires_at=now + settings.ticket_ttl_ms,
+            due_at=now + settings.lobby_retry_ms,
+        )
+
+    def turned_away(self, why: HallError, now: int, settings: LobbySettings) -> Self:
+        """A pool's ticket goes back to its place, so many times. Any other is over."""
+        if self.queue and self.returns < MAX_RETURNS:
+            return self.returned(now, settings)._replace(returns=self.returns + 1)
+        return self.closed(why, now)
+
+    def closed(self, why: HallError, now: int) -> Self:
+        ticket = self
+        if why.reason == HALL_FULL:
+            # The same request is to come again, and must not be answered from this ticket.
+            ticket = self._replace(request_key=None, expires_at=now + (why.retry_after_ms or 0))
+        return ticket._replace(
+            state=State.OVER,
+            slot=None,
+            waiting_in=None,
+            status=why.code.name,
+            reason=why.reason,
+            message=why.message,
+            due_at=now if self.held else now + RETENTION_MS,
+        )
+
+    def _hold_id(self, number: int) -> str:
+        if not self.stake:
+            return ""
+        return f"{self.id}.{number}" if number else self.id
+
+
+class Place(NamedTuple):
+    """A ticket with its position in its queue, which is 0 unless it waits."""
+
+    ticket: Ticket
+    position: int = 0
+
+
+def new_ticket_id() -> str:
+    return secrets.token_hex(16)
+
+
+Change: TypeAlias = Callable[[Ticket], Ticket]
+Announce: TypeAlias = Callable[[Ticket], object]
