@@ -14,7 +14,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,7 +32,7 @@ test-slow: protos $(CLUSTER_NATS) ## Run the tests that take too long for `make 
 		--ignore tests/test_install.py --deselect $(RACING_WRITERS) $(ARGS)
 
 test-postgres: protos ## Run the tests that need PostgreSQL, on servers that they start themselves
-	$(BIN)/pytest -n 2 --dist loadfile -m "postgres and not (slow or chaos)" $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile -m "postgres and not (slow or chaos)" $(ARGS)
 
 test-spades: protos ## Install the Spades example beside the environment, and run its tests
 	rm -rf build/spades
@@ -49,7 +49,7 @@ examples/node/node_modules: examples/node/package-lock.json
 test-install: protos ## Install a wheel and the last commit elsewhere, and run the demo from each
 	$(BIN)/pytest -n 2 tests/test_install.py $(ARGS)
 
-test-kubernetes: protos $(CLUSTER_NATS) $(addprefix $(TOOLS)/,kubectl kube-apiserver etcd promtool) ## Check the manifests, the alerts and the dashboard (Linux)
+test-kubernetes: protos $(CLUSTER_NATS) kubernetes-tools ## Check the manifests, the alerts and the dashboard (Linux)
 	$(BIN)/pytest -n 2 --dist loadfile tests/deploy $(ARGS)
 
 simulate: protos ## Simulate table servers under faults (SEEDS=1000 runs many, SEED=17 one again)
@@ -149,6 +149,8 @@ install: ## Make or update the virtual environment
 	@$(or $(PYTHON),$(error cardhall needs Python 3.11 or later)) scripts/install.py $(VENV)
 
 tools: $(TOOLS)/buf $(TOOLS)/grpcurl $(CLUSTER_NATS) ## Fetch buf, grpcurl and the clusters' nats-server into .tools/bin
+
+kubernetes-tools: $(addprefix $(TOOLS)/,kubectl kube-apiserver etcd promtool)
 
 $(TOOLS)/buf:
 	scripts/install_tool.sh buf 1.66.0 @bufbuild/buf

@@ -39,7 +39,8 @@ def test_an_installed_cardhall_plays_the_demo_and_replays_it(source, tmp_path):
     programs = tmp_path / "venv" / "bin"
     pip = (sys.executable, "-m", "pip", "--python", programs / "python")
     locked = ("--constraint", ROOT / "requirements.lock")
-    run(*pip, "install", *locked, source(tmp_path), cwd=tmp_path)
+    # Compiling every dependency takes longer than compiling what the demo imports.
+    run(*pip, "install", "--no-compile", *locked, source(tmp_path), cwd=tmp_path)
 
     output = run(programs / "cardhall", "demo", "--json", cwd=tmp_path)
 
