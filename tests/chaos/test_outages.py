@@ -270,6 +270,7 @@ async def test_the_example_client_plays_unchanged_through(trouble, tmp_path, own
         finally:
             if example.returncode is None:
                 example.kill()
+                await example.communicate()
         events = events_of((await stored_records(hall))[table_id], hall.keyring)
 
     kinds = [type(event) for event in events]

@@ -60,11 +60,11 @@ def kubectl(tmp_path_factory):
     run.folder = folder / "bin"
 
     group = ProcessGroup()
+    servers = [
+        Process(name, commands[name], folder / f"{name}.log", group)
+        for name in ("etcd", "kube-apiserver")
+    ]
     try:
-        servers = [
-            Process(name, commands[name], folder / f"{name}.log", group)
-            for name in ("etcd", "kube-apiserver")
-        ]
         for server in servers:
             server.start()
         deadline = time.monotonic() + START_LIMIT_S
@@ -76,6 +76,8 @@ def kubectl(tmp_path_factory):
         yield run
     finally:
         group.close()
+        for server in servers:
+            server.wait()
 
 
 def apply(kubectl, manifests, *options):

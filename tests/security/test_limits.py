@@ -161,9 +161,12 @@ async def test_a_proxys_idle_connection_is_kept_and_anyone_elses_is_not(nats_url
         gateway_with(nats_url, websocket_address_header="X-Real-IP") as proxied,
         AsyncExitStack() as cleanup,
     ):
-        idle = [await dial(address, cleanup) for address in (direct, proxied)]
-        await asyncio.sleep(0.5)
-        assert [await is_answered() for is_answered in idle] == [False, True]
+        is_proxy_answered = await dial(proxied, cleanup)
+        reader, writer = await asyncio.open_connection(*direct.split(":"))
+        cleanup.callback(writer.close)
+
+        assert await asyncio.wait_for(reader.read(), 60) == b""
+        assert await is_proxy_answered()
 
 
 async def test_an_oversized_header_is_refused(nats_url):

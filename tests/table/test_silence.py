@@ -1,7 +1,5 @@
 """Seats whose players are not heard from, and tables that cannot play."""
 
-import asyncio
-
 import pytest
 
 from cardhall.v1 import table_admin_pb2 as admin
@@ -26,6 +24,11 @@ def public_view_when(tables, table, wanted):
 
 def dropped(view):
     return [seat.player_id for seat in view.seats if seat.dropped]
+
+
+async def let_a_silence_pass(tables):
+    """Wait until the server has had time to drop a player who is first heard of now."""
+    await public_view_when(tables, await tables.open("memory", ["witness"]), dropped)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,7 @@ async def test_one_who_polls_may_think_for_a_whole_turn(tables):
     await tables.view(table, "thinker")
     await public_view_when(tables, table, dropped)
 
-    await asyncio.sleep(1)
+    await let_a_silence_pass(tables)
 
     assert [event.seat for event in await tables.events(table, e.Dropped)] == [1]
 
@@ -106,7 +109,8 @@ async def test_a_table_that_stays_stalled_is_reported(own_nats, monkeypatch):
         table = await tables.open()
         await tables.on_turn(table)
         troubles.clear(troubles.Kind.TABLES_STUCK)
-        await asyncio.sleep(1.5)
+        await let_a_silence_pass(tables)
+        await let_a_silence_pass(tables)
         assert not await complaint()
 
         own_nats.freeze()

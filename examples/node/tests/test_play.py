@@ -47,7 +47,7 @@ async def node(hall, *arguments):
     finally:
         if process.returncode is None:
             process.kill()
-        await process.wait()
+        await process.communicate()
 
 
 async def stored(hall, printed):

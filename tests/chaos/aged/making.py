@@ -45,6 +45,7 @@ async def make_aged_hall(aged, scratch, say, *, log_mb, matches):
                 for stream, size in enumerate(sizes):
                     last = await hall.log.at(stream, size.last_sequence)
                     await move_cursor(connection, stream, last.mark)
+            await engine.dispose()
             await made.cluster.caught_up()
         made.save_to(aged)
     say(

@@ -11,6 +11,7 @@ from cardhall_domain.table import events as e
 from cardhall_log import parse_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
+from cardhall_runtime import clock
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_table.ownership.loading import fold, read_unended
 from cardhall_wire import CannotRead, Keyring, parse_record
@@ -23,6 +24,10 @@ async def read_until(stream, wanted):
         while not wanted(response := await stream.read()):
             pass
     return response
+
+
+async def has_passed(moment_ms):
+    return clock.now_ms() > moment_ms
 
 
 def owner_and_other(tables, table):
@@ -139,7 +144,7 @@ async def test_while_nats_is_down_play_is_paused_and_afterwards_nobody_is_timed_
         await read_until(stream, lambda r: r.HasField("paused"))
         with pytest.raises(HallError) as caught:
             await tables.act(table, player, view.you.turn, first_move(view), patient=False)
-        await asyncio.sleep(1.5)
+        await until(lambda: has_passed(max(s.deadline.ToMilliseconds() for s in view.table.seats)))
         await asyncio.to_thread(own_nats.start)
 
         assert caught.value.code is StatusCode.UNAVAILABLE
@@ -150,13 +155,14 @@ async def test_while_nats_is_down_play_is_paused_and_afterwards_nobody_is_timed_
         assert (type(events[0]), events[-1].by) == (e.Resumed, "player")
 
 
-async def test_a_table_ends_after_an_outage_past_the_limit(nats_url):
+async def test_a_table_ends_after_an_outage_past_the_limit(nats_url, monkeypatch):
+    monkeypatch.setattr(clock, "_offset_ns", clock._offset_ns)  # Put back after the test.
     async with Tables(nats_url, outage_limit_ms=1_000) as tables:
-        table = await tables.open(turn_s=2)
+        table = await tables.open(turn_s=30)
         await tables.play(table, moves=7)
 
         await tables.remove_server(tables.servers[0])
-        await asyncio.sleep(3.1)
+        await tables.log.clock.beat(clock.now_ms() + 60_000)  # The next server starts from this.
         await tables.add_server()
 
         ending = (await tables.view(table, "ann")).table.ending
