@@ -34,7 +34,7 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_cardhall_plays_the_demo_and_replays_it(source, tmp_path):
+def test_an_installed_cardhall_plays_the_demo_and_has_the_card_room(source, tmp_path):
     venv.create(tmp_path / "venv", symlinks=True)
     programs = tmp_path / "venv" / "bin"
     pip = (sys.executable, "-m", "pip", "--python", programs / "python")
@@ -45,3 +45,5 @@ def test_an_installed_cardhall_plays_the_demo_and_replays_it(source, tmp_path):
     output = run(programs / "cardhall", "demo", "--json", cwd=tmp_path)
 
     assert json.loads(output.splitlines()[-1])["replay_matches"] is True
+    (page,) = (tmp_path / "venv").glob("lib/*/site-packages/cardhall_web/page")
+    assert (page / "index.html").is_file() and (page / "ui" / "dom.js").is_file()

@@ -5,12 +5,11 @@ import pytest
 from playwright.async_api import expect
 
 from cardhall_domain.games import installed_games
-from tests.browser.conftest import ROOT
+from cardhall_web import PAGE_FOLDER
 from tests.browser.visitor import finish, seat_two
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
 
-PAGE = ROOT / "services" / "gateway" / "cardhall_gateway" / "page"
 RANKS = "two three four five six seven eight nine ten jack queen king ace"
 SUITS = {"C": "clubs", "D": "diamonds", "H": "hearts", "S": "spades"}
 
@@ -123,8 +122,8 @@ async def test_only_the_memory_page_names_a_game():
     names = "|".join(game.name.replace("_", ".?") for game in installed_games())
     # "hearts" is also a suit.
     naming = {
-        path.relative_to(PAGE).as_posix()
-        for path in PAGE.rglob("*.js")
+        path.relative_to(PAGE_FOLDER).as_posix()
+        for path in PAGE_FOLDER.rglob("*.js")
         if re.search(names, path.read_text(), re.IGNORECASE)
     }
     assert naming == {"cards/codes.js", "memory/game.js", "memory/page.js"}

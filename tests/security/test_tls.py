@@ -117,7 +117,7 @@ def test_so_does_a_command(tmp_path):
 def test_no_code_opens_a_channel_without_saying_whom_it_trusts():
     calls = [
         (f"{path.relative_to(ROOT)}:{node.lineno}", len(node.args))
-        for folder in ("libs", "services", "cli")
+        for folder in ("libs", "services", "tools", "cli")
         for path in (ROOT / folder).rglob("*.py")
         if "open_channel(" in (source := path.read_text())
         for node in ast.walk(ast.parse(source))

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-PAGE_FOLDER = Path(__file__).with_name("page")
+from cardhall_web import PAGE_FOLDER
 
 _PAGES = {"/": "index.html", "/memory": "memory.html"}
 # Python's own table differs between versions, and a browser runs no module of the wrong type.
