@@ -17,7 +17,7 @@ from cardhall.v1 import lobby_pb2 as pb
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import insert_new
-from cardhall_lobby.tickets import State, Ticket, new_ticket_id
+from cardhall_lobby.tickets import State, Ticket
 from cardhall_local.hall import LocalHall
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.retry import retrying
@@ -107,7 +107,7 @@ async def add_waiting_tickets(database_url: str, numbers: range) -> None:
     later = now + 3_600_000
     tickets = [
         Ticket(
-            id=new_ticket_id(),
+            id=secrets.token_hex(16),
             player_id=f"waiting-{n}",
             slot="pools",
             request_key=None,

@@ -1,16 +1,21 @@
-"""What the lobby stores: a ticket for every claim to a seat, and a record of every table.
+"""A ticket is a player's claim to a seat. This is the only module that changes its state.
 
-    entering ──> waiting ──> matched ──> seated ──> over
-       ^ │    (pools only)    ^   │
-       │ └────────────────────┘   │   Any state can end in "over".
-       └──── turned away ─────────┘
+              admit             match            seat           close
+    entering ───────> waiting ───────> matched ──────> seated ───────> over
+      │  ^                              ^  │
+      │  └─────────── requeue ──────────┼──┘
+      └──── match (private tables) ─────┘
 
-A state names the step that is owed, and `due_at` says when any replica may take it up.
+Any ticket that is not over may also be closed, and an entering one is requeued if its hold lapses.
+
+A state names the step that comes next. `SeatingWorkflow` runs that step, and `due_at` says when any
+other replica may. `TRANSITIONS` has every legal change, and each event has one method of `Ticket`,
+which sets the fields that go with it. Nothing here does I/O or reads a clock.
 """
 
 import secrets
-from collections.abc import Callable
-from enum import StrEnum
+from collections.abc import Callable, Mapping
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple, Self, TypeAlias
 
 from grpc import StatusCode
@@ -31,13 +36,39 @@ SEAT_OVER = not_now("SEAT_OVER", "That seat is over.")
 
 class State(StrEnum):
     ENTERING = "entering"
-    """Owed: releasing any spent hold, holding its stake, and looking up its rating."""
+    """Next: releasing any spent hold, holding its stake, and looking up its rating."""
     WAITING = "waiting"
     MATCHED = "matched"
-    """Owed: binding its stake, and getting the table's answer."""
+    """Next: binding its stake, and getting the table's answer."""
     SEATED = "seated"
     OVER = "over"
-    """Owed, while `held`: releasing its stake."""
+    """Next, while `held`: releasing its stake."""
+
+
+class Event(Enum):
+    ADMIT = auto()
+    MATCH = auto()
+    SEAT = auto()
+    REQUEUE = auto()
+    CLOSE = auto()
+
+
+TRANSITIONS: Mapping[tuple[str, Event], State] = {
+    (State.ENTERING, Event.ADMIT): State.WAITING,
+    (State.ENTERING, Event.MATCH): State.MATCHED,
+    (State.ENTERING, Event.REQUEUE): State.ENTERING,
+    (State.ENTERING, Event.CLOSE): State.OVER,
+    (State.WAITING, Event.MATCH): State.MATCHED,
+    (State.WAITING, Event.CLOSE): State.OVER,
+    (State.MATCHED, Event.SEAT): State.SEATED,
+    (State.MATCHED, Event.REQUEUE): State.ENTERING,
+    (State.MATCHED, Event.CLOSE): State.OVER,
+    (State.SEATED, Event.CLOSE): State.OVER,
+}
+
+
+class IllegalTransition(Exception):
+    """A bug in the lobby: `TRANSITIONS` does not have that event for the ticket's state."""
 
 
 class Ticket(NamedTuple):
@@ -98,28 +129,20 @@ class Ticket(NamedTuple):
         delay_ms = max(self.expires_at - now, 1) if self.reason == HALL_FULL else None
         return HallError(StatusCode[self.status], self.reason, self.message, None, delay_ms)
 
-    def is_at_step_of(self, other: "Ticket") -> bool:
-        return self.step == other.step
+    def admitted(self, rating: float) -> Self:
+        return self._after(Event.ADMIT)._replace(rating=rating)
 
     def matched(self, table_id: str, seat: int | None, due_at: int, *, founder: bool) -> Self:
-        return self._replace(
-            state=State.MATCHED,
-            waiting_in=None,
-            table_id=table_id,
-            seat=seat,
-            founder=founder,
-            due_at=due_at,
+        return self._after(Event.MATCH)._replace(
+            waiting_in=None, table_id=table_id, seat=seat, founder=founder, due_at=due_at
         )
 
     def seated(self, seat: int, version: int) -> Self:
-        return self._replace(
-            state=State.SEATED, seat=seat, version=version, held=False, due_at=None
-        )
+        return self._after(Event.SEAT)._replace(seat=seat, version=version, held=False, due_at=None)
 
-    def returned(self, now: int, settings: LobbySettings) -> Self:
+    def requeued(self, now: int, settings: LobbySettings) -> Self:
         """Back in its pool, with a new hold: any replica may have bound the old one."""
-        return self._replace(
-            state=State.ENTERING,
+        return self._after(Event.REQUEUE)._replace(
             table_id=None,
             seat=None,
             founder=False,
@@ -131,16 +154,15 @@ class Ticket(NamedTuple):
     def turned_away(self, why: HallError, now: int, settings: LobbySettings) -> Self:
         """A pool's ticket goes back to its place, so many times. Any other is over."""
         if self.queue and self.returns < MAX_RETURNS:
-            return self.returned(now, settings)._replace(returns=self.returns + 1)
+            return self.requeued(now, settings)._replace(returns=self.returns + 1)
         return self.closed(why, now)
 
     def closed(self, why: HallError, now: int) -> Self:
-        ticket = self
+        ticket = self._after(Event.CLOSE)
         if why.reason == HALL_FULL:
             # The same request is to come again, and must not be answered from this ticket.
-            ticket = self._replace(request_key=None, expires_at=now + (why.retry_after_ms or 0))
+            ticket = ticket._replace(request_key=None, expires_at=now + (why.retry_after_ms or 0))
         return ticket._replace(
-            state=State.OVER,
             slot=None,
             waiting_in=None,
             status=why.code.name,
@@ -148,6 +170,12 @@ class Ticket(NamedTuple):
             message=why.message,
             due_at=now if self.held else now + RETENTION_MS,
         )
+
+    def _after(self, event: Event) -> Self:
+        state = TRANSITIONS.get((self.state, event))
+        if state is None:
+            raise IllegalTransition(f"Ticket {self.id} is {self.state}, and cannot {event.name}.")
+        return self._replace(state=state)
 
     def _hold_id(self, number: int) -> str:
         if not self.stake:
@@ -162,9 +190,21 @@ class Place(NamedTuple):
     position: int = 0
 
 
-def new_ticket_id() -> str:
-    return secrets.token_hex(16)
-
-
 Change: TypeAlias = Callable[[Ticket], Ticket]
 Announce: TypeAlias = Callable[[Ticket], object]
+
+
+def new_ticket(
+    player_id: str,
+    slot: str,
+    request_key: str | None,
+    game: str,
+    stake: int,
+    now: int,
+    settings: LobbySettings,
+) -> Ticket:
+    expires_at, due_at = now + settings.ticket_ttl_ms, now + settings.lobby_retry_ms
+    ticket_id, held = secrets.token_hex(16), bool(stake)
+    return Ticket(
+        ticket_id, player_id, slot, request_key, game, stake, now, expires_at, due_at, held=held
+    )

@@ -67,6 +67,6 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_the_example_in_the_manual_loads(load):
-    manual = (Path(__file__).parents[2] / "docs/lobby.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/lobby.md").read_text()
     example = manual.split("```toml\n")[1].split("```")[0]
     assert len(load(example).by_queue) == example.count("[[pools]]") > 0

@@ -1,14 +1,14 @@
 import asyncio
 
 import pytest
-from cardhall_table.private_seat import refusals
-from cardhall_table.private_seat.load import Load
 
 from cardhall.v1 import lobby_pb2 as pb
 from cardhall_domain.table.events import Ended
 from cardhall_lobby import peers
 from cardhall_lobby.seating import pooling
 from cardhall_rpc.errors import HallError
+from cardhall_table.admission import refusals
+from cardhall_table.admission.load import Load
 from tests.support.tables import until
 
 

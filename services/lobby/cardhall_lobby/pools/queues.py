@@ -202,8 +202,9 @@ class _Batch:
 
     def _on_join(self, ticket: Ticket) -> Ticket:
         pool = self._queue.pool
-        if pool and not pool.stake and not pool.level:
-            ticket = ticket._replace(state=State.WAITING)
+        # With no stake to hold and no rating to look up, it can wait at once.
+        if ticket.state == State.ENTERING and pool and not pool.stake and not pool.level:
+            ticket = ticket.admitted(ticket.rating)
         return self._queue.renewed(ticket)
 
     async def _amend(self, amendments: Sequence[_Amend]) -> None:

@@ -35,7 +35,7 @@ class TableBooking:
 
     def has(self, ticket: Ticket) -> bool:
         """Whether the ticket is still at the step at which it was read."""
-        return ticket.id in self.tickets and self.tickets[ticket.id].is_at_step_of(ticket)
+        return ticket.id in self.tickets and self.tickets[ticket.id].step == ticket.step
 
     def opened(self, view: TableView) -> None:
         if self.table.stage == Stage.OPENING:
@@ -100,7 +100,7 @@ class TableBooking:
             return
         for ticket in self._in(State.MATCHED):
             if ticket.queue:
-                self.tickets[ticket.id] = ticket.returned(self.now, self.settings)
+                self.tickets[ticket.id] = ticket.requeued(self.now, self.settings)
         self.table = self.table._replace(rematch_of=None)
         self._end()
 

@@ -23,7 +23,7 @@ from cardhall_lobby.tickets import (
     Place,
     State,
     Ticket,
-    new_ticket_id,
+    new_ticket,
 )
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
@@ -132,22 +132,12 @@ class Pooling:
         return await self._seating.amend(ticket, self._seating.queue(ticket.queue).renewed)
 
     def _entrant(self, player_id: str, pool: Pool, request_key: str | None) -> Ticket:
-        now = now_ms()
-        return Ticket(
-            id=new_ticket_id(),
-            player_id=player_id,
-            # A solo game has no clock, so one left open must not keep its player out of the rest.
-            slot=_SHARED_SLOT if pool.seats > 1 else pool.queue,
-            request_key=request_key,
-            game=pool.game.name,
-            stake=pool.stake,
-            created_at=now,
-            expires_at=now + self._settings.ticket_ttl_ms,
-            due_at=now + self._settings.lobby_retry_ms,
-            pool=pool.name,
-            queue=pool.queue,
-            held=bool(pool.stake),
+        # A solo game has no clock, so one left open must not keep its player out of the rest.
+        slot = _SHARED_SLOT if pool.seats > 1 else pool.queue
+        ticket = new_ticket(
+            player_id, slot, request_key, pool.game.name, pool.stake, now_ms(), self._settings
         )
+        return ticket._replace(pool=pool.name, queue=pool.queue)
 
     async def _entered(self, place: Place) -> Place:
         if place.ticket.state == State.MATCHED:

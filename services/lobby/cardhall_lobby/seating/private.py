@@ -17,7 +17,7 @@ from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import Store, fetch_tickets, insert_new
 from cardhall_lobby.tables import Stage, Table
-from cardhall_lobby.tickets import Place, State, Ticket, new_ticket_id
+from cardhall_lobby.tickets import Place, State, Ticket, new_ticket
 from cardhall_log import new_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.invites import invite_digest, new_invite_code
@@ -134,22 +134,13 @@ class PrivateTables:
     def _entrant(
         self, player_id: str, table: Table, seat: int | None, request_key: str | None
     ) -> Ticket:
-        now = now_ms()
-        return Ticket(
-            id=new_ticket_id(),
-            player_id=player_id,
-            slot=table.id,
-            request_key=request_key,
-            game=table.game,
-            stake=table.stake,
-            created_at=now,
-            expires_at=now + self._settings.ticket_ttl_ms,
-            due_at=now + self._settings.lobby_retry_ms,
-            state=State.ENTERING if table.stake else State.MATCHED,
-            held=bool(table.stake),
-            table_id=table.id,
-            seat=seat,
+        now, settings = now_ms(), self._settings
+        ticket = new_ticket(
+            player_id, table.id, request_key, table.game, table.stake, now, settings
         )
+        if table.stake:  # It is matched once its stake is held.
+            return ticket._replace(table_id=table.id, seat=seat)
+        return ticket.matched(table.id, seat, now + settings.lobby_retry_ms, founder=False)
 
     async def _store_table(self, table: Table, entrant: Ticket) -> Ticket | None:
         """Store a table with its first ticket. None if another replica has made that rematch."""

@@ -59,7 +59,7 @@ class SeatingWorkflow:
         return self._queues[name]
 
     def start(self, ticket: Ticket) -> "_Step | None":
-        """Begin the ticket's step, unless it is owed none or this replica is at it already."""
+        """Begin the ticket's step, unless it has none or this replica is running it already."""
         if self._stopping:
             return None
         if ticket.state == State.ENTERING:
@@ -180,7 +180,7 @@ class SeatingWorkflow:
         rating = await self._scoring.rating(ticket) if pool and pool.level else 0.0
 
         def change(stored: Ticket) -> Ticket:
-            if not stored.is_at_step_of(ticket):
+            if stored.step != ticket.step:
                 return stored
             if refusal and refusal.reason == _HOLD_LAPSED.reason:
                 return stored.turned_away(refusal, now_ms(), self._settings)
@@ -189,17 +189,19 @@ class SeatingWorkflow:
             if stored.table_id:
                 due_at = now_ms() + self._settings.lobby_retry_ms
                 return stored.matched(stored.table_id, stored.seat, due_at, founder=False)
-            return stored._replace(state=State.WAITING, rating=rating)
+            return stored.admitted(rating)
 
         return {ticket.id: await self.amend(ticket, change)}
 
     async def _hold(self, ticket: Ticket) -> Refused | None:
         """Scoring's refusal, if it is final."""
-        is_owed = ticket.spent_hold_id and not await self._scoring.release(ticket.spent_hold_id)
+        is_unreleased = ticket.spent_hold_id and not await self._scoring.release(
+            ticket.spent_hold_id
+        )
         try:
             await self._scoring.hold(ticket)
         except Refused as refusal:
-            if is_owed and refusal.reason == "INSUFFICIENT_CHIPS":
+            if is_unreleased and refusal.reason == "INSUFFICIENT_CHIPS":
                 raise seat_pending() from refusal
             return refusal
         return None
