@@ -13,13 +13,11 @@ MAX_KEYS = 100_000
 _QUOTA_RETRY_MS = 5_000
 
 
-def too_many_requests(retry_after_ms: int) -> HallError:
-    return HallError(
-        grpc.StatusCode.RESOURCE_EXHAUSTED,
-        "TOO_MANY_REQUESTS",
-        "That is too many requests. Wait a moment, and try again.",
-        retry_after_ms=retry_after_ms,
-    )
+def too_many_requests(
+    retry_after_ms: int, sentence: str = "That is too many requests. Wait a moment, and try again."
+) -> HallError:
+    code = grpc.StatusCode.RESOURCE_EXHAUSTED
+    return HallError(code, "TOO_MANY_REQUESTS", sentence, retry_after_ms=retry_after_ms)
 
 
 class Tally(Counter[Hashable]):
@@ -42,12 +40,8 @@ class Quota:
     def take(self, key: Hashable) -> Callable[[], None]:
         """Refuse with TOO_MANY_REQUESTS, or return what gives it back and is safe to repeat."""
         if self._held[key] >= self._most:
-            raise HallError(
-                grpc.StatusCode.RESOURCE_EXHAUSTED,
-                "TOO_MANY_REQUESTS",
-                f"You may have {self._most} {self._of_what} open at once. Close one first.",
-                retry_after_ms=_QUOTA_RETRY_MS,
-            )
+            sentence = f"You may have {self._most} {self._of_what} open at once. Close one first."
+            raise too_many_requests(_QUOTA_RETRY_MS, sentence)
         self._held[key] += 1
         is_held = True
 

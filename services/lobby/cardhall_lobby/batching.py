@@ -6,9 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
-from grpc import StatusCode
-
-from cardhall_rpc.errors import HallError
+from cardhall_runtime.limits import too_many_requests
 
 MAX_BATCH = 256
 MAX_BACKLOG = 20_000
@@ -32,8 +30,7 @@ class Batcher(Generic[_In, _Out]):
 
     async def submit(self, item: _In) -> _Out:
         if len(self._backlog) >= MAX_BACKLOG:
-            sentence = "The lobby is busy. Try again shortly."
-            raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_REQUESTS", sentence, {}, 1_000)
+            raise too_many_requests(1_000, "The lobby is busy. Try again shortly.")
         answer: asyncio.Future[_Out] = asyncio.get_running_loop().create_future()
         self._backlog.append((item, answer))
         if self._draining is None or self._draining.done():

@@ -20,6 +20,7 @@ from cardhall_rpc.retry import backoff
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.database import open_engine
 from cardhall_runtime.serving import Service, serve
+from cardhall_runtime.tasks import running
 
 _WATCH_POLL_S = 0.1
 _TICK_S = 0.5
@@ -56,24 +57,16 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
         if not await _set_up(store, settings, stop):
             return
         jobs = BackgroundJobs(store, settings, pools, seating)
-        tasks = [
-            asyncio.create_task(repeat(job, pause_s))
-            for job, pause_s in (
-                (pooling.wake_watchers, _WATCH_POLL_S),
-                (jobs.finish_tickets, _TICK_S),
-                (jobs.match_waiting, _TICK_S),
-                (jobs.seek_vacancies, _TICK_S),
-                (jobs.sweep, SWEEP_PAUSE_S),
-                (jobs.forget_tables, _SLOW_TICK_S),
-                (guests.catch_up, _SLOW_TICK_S),
-            )
-        ]
-        try:
+        async with running(
+            repeat(pooling.wake_watchers, _WATCH_POLL_S),
+            repeat(jobs.finish_tickets, _TICK_S),
+            repeat(jobs.match_waiting, _TICK_S),
+            repeat(jobs.seek_vacancies, _TICK_S),
+            repeat(jobs.sweep, SWEEP_PAUSE_S),
+            repeat(jobs.forget_tables, _SLOW_TICK_S),
+            repeat(guests.catch_up, _SLOW_TICK_S),
+        ):
             await stop.wait()
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _set_up(store: Store, settings: LobbySettings, stop: asyncio.Event) -> bool:

@@ -20,7 +20,8 @@ from cardhall_scoring.chips import resolving, stakes, unopened
 from cardhall_scoring.chips.audit import Audit
 from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS
 from cardhall_scoring.chips.statement import statement
-from cardhall_scoring.journals import Copier, erasures, grants
+from cardhall_scoring.journals import erasures, grants
+from cardhall_scoring.journals.copier import Copier
 from cardhall_scoring.names import tidy_name
 from cardhall_scoring.rebuild import rebuild
 from cardhall_scoring.requests import (

@@ -20,7 +20,7 @@ from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
 from cardhall_scoring.continuity import close_resurrected_tables
 from cardhall_scoring.fold.shares import Shares
-from cardhall_scoring.journals import Copier
+from cardhall_scoring.journals.copier import Copier
 from cardhall_scoring.metrics import TABLES, report_frozen
 from cardhall_scoring.replay import replay_service
 from cardhall_scoring.settings import SAFE_TRIM_MARGIN_S, ScoringSettings

@@ -7,12 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.table import Table
-from cardhall_runtime.database.statements import (
-    Values,
-    insert_if_new,
-    overwriting,
-    rows_among,
-)
+from cardhall_runtime.database.statements import Values, insert_if_new, overwriting, rows_among
 from cardhall_scoring.erased import erased_since
 from cardhall_scoring.places import Place, final_places, has_scored, side_of
 from cardhall_scoring.schema import ratings

@@ -16,9 +16,9 @@ from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import (
     KEYS,
+    TICKETS_BY_ID,
     Store,
     fetch_tickets,
-    fetch_tickets_by_id,
     insert_new,
     lock_tables,
     save,
@@ -27,6 +27,7 @@ from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import Announce, Change, Place, State, Ticket
 from cardhall_log import new_table_id
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import insert_if_new
 
 EXACT_PLACES = 100
 _SEEKERS_A_TICK = 32
@@ -60,11 +61,6 @@ _FULLEST = (
 class _Amend(NamedTuple):
     ticket_id: str
     change: Change
-
-
-class _Counter(NamedTuple):
-    name: str
-    issued: int = 0
 
 
 _Request: TypeAlias = Ticket | _Amend | None
@@ -173,7 +169,8 @@ class _Batch:
     async def _lock(self) -> int:
         name = self._queue.name
         while (issued := await self._connection.scalar(_LOCK, {"queue_name": name})) is None:
-            await insert_new(self._connection, schema.queues, [_Counter(name)])
+            add = insert_if_new(self._connection, schema.queues)
+            await self._connection.execute(add, {"name": name, "issued": 0})
         return int(issued)
 
     async def _enter(self, entrants: Sequence[Ticket]) -> dict[str, str]:
@@ -209,7 +206,8 @@ class _Batch:
 
     async def _amend(self, amendments: Sequence[_Amend]) -> None:
         ids = [each.ticket_id for each in amendments]
-        self._note(await fetch_tickets_by_id(self._connection, ids))
+        if ids:
+            self._note(await fetch_tickets(self._connection, TICKETS_BY_ID, keys=ids))
         for ticket_id, change in amendments:
             self._change(ticket_id, change)
 

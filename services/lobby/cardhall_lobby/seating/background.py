@@ -137,9 +137,8 @@ class BackgroundJobs:
             await self._seating.bookings.amend(table.id, _abandon_if_unwanted)
 
     async def _occupied(self, queues: list[str]) -> list[str]:
-        return (
-            [row.name for row in await self._store.rows(_OCCUPIED, keys=queues)] if queues else []
-        )
+        rows = await self._store.rows(_OCCUPIED, keys=queues) if queues else ()
+        return [row.name for row in rows]
 
 
 def _expired(ticket: Ticket) -> Ticket:

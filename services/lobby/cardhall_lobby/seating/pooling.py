@@ -2,12 +2,10 @@
 
 import asyncio
 import re
-from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 import sqlalchemy as sql
-from grpc import StatusCode
 
 from cardhall_lobby.batching import MAX_BATCH
 from cardhall_lobby.errors import seat_pending, unknown_ticket
@@ -16,17 +14,10 @@ from cardhall_lobby.seating.workflow import SeatingWorkflow
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import KEYS, Store
-from cardhall_lobby.tickets import (
-    CANCELLED,
-    EXPIRED,
-    SEAT_OVER,
-    Place,
-    State,
-    Ticket,
-    new_ticket,
-)
+from cardhall_lobby.tickets import CANCELLED, EXPIRED, SEAT_OVER, Place, State, Ticket, new_ticket
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.limits import Tally, too_many_requests
 from cardhall_runtime.refusals import not_now
 
 MAX_WATCHES_A_PLAYER = 8
@@ -50,7 +41,7 @@ class Pooling:
         self._seating = seating
         self._heartbeat_s = min(_HEARTBEAT_S, settings.ticket_ttl_ms / 1000 / 3)
         self._watches: dict[asyncio.Event, Ticket] = {}
-        self._watchers: Counter[str] = Counter()
+        self._watchers = Tally()
 
     async def join(self, player_id: str, pool: Pool, request_key: str | None) -> Place:
         for _ in range(_ATTEMPTS):
@@ -90,7 +81,7 @@ class Pooling:
         ticket = await self._own(player_id, ticket_id)
         if self._watchers[player_id] >= MAX_WATCHES_A_PLAYER:
             sentence = f"You are watching {MAX_WATCHES_A_PLAYER} tickets. Close a stream first."
-            raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_REQUESTS", sentence, {}, 1_000)
+            raise too_many_requests(1_000, sentence)
         changed = asyncio.Event()
         self._watchers[player_id] += 1
         try:
@@ -108,9 +99,7 @@ class Pooling:
             yield place
         finally:
             self._watches.pop(changed, None)
-            self._watchers[player_id] -= 1
-            if not self._watchers[player_id]:
-                del self._watchers[player_id]
+            self._watchers.release(player_id)
 
     async def wake_watchers(self) -> None:
         """Wake each watch whose ticket has moved on, at whichever replica that happened."""

@@ -22,7 +22,7 @@ KEYS: sql.BindParameter[Any] = sql.bindparam("keys", expanding=True)
 # As a list of states, so that an index can seek past a table's closed tickets.
 IS_LIVE = schema.tickets.c.state.in_([state for state in State if state != State.OVER])
 
-_TICKETS_BY_ID = sql.select(schema.tickets).where(schema.tickets.c.id.in_(KEYS))
+TICKETS_BY_ID = sql.select(schema.tickets).where(schema.tickets.c.id.in_(KEYS))
 _LOCK_TABLES = (
     sql.select(schema.tables)
     .where(schema.tables.c.id.in_(KEYS))
@@ -74,7 +74,7 @@ class Store(SqlStore):
         await self._look_ups.idle()
 
     async def _look_up(self, ids: Sequence[str]) -> list[Ticket | None]:
-        found = {row.id: Ticket._make(row) for row in await self.rows(_TICKETS_BY_ID, keys=ids)}
+        found = {row.id: Ticket._make(row) for row in await self.rows(TICKETS_BY_ID, keys=ids)}
         return [found.get(ticket_id) for ticket_id in ids]
 
 
@@ -82,10 +82,6 @@ async def fetch_tickets(
     connection: AsyncConnection, query: sql.Executable, **values: object
 ) -> list[Ticket]:
     return [*map(Ticket._make, (await connection.execute(query, values)).all())]
-
-
-async def fetch_tickets_by_id(connection: AsyncConnection, ids: Sequence[str]) -> list[Ticket]:
-    return await fetch_tickets(connection, _TICKETS_BY_ID, keys=ids) if ids else []
 
 
 async def lock_tables(connection: AsyncConnection, ids: Sequence[str]) -> list[Table]:

@@ -10,14 +10,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import insert_if_new
 from cardhall_runtime.refusals import not_now
-from cardhall_scoring.chips.ledger import (
-    HOLD,
-    PLAYER,
-    Kind,
-    Ledger,
-    State,
-    balance_of,
-)
+from cardhall_scoring.chips.ledger import HOLD, PLAYER, Kind, Ledger, State, balance_of
 from cardhall_scoring.schema import balances, entries, holds, tables
 from cardhall_scoring.store import Store
 

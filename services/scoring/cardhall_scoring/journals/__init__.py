@@ -1,5 +1,1 @@
 """Changes that are written to NATS first and copied into SQL, so that a restore loses none."""
-
-from cardhall_scoring.journals.copier import Copier
-
-__all__ = ["Copier"]
