@@ -19,6 +19,8 @@ from sqlalchemy import (
     text,
 )
 
+from cardhall_runtime.database.statements import partial_index
+
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "scoring_version"
 
@@ -26,10 +28,10 @@ metadata = MetaData()
 
 # SQLite numbers rows by itself only in a column of type INTEGER.
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
-_ANCHORED = text("anchor IS NOT NULL")
-_FROZEN = text("frozen_reason IS NOT NULL")
-_OPEN = text("left_at IS NULL")
-_GRANTED = text("request_id IS NOT NULL")
+_ANCHORED = "anchor IS NOT NULL"
+_FROZEN = "frozen_reason IS NOT NULL"
+_OPEN = "left_at IS NULL"
+_GRANTED = "request_id IS NOT NULL"
 
 cursors = Table(
     "scoring_cursors",
@@ -65,14 +67,8 @@ tables = Table(
     Column("ended", Boolean, nullable=False),
     Column("frozen_reason", Text),
     Column("resolved_at", BigInteger),
-    Index(
-        "scoring_tables_anchors",
-        "stream",
-        "anchor",
-        sqlite_where=_ANCHORED,
-        postgresql_where=_ANCHORED,
-    ),
-    Index("scoring_tables_frozen", "resolved_at", sqlite_where=_FROZEN, postgresql_where=_FROZEN),
+    partial_index("scoring_tables_anchors", "stream", "anchor", where=_ANCHORED),
+    partial_index("scoring_tables_frozen", "resolved_at", where=_FROZEN),
 )
 
 chunks = Table(
@@ -115,23 +111,10 @@ sittings = Table(
     Column("left_at", BigInteger),
     Column("last_round", BigInteger),
     Index("scoring_sittings_of_player", "player_id", "sat_at", "table_id", "record"),
-    Index(
-        "scoring_sittings_open_of_player",
-        "player_id",
-        "sat_at",
-        "table_id",
-        "record",
-        sqlite_where=_OPEN,
-        postgresql_where=_OPEN,
+    partial_index(
+        "scoring_sittings_open_of_player", "player_id", "sat_at", "table_id", "record", where=_OPEN
     ),
-    Index(
-        "scoring_sittings_open_at_table",
-        "table_id",
-        "seat",
-        "record",
-        sqlite_where=_OPEN,
-        postgresql_where=_OPEN,
-    ),
+    partial_index("scoring_sittings_open_at_table", "table_id", "seat", "record", where=_OPEN),
     Index("scoring_sittings_in_order", "table_id", "record", "seat"),
     Index("scoring_sittings_by_length", "player_id", text("(left_at - sat_at)")),
     Index("scoring_sittings_at_table", "table_id", "player_id", "first_round"),
@@ -228,7 +211,7 @@ entries = Table(
     CheckConstraint("amount > 0", name="scoring_entries_positive"),
     Index("scoring_entries_of_player", "player_id", "id"),
     Index("scoring_entries_requested", "player_id", "request_id", unique=True),
-    Index("scoring_entries_granted", "at", "id", sqlite_where=_GRANTED, postgresql_where=_GRANTED),
+    partial_index("scoring_entries_granted", "at", "id", where=_GRANTED),
 )
 
 operations = Table(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from typing import Any, TypeAlias
 
-from sqlalchemy import ColumnElement, Executable, RowMapping, Select, Table
+from sqlalchemy import ColumnElement, Executable, Index, RowMapping, Select, Table, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -12,6 +12,11 @@ Values: TypeAlias = dict[str, Any]
 _Insert: TypeAlias = sqlite.Insert | postgresql.Insert
 
 _MAX_KEYS_IN_A_QUERY = 5_000
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    only = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=only, postgresql_where=only)
 
 
 def upsert(connection: AsyncConnection, table: Table) -> _Insert:

@@ -220,20 +220,16 @@ class SeatingWorkflow:
                 return await self._amend_table(table_id, lambda b: b.lapsed(lapsed, _HOLD_LAPSED))
         try:
             view = await self._tables.open(table, founders)
-        except Refused as error:
-            _report_refusal(table, error)
-            return await self._amend_table(table_id, partial(TableBooking.not_opened, why=error))
         except HallError as error:
-            if error.reason != HALL_FULL:
+            if isinstance(error, Refused):
+                _report_refusal(table, error)
+            elif error.reason != HALL_FULL:
                 raise
-            # One who asks for a private table is told; a pool's players wait for room.
-            if not table.pool:
-                return await self._amend_table(
-                    table_id, partial(TableBooking.not_opened, why=error)
-                )
-            delay_ms = error.retry_after_ms or 0
-            await self.bookings.amend(table_id, lambda booking: booking.postponed(delay_ms))
-            raise
+            elif table.pool:  # A pool's players wait for room; a private table's are told.
+                delay_ms = error.retry_after_ms or 0
+                await self.bookings.amend(table_id, lambda booking: booking.postponed(delay_ms))
+                raise
+            return await self._amend_table(table_id, partial(TableBooking.not_opened, why=error))
         booking = await self.bookings.amend(table_id, lambda booking: booking.opened(view))
         if booking.table.stage == Stage.ENDED and view.phase != PHASE_ENDED:
             # It was given up while this call was on its way, and its players have gone elsewhere.

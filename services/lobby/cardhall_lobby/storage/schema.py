@@ -14,8 +14,9 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    text,
 )
+
+from cardhall_runtime.database.statements import partial_index
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
 VERSION_TABLE = "lobby_version"
@@ -25,8 +26,7 @@ metadata = MetaData()
 
 def _sparse(name: str, *columns: str, where: str = "", unique: bool = False) -> Index:
     """An index of only those rows in which a column, by default its first, is set."""
-    is_set = text(f"{where or columns[0]} IS NOT NULL")
-    return Index(name, *columns, unique=unique, sqlite_where=is_set, postgresql_where=is_set)
+    return partial_index(name, *columns, where=f"{where or columns[0]} IS NOT NULL", unique=unique)
 
 
 queues = Table(
