@@ -9,7 +9,6 @@ from cardhall_log import Leases
 from cardhall_rpc.tables import Public
 from cardhall_table.live import LiveTable
 from cardhall_table.ownership.partition import Partition
-from cardhall_table.preparing import draft
 from tests.simulation.run import SeedFailed, simulate
 from tests.simulation.store import Store
 
@@ -31,17 +30,14 @@ def assert_caught(complaint):
 
 
 def test_it_catches_telling_before_the_append(monkeypatch):
-    begin = LiveTable._begin
+    append = LiveTable._append
 
-    def tell_and_begin(live):
-        drafting = draft(live._stored, live._kept, [live._jobs[0].command], live._context)
-        change, _ = yield from drafting
-        if change:
-            public = Public(change.views.table, change.snapshot.head.number)
-            live._watchers.show(change.snapshot.table, public, change.views.seats)
-        yield from begin(live)
+    async def tell_and_append(live, change):
+        public = Public(change.views.table, change.snapshot.head.number)
+        live._watchers.show(change.snapshot.table, public, change.views.seats)
+        return await append(live, change)
 
-    monkeypatch.setattr(LiveTable, "_begin", tell_and_begin)
+    monkeypatch.setattr(LiveTable, "_append", tell_and_append)
 
     assert_caught("a view was told before it was logged")
 

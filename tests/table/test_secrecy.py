@@ -28,7 +28,7 @@ def sent_to(seat, journal):
     """The seat's view and its change, and its error for every card that it might try."""
     view = encode_views(journal.snapshot).of(seat)
     view.table.deal.ClearField("deck_hash")
-    change = encode_views(journal.snapshot, encode_views(journal.snapshots[-2]).kept).change
+    change = encode_views(journal.snapshot, encode_views(journal.snapshots[-2]).cache).change
     sent = [view.SerializeToString(deterministic=True), change]
     for card in STANDARD.cards:
         attempt = c.Act(journal.now, f"p{seat}", view.you.turn, Move("play", (card,)))

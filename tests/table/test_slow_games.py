@@ -1,6 +1,7 @@
 """A game that is slow, loops or raises, beside one that is sound."""
 
 import asyncio
+from itertools import starmap
 
 import pytest
 
@@ -10,7 +11,7 @@ from cardhall_domain.rules import Catalog
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.telemetry import troubles
 from cardhall_runtime.time_limit import Overran, enforcing_time_limit, time_limit
-from cardhall_table.throttle import Lockstep
+from cardhall_table.throttle import Throttle
 from cardhall_wire import Replayer
 from tests.support.slow_games import SlowGames, Sluggish, dawdle
 from tests.support.tables import GAMES, Tables, first_move
@@ -86,19 +87,20 @@ async def test_a_game_that_fails_as_a_table_opens_is_refused_and_named(nats_url,
 
 
 async def test_a_game_that_is_slow_within_the_limit_lets_other_games_go_first(slow):
-    lockstep, done, turns = Lockstep(), [], 0
+    throttle, done, turns = Throttle(), [], 0
 
-    def move(game, seconds):
-        with time_limit(game):
+    async def move(game, seconds):
+        await throttle.wait_for_turn(game)
+        with throttle.charging(game), time_limit(game):
             dawdle("spin", seconds)
         done.append((game, turns))
-        yield False
 
-    for game, seconds in [("slow", 0.08)] * 3 + [("quick", 0)] * 3:
-        lockstep.add(move(game, seconds), game)
+    moves = asyncio.gather(*starmap(move, [("slow", 0.08)] * 3 + [("quick", 0)] * 3))
     while len(done) < 6:
         turns += 1
         await asyncio.sleep(0.001)
+
+    await moves
 
     assert [game for game, _ in done] == ["slow", "quick", "quick", "quick", "slow", "slow"]
     assert len({turn for game, turn in done if game == "slow"}) == 3

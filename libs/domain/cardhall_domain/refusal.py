@@ -42,10 +42,6 @@ class Refusal(Exception):
         self.rule = rule
 
 
-class TableRefusal(Refusal):
-    """The table's own. Any other comes out of a game's code, and is a failure like the rest."""
-
-
 def quoted(text: str) -> str:
     """A user's text, made short and inert enough to repeat in a sentence."""
     return repr(text if len(text) <= 40 else f"{text[:40]}...")

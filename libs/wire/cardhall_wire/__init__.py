@@ -7,7 +7,7 @@ from cardhall_wire.records.replay import Replayer, Step, replay
 from cardhall_wire.records.sealing import Keyring
 from cardhall_wire.records.snapshot import Head, Snapshot
 from cardhall_wire.records.writing import is_checkpoint, write_record
-from cardhall_wire.views.encoding import ViewCache, Views, encode_views, views_in_stages
+from cardhall_wire.views.encoding import ViewCache, Views, encode_views
 
 __all__ = [
     "BadRecord",
@@ -26,7 +26,6 @@ __all__ = [
     "proof_for",
     "replay",
     "starts_a_segment",
-    "views_in_stages",
     "whole_proof",
     "write_record",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from cardhall_domain.table import Phase, Table
-from cardhall_domain.table.state import OUT
+from cardhall_domain.table.state import Absence
 
 SILENCE_MS = 30_000
 """A seat with no watch and no call for this long has dropped."""
@@ -52,7 +52,12 @@ class Attendance:
         has_deadlines = table.terms.seats > 1 and table.phase is not Phase.WAITING
         excused, players = self._have_called if has_deadlines else 0, []
         for number, seat in enumerate(table.seats):
-            if not seat.player or seat.player in watching or seat.dropped or seat.absence is OUT:
+            if (
+                not seat.player
+                or seat.player in watching
+                or seat.dropped
+                or seat.absence is Absence.OUT
+            ):
                 continue
             if now - self._heard_at[number] >= SILENCE_MS and not excused >> number & 1:
                 self._silent |= 1 << number

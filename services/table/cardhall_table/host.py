@@ -40,7 +40,7 @@ _CLOCK_SKEW_MS = 300_000
 _PULSE_S = 0.2
 TABLES_IN_A_WAVE = 64
 """How many tables are handed over at once: about as many as are adopted in half a second."""
-PLAYER_LOOKS: tuple[float, int] = 100, 1_000
+PLAYER_LOOKS = 100, 1_000
 """Views asked for and watches begun as a spectator: a second, and in a burst."""
 
 _AT_MAX_TABLES = "a server has its limit of {:,}. Add a table server, or raise CARDHALL_MAX_TABLES."
@@ -60,7 +60,6 @@ class Host:
 
     def __init__(self, context: ServerContext) -> None:
         self._context = context
-        self.lockstep = context.lockstep
         self._partitions: dict[int, Partition] = {}
         self._folding = asyncio.Lock()
         # Each of these costs the log a read or a record, which a move's turn does not bound.
@@ -163,7 +162,7 @@ class Host:
         player = requests.player_of(caller)
         live.hear_from(player, at)
         if type(request) in _LOOKS:
-            seen = live.seen_by(player)
+            seen = live.view_for(player)
             if isinstance(request, pb.GetViewRequest):
                 if player:
                     self._looks.charge(player)

@@ -7,17 +7,17 @@ again and appended "resumed", whose fence shuts out any append still on its way.
 
 import asyncio
 import logging
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import Ending, Phase, Table, due_at, viewing_seat, wording
 from cardhall_domain.table import commands as c
-from cardhall_domain.table.state import OUT
+from cardhall_domain.table.state import Absence
 from cardhall_log import LogConflict, LogFull, LogUnavailable
 from cardhall_rpc.tables import EncodedView, Public, StopWatching, table_unavailable
 from cardhall_runtime.limits import too_many_requests
@@ -26,8 +26,7 @@ from cardhall_table import metrics
 from cardhall_table.attendance import Attendance
 from cardhall_table.context import SLOW_MS, ServerContext
 from cardhall_table.ownership.loading import Stored, load_table
-from cardhall_table.preparing import Change, draft, final_views, tick_for
-from cardhall_table.throttle import Stages
+from cardhall_table.preparing import Change, final_views, prepare, tick_for
 from cardhall_table.watchers import Watch, Watchers, show
 from cardhall_wire import ViewCache, Views, encode_views
 
@@ -56,36 +55,35 @@ class _Job:
 
 
 class LiveTable:
-    """It runs on callbacks, because a task for each move would be a tenth of a move's cost."""
+    """`_commit_next` is the path of a move. An idle table has no task."""
 
     __slots__ = (
         "__weakref__",
         "_attendance",
-        "_awaited",
+        "_cache",
         "_context",
         "_due",
         "_extensions",
         "_jobs",
-        "_kept",
         "_slow_at",
         "_stalled_at",
         "_stored",
         "_tenancy",
         "_wakes_at",
         "_watchers",
+        "_worker",
     )
 
     def __init__(self, stored: Stored, context: ServerContext, tenancy: Tenancy) -> None:
-        """It starts stalled, until `carry_on` or `recover`."""
+        """It starts stalled, until `tell` or `recover`."""
         self._stored = stored
         self._context = context
         self._tenancy = tenancy
-        self._kept: ViewCache | None = None
+        self._cache: ViewCache | None = None
         """None while it is stalled."""
         self._watchers = Watchers()
         self._jobs: list[_Job] = []
-        self._awaited: Stages | asyncio.Future[Any] | None = None
-        """The first job's drafting or its append, or a recovery's reading."""
+        self._worker: asyncio.Task[None] | None = None
         self._due = self._wakes_at = self._slow_at = 0
         self._extensions = 0
         self._stalled_at = context.now()
@@ -103,7 +101,7 @@ class LiveTable:
     @property
     def can_give_way(self) -> bool:
         """Not while it is stalled, ending already, or about to seat somebody."""
-        if self._kept is None or not self._due or not self._tenancy.is_held():
+        if self._cache is None or not self._due or not self._tenancy.is_held():
             return False
         return not any(isinstance(job.command, c.End | c.Sit) for job in self._jobs)
 
@@ -111,7 +109,7 @@ class LiveTable:
         """When any of its players was last there."""
         watching, latest = self._watchers.players(), self.played_at
         for number, seat in enumerate(self.table.seats):
-            if seat.player and seat.absence is not OUT:
+            if seat.player and seat.absence is not Absence.OUT:
                 if seat.player in watching:
                     return now
                 latest = max(latest, self._attendance.heard_at(number))
@@ -119,7 +117,7 @@ class LiveTable:
 
     def stuck_for_ms(self, now: int) -> int:
         """How long it has been stalled, or has left undone what is due."""
-        return now - (self._stalled_at if self._kept is None else self._due or now)
+        return now - (self._stalled_at if self._cache is None else self._due or now)
 
     def hear_from(self, player: str, at: int) -> None:
         seat = self._stored.snapshot.table.seat_of(player)
@@ -127,7 +125,7 @@ class LiveTable:
             self._enqueue(_Job(c.Connect(at, player)))
 
     def drop_the_silent(self, now: int) -> None:
-        if self._kept:
+        if self._cache:
             for player in self._attendance.newly_silent(self.table, self._watchers.players(), now):
                 self._enqueue(_Job(c.Disconnect(now, player)))
 
@@ -136,16 +134,16 @@ class LiveTable:
         self._enqueue(_Job(c.End(self._context.now(), Ending.GAVE_WAY), may_extend=False))
 
     def require_serving(self) -> None:
-        if self._kept is None or not self._tenancy.is_held():
+        if self._cache is None or not self._tenancy.is_held():
             raise table_unavailable()
 
-    def seen_by(self, player: str) -> EncodedView:
+    def view_for(self, player: str) -> EncodedView:
         self.require_serving()
-        return self._seen_in(encode_views(self._stored.snapshot, self._kept), player)
+        return self._view_in(encode_views(self._stored.snapshot, self._cache), player)
 
     def submit(self, command: c.Command, player: str) -> asyncio.Future[EncodedView]:
         """The player's view once the command is in the log, or a HallError."""
-        if self._kept is None:
+        if self._cache is None:
             raise table_unavailable()
         jobs = self._jobs
         if jobs and player and sum(job.player == player for job in jobs) >= MAX_QUEUED_PER_CALLER:
@@ -158,7 +156,7 @@ class LiveTable:
         self.require_serving()
         snapshot = self._stored.snapshot
         if self._watchers.admit(watch, snapshot.table):
-            watch.table, views = self, encode_views(snapshot, self._kept)
+            watch.table, views = self, encode_views(snapshot, self._cache)
             show([watch], snapshot.table, Public(views.table, snapshot.head.number), views.seats)
             if snapshot.table.phase is Phase.ENDED:
                 self._close_watches()
@@ -170,16 +168,16 @@ class LiveTable:
         if self._watchers.dismiss(watch):
             self._note_connection(c.Disconnect(self._context.now(), watch.player))
 
-    def carry_on(self, views: Views | None = None) -> None:
+    def tell(self, views: Views | None = None) -> None:
         """Tell everyone where the table stands, and wait for what is due next.
 
         Only a table that has ended may come without its views.
         """
         snapshot = self._stored.snapshot
         views = views or final_views(snapshot)
-        if self._kept is None:
+        if self._cache is None:
             self._attendance.restart(snapshot.table, self._context.now())
-        self._kept = views.kept
+        self._cache = views.cache
         public = Public(views.table, snapshot.head.number, views.change)
         self._watchers.show(snapshot.table, public, views.seats)
         due = due_at(snapshot.table)
@@ -210,8 +208,8 @@ class LiveTable:
 
     def recover(self, *, reload: bool) -> asyncio.Task[None]:
         """Take up a stalled table, first checking it against the log if it may be behind."""
-        self._awaited = recovery = asyncio.create_task(self._resume(reload=reload))
-        return recovery
+        self._worker = asyncio.create_task(self._work(partial(self._resume, reload=reload)))
+        return self._worker
 
     def release(self) -> None:
         """Give the table up to its next owner. Its watchers have not dropped: they move with it."""
@@ -219,31 +217,63 @@ class LiveTable:
         self._jobs.clear()
         self._watchers.close(table_unavailable())
 
+    async def _commit_next(self) -> None:
+        """Decide, append, then tell: nobody sees what the log does not have."""
+        context, game = self._context, self.table.terms.game.name
+        await context.throttle.wait_for_turn(game)
+        commands = self._next_commands()
+        with context.throttle.charging(game):
+            change, refusals = prepare(self._stored, self._cache, commands, context)
+        self._require_lease()
+        if change:
+            self._stored = await self._append(change)
+            self._require_lease()
+            self.tell(change.views)
+            self._note_progress(commands[0], refusals[0], change)
+        self._answer(refusals, change)
+
+    async def _append(self, change: Change) -> Stored:
+        stored, sent_at = self._stored, perf_counter()
+        table_id = self.table.terms.table_id
+        sequence = await self._context.log.append(table_id, change.data, stored.sequence)
+        metrics.APPEND.observe(perf_counter() - sent_at)
+        return change.stored_at(sequence, stored.checkpoint_sequence)
+
+    def _answer(self, refusals: list[Refusal | None], change: Change | None) -> None:
+        """Answer as many jobs as were decided."""
+        for refusal in refusals:
+            job = self._jobs[0]
+            if job.answer and not job.answer.done():
+                if refusal:
+                    job.answer.set_exception(error_for(refusal))
+                elif change:
+                    job.answer.set_result(self._view_in(change.views, job.player))
+                else:
+                    metrics.REPEATS.value += 1
+                    job.answer.set_result(self.view_for(job.player))
+            del self._jobs[0]
+
     def _enqueue(self, job: _Job) -> None:
         self._jobs.append(job)
-        if self._kept:
-            self._work()
+        self._start_work()
 
-    def _work(self) -> None:
-        if self._jobs and self._awaited is None:
-            self._awaited = stages = self._begin()
-            self._context.lockstep.add(stages, self.table.terms.game.name)
+    def _start_work(self) -> None:
+        if self._jobs and self._cache and self._worker is None:
+            self._worker = asyncio.create_task(self._work(self._commit_next))
 
-    def _begin(self) -> Stages:
-        """Take the first job as far as its append."""
-        stored, context = self._stored, self._context
+    async def _work(self, step: Callable[[], Awaitable[None]]) -> None:
+        """Take one step, and start on the next job. Any failure stalls the table."""
         try:
-            change, refusals = yield from draft(stored, self._kept, self._next_commands(), context)
-            self._require_lease()
-            if change is None:
-                metrics.REPEATS.value += self._jobs[0].answer is not None and refusals[0] is None
-                self._finish(refusals, None)
-                return
-            table_id, sent_at = stored.snapshot.table.terms.table_id, perf_counter()
-            self._awaited = append = context.log.append(table_id, change.data, stored.sequence)
-            append.add_done_callback(partial(self._commit, change, refusals, sent_at))
+            await step()
         except Exception as error:
-            self._fail(error)
+            if not isinstance(error, LogUnavailable | LogConflict | LogFull):
+                details = {"table_id": self.table.terms.table_id, "error": type(error).__name__}
+                _log.error("A table cannot go on for now", extra=details)
+            self._worker = None
+            self.stall()
+        else:
+            self._worker = None
+            self._start_work()
 
     def _next_commands(self) -> list[c.Command]:
         """Those of the first jobs, which are to share a record."""
@@ -268,96 +298,46 @@ class LiveTable:
             ]
         return [command]
 
-    def _commit(
-        self,
-        change: Change,
-        refusals: list[Refusal | None],
-        sent_at: float,
-        append: asyncio.Future[int],
-    ) -> None:
-        if append is not self._awaited:
-            return  # The table has stopped serving since.
-        command, context = self._jobs[0].command, self._context
-        try:
-            if failure := append.exception():
-                self._fail(failure)
-                return
-            waited_ms = context.now() - command.at
-            metrics.count_record(change.events, perf_counter() - sent_at, waited_ms)
-            self._stored = change.stored_at(append.result(), self._stored.checkpoint_sequence)
-            self._require_lease()
-            self.carry_on(change.views)
-            if waited_ms > SLOW_MS:
-                self._slow_at = context.now()
-            # Only progress starts the count again, or refused moves would buy time without end.
-            if self._extensions and isinstance(command, c.Tick | c.Act):
-                self._extensions = 0
-            self._note_progress(command, refusals[0])
-            self._finish(refusals, change.views)
-        except Exception as error:
-            self._fail(error)
-
-    def _note_progress(self, command: c.Command, refusal: Refusal | None) -> None:
-        if type(command) is c.Act:
+    def _note_progress(self, command: c.Command, refusal: Refusal | None, change: Change) -> None:
+        now = self._context.now()
+        metrics.count_record(change.events, now - command.at)
+        if now - command.at > SLOW_MS:
+            self._slow_at = now
+        # Only progress starts the count again, or refused moves would buy time without end.
+        if isinstance(command, c.Tick | c.Act):
+            self._extensions = 0
+        if isinstance(command, c.Act):
             self._attendance.played_at = command.at
-        elif type(command) is c.Sit and not refusal:
+        elif isinstance(command, c.Sit) and not refusal:
             seat = self.table.seat_of(command.entrant.player)
             if seat is not None:
                 self._attendance.note_seated(seat, command.at)
 
-    def _finish(self, refusals: list[Refusal | None], views: Views | None) -> None:
-        """Answer as many jobs as were drafted, and go on to the next."""
-        for refusal in refusals:
-            job = self._jobs[0]
-            if job.answer and not job.answer.done():
-                if refusal:
-                    job.answer.set_exception(error_for(refusal))
-                else:
-                    seen = self._seen_in(views, job.player) if views else self.seen_by(job.player)
-                    job.answer.set_result(seen)
-            del self._jobs[0]
-        self._awaited = None
-        self._work()
-
-    def _seen_in(self, views: Views, player: str) -> EncodedView:
-        seat = viewing_seat(self._stored.snapshot.table, player)
+    def _view_in(self, views: Views, player: str) -> EncodedView:
+        seat = viewing_seat(self.table, player)
         return EncodedView(views.table, b"" if seat is None else views.seats[seat])
-
-    def _fail(self, error: BaseException) -> None:
-        if not isinstance(error, LogUnavailable | LogConflict | LogFull):
-            details = {"table_id": self.table.terms.table_id, "error": type(error).__name__}
-            _log.error("A table cannot go on for now", extra=details)
-        self._awaited = None
-        self.stall()
 
     async def _resume(self, *, reload: bool) -> None:
         context, table_id = self._context, self.table.terms.table_id
-        try:
-            last = await context.log.last(table_id) if reload else None
-            if reload and (last is None or last.sequence != self._stored.sequence):
-                stored = await load_table(table_id, context)
-                if stored is None:
-                    _log.error("A live table's records are gone", extra={"table_id": table_id})
-                    self._awaited = None
-                    self.release()
-                    self._tenancy.gone(self)
-                    return
-                self._stored = stored
-            self._require_lease()
-            if self.table.phase is Phase.ENDED:
-                self.carry_on()
-        except Exception as error:
-            self._fail(error)
+        last = await context.log.last(table_id) if reload else None
+        if reload and (last is None or last.sequence != self._stored.sequence):
+            stored = await load_table(table_id, context)
+            if stored is None:
+                _log.error("A live table's records are gone", extra={"table_id": table_id})
+                self._worker = None
+                self.release()
+                self._tenancy.gone(self)
+                return
+            self._stored = stored
+        self._require_lease()
+        if self.table.phase is Phase.ENDED:
+            self.tell()
             return
         command: c.Command = c.Resume(context.now(), context.outage_limit_ms)
         if self._stored.is_damaged:
             command = c.End(context.now(), Ending.RULES_FAILED)
-        resumed: asyncio.Future[EncodedView] = asyncio.Future()
-        resumed.add_done_callback(asyncio.Future.exception)  # If it has one, the table has stalled.
-        self._jobs.insert(0, _Job(command, answer=resumed, may_extend=False))
-        self._awaited = None
-        self._work()
-        await asyncio.wait([resumed])
+        self._jobs.insert(0, _Job(command, may_extend=False))
+        await self._commit_next()
 
     def _require_lease(self) -> None:
         if not self._tenancy.is_held():
@@ -379,15 +359,13 @@ class LiveTable:
             self._enqueue(_Job(command))
 
     def _stop_serving(self) -> None:
-        if self._kept:
+        if self._cache:
             self._stalled_at = self._context.now()
-        self._kept = None
+        self._cache = None
         self._cancel_alarm()
-        awaited, self._awaited = self._awaited, None
-        if isinstance(awaited, Generator):
-            awaited.close()
-        elif awaited and not awaited.cancel() and not awaited.cancelled():
-            awaited.exception()  # Nobody else will look at it now.
+        if self._worker:
+            self._worker.cancel()
+            self._worker = None
         for job in self._jobs:
             if job.answer and not job.answer.done():
                 job.answer.set_exception(table_unavailable())

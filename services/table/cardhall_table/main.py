@@ -81,7 +81,7 @@ async def table_server(
                 timekeeper.run(),
                 _lease(leases, timekeeper),
                 router.run(),
-                load.run(context.lockstep),
+                load.run(),
             ):
                 try:
                     yield TableServer(server.address, host)

@@ -20,15 +20,12 @@ STALLS = Counter("cardhall_table_stalls_total", "Times that a table paused to wa
 APPEND = Histogram("cardhall_table_append_seconds", "From sending a record to its being stored.")
 ACT = Histogram("cardhall_table_act_seconds", "From receiving a move to having its views ready.")
 
-_PLAYER = Mover.PLAYER
 
-
-def count_record(events: Iterable[object], append_s: float, since_command_ms: int) -> None:
-    APPEND.observe(append_s)
+def count_record(events: Iterable[object], since_command_ms: int) -> None:
     RECORDS.value += 1
     for event in events:
         if type(event) is Acted:
-            if event.by is _PLAYER:
+            if event.by is Mover.PLAYER:
                 ACTIONS.value += 1
                 ACT.observe(since_command_ms / 1000)
             else:

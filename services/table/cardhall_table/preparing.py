@@ -1,13 +1,11 @@
 """Everything that a command leads to, worked out before anything is stored or told."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from cardhall_domain.refusal import Refusal
-from cardhall_domain.rules import Layout
 from cardhall_domain.table import Decision, Ending, Phase, Table, decide
 from cardhall_domain.table import commands as c
-from cardhall_domain.table.views import layout_of
-from cardhall_domain.value import value
 from cardhall_log import MAX_RECORD_BYTES
 from cardhall_runtime.time_limit import Overran, report_fault, time_limit
 from cardhall_table.context import ServerContext
@@ -18,13 +16,11 @@ from cardhall_wire import (
     Views,
     encode_views,
     is_checkpoint,
-    views_in_stages,
     write_record,
 )
 
 
-@value
-class Change:
+class Change(NamedTuple):
     """A record to append, and what holds once it has been."""
 
     data: bytes
@@ -39,60 +35,48 @@ class Change:
         )
 
 
-def change_for(decision: Decision, stored: Stored | None, context: ServerContext) -> Change:
-    data, snapshot = _record(decision, stored, context)
-    return Change(data, is_checkpoint(decision), snapshot, encode_views(snapshot), decision.events)
-
-
-def _record(
-    decision: Decision, stored: Stored | None, context: ServerContext
-) -> tuple[bytes, Snapshot]:
-    before, checkpoint_sequence = (
-        (stored.snapshot, stored.checkpoint_sequence) if stored else (None, 0)
-    )
-    data, snapshot = write_record(
-        before, decision, checkpoint_sequence, context.keyring.random_bytes
-    )
+def change_for(
+    decision: Decision,
+    stored: Stored | None,
+    context: ServerContext,
+    cache: ViewCache | None = None,
+) -> Change:
+    before, checkpoint = (stored.snapshot, stored.checkpoint_sequence) if stored else (None, 0)
+    data, snapshot = write_record(before, decision, checkpoint, context.keyring.random_bytes)
     if len(data) > MAX_RECORD_BYTES:
         raise ValueError("the record is too large for the log")
-    return data, snapshot
+    views = encode_views(snapshot, cache)
+    return Change(data, is_checkpoint(decision), snapshot, views, decision.events)
 
 
-def draft(
-    stored: Stored, kept: ViewCache | None, commands: Sequence[c.Command], context: ServerContext
-) -> Generator[bool, None, tuple[Change | None, list[Refusal | None]]]:
-    """One change for some commands of the same moment, and each one's refusal.
+def prepare(
+    stored: Stored, cache: ViewCache | None, commands: Sequence[c.Command], context: ServerContext
+) -> tuple[Change | None, list[Refusal | None]]:
+    """Decide some commands of the same moment: their one change, if any, and each one's refusal.
 
-    It works in stages. If the game's code raises or runs too long, the change ends the table.
+    If the game's code raises or runs too long, the change ends the table.
     """
     table = stored.snapshot.table
-    game = table.terms.game.name
     try:
-        with time_limit(game):
-            decision = decide(table, commands[0])
-            refusals = [decision.refusal]
-            for command in commands[1:]:
-                after, events, refusal = decide(decision.table, command)
-                decision = Decision(after, decision.events + events)
-                refusals.append(refusal)
-        if not decision.events:
-            return None, refusals
-        yield True
-        data, snapshot = _record(decision, stored, context)
-        yield True
-        views = yield from views_in_stages(snapshot, kept, _timed_layout)
-        yield True
-        return Change(data, is_checkpoint(decision), snapshot, views, decision.events), refusals
+        with time_limit(table.terms.game.name):
+            decision, refusals = _decide_all(table, commands)
+            change = change_for(decision, stored, context, cache) if decision.events else None
+        return change, refusals
     except (Exception, Overran) as error:
-        report_fault(table.terms.table_id, game, error)
+        report_fault(table.terms.table_id, table.terms.game.name, error)
     ending = decide(table, c.End(commands[0].at, Ending.RULES_FAILED))
-    refusals = [decide(ending.table, command).refusal for command in commands]
-    return change_for(ending, stored, context), refusals
+    return change_for(ending, stored, context), _decide_all(ending.table, commands)[1]
 
 
-def _timed_layout(table: Table) -> Layout:
-    with time_limit(table.terms.game.name):
-        return layout_of(table)
+def _decide_all(
+    table: Table, commands: Sequence[c.Command]
+) -> tuple[Decision, list[Refusal | None]]:
+    whole, refusals = Decision(table, ()), []
+    for command in commands:
+        after, events, refusal = decide(whole.table, command)
+        whole = Decision(after, whole.events + events)
+        refusals.append(refusal)
+    return whole, refusals
 
 
 def final_views(snapshot: Snapshot) -> Views:

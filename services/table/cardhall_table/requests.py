@@ -6,9 +6,9 @@ from grpc import StatusCode
 
 from cardhall.v1 import table_admin_pb2 as admin
 from cardhall.v1 import table_pb2 as pb
+from cardhall_domain.interning import shared
 from cardhall_domain.table import Ending, Leaving, Table, Terms
 from cardhall_domain.table import commands as c
-from cardhall_domain.value import shared
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import PlayerRequest, Request
 from cardhall_runtime.auth.invites import invite_digest

@@ -81,7 +81,7 @@ class _Handlers:
     ) -> AsyncIterator[pb.LinkResponse]:
         # A service routes for itself. Relaying for it could send a call round in circles.
         backend = self._here if caller.role is Role.SERVICE else self._anywhere
-        session = LinkSession(backend, self._tokens, caller, self._here.lockstep)
+        session = LinkSession(backend, self._tokens, caller)
         async with aclosing(session.serve(batches)) as responses:
             async for response in responses:
                 yield response

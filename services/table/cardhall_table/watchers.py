@@ -6,7 +6,7 @@ from typing import Protocol
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.table import Table, viewing_seat
-from cardhall_domain.table.state import OUT
+from cardhall_domain.table.state import Absence
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import Public, Watcher
 from cardhall_runtime.limits import too_many_requests
@@ -49,7 +49,11 @@ def show(watches: Iterable[Watch], table: Table, public: Public, own: list[bytes
     seats = table.seats
     for watch in watches:
         number = watch.seat
-        if number is None or seats[number].player != watch.player or seats[number].absence is OUT:
+        if (
+            number is None
+            or seats[number].player != watch.player
+            or seats[number].absence is Absence.OUT
+        ):
             number = watch.seat = viewing_seat(table, watch.player)
         watch.watcher.show(public, b"" if number is None else own[number])
 

@@ -17,7 +17,6 @@ from cardhall_runtime.mailbox import Mailbox
 from cardhall_table.link import session as link_session
 from cardhall_table.link.outbox import LinkWatch, Outbox
 from cardhall_table.link.session import MAX_UNANSWERED_CALLS, LinkSession
-from cardhall_table.throttle import Lockstep
 from cardhall_table.watchers import MAX_SPECTATORS_PER_CALLER
 from tests.support.tables import first_move
 
@@ -165,7 +164,7 @@ async def test_a_client_that_watches_and_unwatches_without_reading_is_no_longer_
             yield pb.LinkRequest(calls=calls)
 
     caller = tables.tokens.verify(tables.token("zed"))
-    session = LinkSession(tables.servers[0].host, tables.tokens, caller, Lockstep())
+    session = LinkSession(tables.servers[0].host, tables.tokens, caller)
     async with aclosing(session.serve(batches())) as responses:
         await anext(responses)
         assert taken == MAX_UNANSWERED_CALLS + 1
@@ -184,7 +183,7 @@ async def test_a_client_that_leaves_many_views_unread_still_has_its_calls_read(t
         await asyncio.Event().wait()
 
     caller = tables.tokens.verify(tables.token("zed"))
-    session = LinkSession(tables.servers[0].host, tables.tokens, caller, Lockstep())
+    session = LinkSession(tables.servers[0].host, tables.tokens, caller)
     async with aclosing(session.serve(batches())) as responses, asyncio.timeout(30):
         first = await anext(responses)
         assert list(first.updates[0].watch_ids) == [1]
@@ -238,7 +237,7 @@ async def test_a_relays_watch_keeps_no_token_and_its_calls_end_with_the_tokens_l
             yield pb.LinkRequest(calls=[await batches.get()])
 
     relay = tables.tokens.verify(tables.token("gateway", Role.SERVICE))
-    session = LinkSession(tables.servers[0].host, tables.tokens, relay, Lockstep())
+    session = LinkSession(tables.servers[0].host, tables.tokens, relay)
     async with aclosing(session.serve(sent())) as responses:
         batches.put_nowait(watch_call(tables, 1, table, "bob"))
         assert (await anext(responses)).updates

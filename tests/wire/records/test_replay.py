@@ -57,12 +57,12 @@ def test_a_server_with_the_key_can_take_up_a_table_from_its_latest_checkpoint(ga
 @pytest.mark.parametrize("game", list(GAMES), ids=lambda game: game.name)
 def test_views_made_from_the_parts_of_earlier_ones_are_the_same_bytes(game):
     for seed, stride in enumerate((1, 1, 2, 11)):
-        kept = None
+        cache = None
         for snapshot in short_match(game, seed).snapshots[::stride]:
-            views, afresh = encode_views(snapshot, kept), encode_views(snapshot)
+            views, afresh = encode_views(snapshot, cache), encode_views(snapshot)
             assert (views.table, views.seats) == (afresh.table, afresh.seats)
             assert stride == 1 or views.change is None
-            kept = views.kept
+            cache = views.cache
 
 
 @pytest.mark.parametrize("game", list(GAMES), ids=lambda game: game.name)
@@ -71,7 +71,7 @@ def test_a_change_turns_the_view_before_it_into_the_whole_view(game):
     for seed in range(3):
         before = None
         for snapshot in short_match(game, seed).snapshots:
-            views = encode_views(snapshot, before and before.kept)
+            views = encode_views(snapshot, before and before.cache)
             if views.change is not None:
                 change = View(table=TableView.FromString(views.change))
                 change.table.version = snapshot.head.number

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from itertools import count
+from typing import NamedTuple
 
 from cardhall_domain.cards import ACE_HIGH, Card, RandomSource
 from cardhall_domain.games import oh_hell_bot
@@ -25,7 +26,6 @@ from cardhall_domain.rules import (
     ZoneKind,
 )
 from cardhall_domain.rules.tricks import Trick, following, hand_zones, with_entry, without
-from cardhall_domain.value import Value, value
 
 EXACT_BID_BONUS = 10
 CUSTOMARY_MOST_TRICKS = 10
@@ -41,8 +41,7 @@ class Rule(Foul):
     MUST_FOLLOW_SPADES = "You must follow spades."
 
 
-@value
-class Round(Value):
+class Round(NamedTuple):
     tricks: int
     hands: tuple[Cards, ...]
     turned: Card

@@ -1,7 +1,7 @@
 """When a table next does something by itself."""
 
 from cardhall_domain.rules import Mover
-from cardhall_domain.table.state import ENDED, Absence, Phase, Table, Turn
+from cardhall_domain.table.state import Absence, Phase, Table, Turn
 
 # Replay checks the deadlines that this leads to, so it is part of the log's format.
 RECONNECT_MS = 10_000
@@ -33,7 +33,7 @@ def phase_due(table: Table) -> int:
 
 def due_at(table: Table) -> int | None:
     """The time of the next `Tick` that does anything. Every table has one until it ends."""
-    if table.phase is ENDED:
+    if table.phase is Phase.ENDED:
         return None
     due = phase_due(table)
     for turn in table.turns:

@@ -1,10 +1,10 @@
 """What can be asked of a table. Time and randomness arrive inside the command."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from cardhall_domain.rules import NO_CARRY, Cards, Carry, Move
 from cardhall_domain.table.state import Commitment, Ending, Leaving, Terms
-from cardhall_domain.value import value
 
 
 class Entrant(NamedTuple):
@@ -25,13 +25,13 @@ class Open(NamedTuple):
     carry: Carry = NO_CARRY
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Sit:
     at: int
     entrant: Entrant
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class AddEntropy:
     at: int
     player: str
@@ -39,7 +39,7 @@ class AddEntropy:
     entropy: bytes
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Act:
     at: int
     player: str
@@ -47,26 +47,26 @@ class Act:
     move: Move
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Connect:
     at: int
     player: str
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Disconnect:
     at: int
     player: str
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Leave:
     at: int
     player: str
     how: Leaving = Leaving.FOR_NOW
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Return:
     at: int
     player: str
@@ -81,7 +81,7 @@ class Pack(NamedTuple):
     """At a test table, the order to deal in place of the shuffled one."""
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Tick:
     """Do the next thing that has fallen due. Early or repeated, it does nothing."""
 
@@ -92,13 +92,13 @@ class Tick:
     """Needed while the table is dealing."""
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Resume:
     at: int
     outage_limit_ms: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class End:
     at: int
     why: Ending

@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from cardhall_domain.deal import ENTROPY_BYTES
-from cardhall_domain.refusal import Reason, TableRefusal
+from cardhall_domain.refusal import Reason, Refusal
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import commands as c
 from cardhall_domain.table import events as e
@@ -11,9 +11,13 @@ from cardhall_domain.table import play, seating, wording
 from cardhall_domain.table.clock import due_at
 from cardhall_domain.table.draft import Decision, Draft
 from cardhall_domain.table.evolve import evolve
-from cardhall_domain.table.state import ENDED, OUT, Absence, Ending, Leaving, Phase, Table
+from cardhall_domain.table.state import Absence, Ending, Leaving, Phase, Table
 from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game, shared_options
 from cardhall_domain.table.tick import answer_if_due, close_windows, tick
+
+
+class _Refused(Refusal):
+    """The table's own. Any other comes out of a game's code, and is a failure like the rest."""
 
 
 def open_table(command: c.Open) -> Decision:
@@ -48,7 +52,7 @@ def decide(table: Table, command: c.Command) -> Decision:
                 _leave(draft, command)
             case c.Return():
                 _come_back(draft, _active_seat(draft, command.player))
-            case _ if table.phase is ENDED:
+            case _ if table.phase is Phase.ENDED:
                 pass
             case c.Tick():
                 tick(draft, command)
@@ -60,7 +64,7 @@ def decide(table: Table, command: c.Command) -> Decision:
                 draft.end(command.why)
             case _:
                 assert_never(command)
-    except TableRefusal as refusal:
+    except _Refused as refusal:
         return draft.decision(refusal.with_traceback(None))  # Its frames would make a cycle.
     return draft.decision()
 
@@ -82,30 +86,30 @@ def _act(draft: Draft, command: c.Act) -> None:
     if turn is None or turn.number != command.turn:
         raise _out_of_turn(draft, number, command.turn)
     if refusal := play.objection_to(draft.table, turn, move):
-        raise TableRefusal(refusal.reason, refusal.sentence, refusal.rule)
+        raise _Refused(refusal.reason, refusal.sentence, refusal.rule)
     _come_back(draft, number)
     draft.add(e.Acted(draft.at, number, turn.number, move, Mover.PLAYER, turn.deadline))
     draft.follow_up()
 
 
-def _out_of_turn(draft: Draft, number: int, asked: int) -> TableRefusal:
+def _out_of_turn(draft: Draft, number: int, asked: int) -> _Refused:
     seat, turn = draft.table.seats[number], draft.table.turn_of(number)
     if not 0 < asked <= seat.turn:
         if turn:
-            return TableRefusal(
+            return _Refused(
                 Reason.NOT_YOUR_TURN, f"Your turn is number {turn.number}, not {asked}."
             )
-        return TableRefusal(Reason.NOT_YOUR_TURN, "It is not your turn.")
+        return _Refused(Reason.NOT_YOUR_TURN, "It is not your turn.")
     made = seat.proxy_move
     if made is None or made.turn != asked:
-        return TableRefusal(Reason.TURN_OVER, "That turn is over.")
-    if seat.too_late != asked and draft.table.phase is not ENDED:
+        return _Refused(Reason.TURN_OVER, "That turn is over.")
+    if seat.too_late != asked and draft.table.phase is not Phase.ENDED:
         draft.add(e.TooLate(draft.at, number, asked, made.due))
     # The turn's choices are gone, but the move's happening still says whether it had an amount.
     told = [h for h in draft.table.happenings if h.seat == number and h.by is made.by]
     played = wording.move(made.move, has_amount=bool(told) and told[-1].amount == 0)
     sentence = f"Your move came too late. The server made one for you: {played}."
-    return TableRefusal(Reason.TURN_OVER, sentence)
+    return _Refused(Reason.TURN_OVER, sentence)
 
 
 def _come_back(draft: Draft, number: int) -> None:
@@ -117,16 +121,16 @@ def _sit(draft: Draft, entrant: c.Entrant) -> None:
     table = draft.table
     number = table.seat_of(entrant.player)
     seat = None if number is None else table.seats[number]
-    if seat and seat.hold == entrant.hold and (seat.hold or seat.absence is not OUT):
+    if seat and seat.hold == entrant.hold and (seat.hold or seat.absence is not Absence.OUT):
         return  # a retry
     if entrant.hold and entrant.hold in table.spent_holds:
-        raise TableRefusal(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
+        raise _Refused(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
     try:
         _refuse_if_ended(table)
         _seat(draft, entrant)
-    except TableRefusal as refusal:
+    except _Refused as refusal:
         is_seated = any(seat.hold == entrant.hold for seat in table.seats)
-        if entrant.hold and not is_seated and table.phase is not ENDED:
+        if entrant.hold and not is_seated and table.phase is not Phase.ENDED:
             draft.add(e.TurnedAway(draft.at, entrant.player, entrant.hold, refusal.reason))
         raise
 
@@ -135,18 +139,18 @@ def _seat(draft: Draft, entrant: c.Entrant) -> None:
     table, terms = draft.table, draft.table.terms
     free = [number for number, seat in enumerate(table.seats) if seat.is_free]
     if table.seat_of(entrant.player) is not None:
-        raise TableRefusal(Reason.ALREADY_SEATED, "You have had a seat at this table already.")
+        raise _Refused(Reason.ALREADY_SEATED, "You have had a seat at this table already.")
     if not entrant.player and not terms.practice:
-        raise TableRefusal(Reason.BAD_SEATS, "A bot can only sit at a practice table.")
+        raise _Refused(Reason.BAD_SEATS, "A bot can only sit at a practice table.")
     shared = entrant.hold and any(seat.hold == entrant.hold for seat in table.seats)
     if bool(entrant.hold) != bool(terms.stake) or shared:
-        raise TableRefusal(Reason.BAD_STAKE, f"The stake at this table is {terms.stake} chips.")
+        raise _Refused(Reason.BAD_STAKE, f"The stake at this table is {terms.stake} chips.")
     if not free or not seating.takes_players(table):
-        raise TableRefusal(Reason.TABLE_FULL, "This table is full.")
+        raise _Refused(Reason.TABLE_FULL, "This table is full.")
     if entrant.seat is not None and entrant.seat not in range(terms.seats):
-        raise TableRefusal(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
+        raise _Refused(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
     if entrant.seat is not None and entrant.seat not in free:
-        raise TableRefusal(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
+        raise _Refused(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
     number = free[0] if entrant.seat is None else entrant.seat
     stack = entrant.stack if terms.test and entrant.stack else seating.usual_stack(terms)
     draft.add(e.Seated(draft.at, number, entrant.player, entrant.hold, terms.stake, stack))
@@ -157,17 +161,15 @@ def _add_entropy(draft: Draft, command: c.AddEntropy) -> None:
     added = draft.table.seats[number].entropy
     if len(command.entropy) != ENTROPY_BYTES:
         sentence = f"Entropy is {ENTROPY_BYTES} bytes, not {len(command.entropy)}."
-        raise TableRefusal(Reason.BAD_ENTROPY, sentence)
+        raise _Refused(Reason.BAD_ENTROPY, sentence)
     if command.secret_hash != draft.table.commitment.secret_hash:
-        raise TableRefusal(
+        raise _Refused(
             Reason.STALE_SECRET_HASH, "That is not the hash of the coming round's secret."
         )
     if not added:
         draft.add(e.EntropyAdded(draft.at, number, command.entropy))
     elif added != command.entropy:
-        raise TableRefusal(
-            Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands."
-        )
+        raise _Refused(Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands.")
 
 
 def _leave(draft: Draft, command: c.Leave) -> None:
@@ -177,7 +179,7 @@ def _leave(draft: Draft, command: c.Leave) -> None:
     if how is Leaving.FOR_NOW and table.phase is Phase.WAITING:
         how = Leaving.FORFEIT  # there is no hand to keep, and others want the seat
     repeated = absence is Absence.LEFT and how is Leaving.FOR_NOW
-    if table.phase is not ENDED and absence is not OUT and not repeated:
+    if table.phase is not Phase.ENDED and absence is not Absence.OUT and not repeated:
         draft.add(e.Left(draft.at, number, how))
         draft.follow_up()
 
@@ -185,10 +187,10 @@ def _leave(draft: Draft, command: c.Leave) -> None:
 def _note_connection(draft: Draft, command: c.Connect | c.Disconnect) -> None:
     close_windows(draft)
     number = draft.table.seat_of(command.player)
-    if number is None or draft.table.phase is ENDED:
+    if number is None or draft.table.phase is Phase.ENDED:
         return
     seat, dropping = draft.table.seats[number], isinstance(command, c.Disconnect)
-    if seat.absence is not OUT and seat.dropped != dropping:
+    if seat.absence is not Absence.OUT and seat.dropped != dropping:
         draft.add(e.Dropped(draft.at, number) if dropping else e.Reconnected(draft.at, number))
 
 
@@ -203,7 +205,7 @@ def _resume(draft: Draft, command: c.Resume) -> None:
 def _seat_of(table: Table, player: str) -> int:
     number = table.seat_of(player)
     if number is None:
-        raise TableRefusal(Reason.NOT_SEATED, "You have no seat at this table.")
+        raise _Refused(Reason.NOT_SEATED, "You have no seat at this table.")
     return number
 
 
@@ -220,10 +222,10 @@ def _require_active(draft: Draft, number: int, player: str) -> None:
         close_windows(draft)
         _refuse_if_ended(draft.table)
     seat = draft.table.seats[number]
-    if seat.player != player or seat.absence is OUT:
-        raise TableRefusal(Reason.SEAT_FORFEITED, "You have left this table for good.")
+    if seat.player != player or seat.absence is Absence.OUT:
+        raise _Refused(Reason.SEAT_FORFEITED, "You have left this table for good.")
 
 
 def _refuse_if_ended(table: Table) -> None:
-    if table.phase is ENDED:
-        raise TableRefusal(Reason.TABLE_ENDED, wording.ending(table))
+    if table.phase is Phase.ENDED:
+        raise _Refused(Reason.TABLE_ENDED, wording.ending(table))

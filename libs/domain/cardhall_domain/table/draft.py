@@ -6,7 +6,7 @@ from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import events as e
 from cardhall_domain.table import play, seating
 from cardhall_domain.table.evolve import evolve
-from cardhall_domain.table.state import ENDED, MAX_MOVES_IN_A_ROUND, PLAYING, Ending, Phase, Table
+from cardhall_domain.table.state import MAX_MOVES_IN_A_ROUND, Ending, Phase, Table
 
 
 class Decision(NamedTuple):
@@ -29,7 +29,7 @@ class Draft:
         self.events.append(event)
 
     def end(self, why: Ending) -> None:
-        if self.table.phase is PLAYING:
+        if self.table.phase is Phase.PLAYING:
             self.add(e.RoundVoided(self.at, self.table.round_number))
         self.add(e.Ended(self.at, why, seating.standings(self.table)))
 
@@ -41,13 +41,13 @@ class Draft:
             if play.is_match_over(self.table):
                 self.end(Ending.COMPLETED)
         table = self.table
-        if table.phase is ENDED:
+        if table.phase is Phase.ENDED:
             return
         # Staked chips in a pot are played out, or the last to leave could void a pot they had lost.
-        has_pot = table.phase is PLAYING and table.terms.game.cash and table.terms.stake
+        has_pot = table.phase is Phase.PLAYING and table.terms.game.cash and table.terms.stake
         if seating.is_deserted(table) and not has_pot:
             self.end(Ending.ABANDONED)
-        elif table.phase is PLAYING:
+        elif table.phase is Phase.PLAYING:
             if play.open_round(table).moves >= MAX_MOVES_IN_A_ROUND:
                 self.end(Ending.ROUND_TOO_LONG)
         elif table.phase is not Phase.SCORING:

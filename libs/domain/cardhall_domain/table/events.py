@@ -1,14 +1,14 @@
 """What can happen at a table. The events are the same for every game."""
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import Cards, Carry, Move, Mover
 from cardhall_domain.table.state import Commitment, Ending, Leaving, Standing, Terms
-from cardhall_domain.value import value
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Opened:
     at: int
     terms: Terms
@@ -18,7 +18,7 @@ class Opened:
     commitment: Commitment
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Seated:
     at: int
     seat: int
@@ -29,7 +29,7 @@ class Seated:
     stack: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class TurnedAway:
     """A player with a stake was refused a seat, so their hold is free again."""
 
@@ -39,14 +39,14 @@ class TurnedAway:
     reason: Reason
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class EntropyAdded:
     at: int
     seat: int
     entropy: bytes
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Dealt:
     at: int
     round: int
@@ -57,7 +57,7 @@ class Dealt:
     """To the next round's secret."""
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Acted:
     at: int
     seat: int
@@ -67,7 +67,7 @@ class Acted:
     deadline: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class TimedOut:
     """A deadline passed. The default move follows."""
 
@@ -77,7 +77,7 @@ class TimedOut:
     deadline: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class TooLate:
     """A move arrived after the server had moved for the seat at `due`."""
 
@@ -87,43 +87,43 @@ class TooLate:
     due: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class PauseEnded:
     at: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Dropped:
     at: int
     seat: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Reconnected:
     at: int
     seat: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class WentAway:
     at: int
     seat: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Returned:
     at: int
     seat: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Left:
     at: int
     seat: int
     how: Leaving
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Vacated:
     """A seat is free again, and its player takes their stake or stack with them."""
 
@@ -134,7 +134,7 @@ class Vacated:
     stack: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Replaced:
     """A bot took over a leaver's seat."""
 
@@ -142,7 +142,7 @@ class Replaced:
     seat: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class RoundScored:
     at: int
     round: int
@@ -150,27 +150,27 @@ class RoundScored:
     chips: tuple[int, ...]
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class RoundVoided:
     at: int
     round: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Cleared:
     """The scored round's cards were gathered up."""
 
     at: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Resumed:
     """A server took the table up after an outage, and every clock starts afresh."""
 
     at: int
 
 
-@value
+@dataclass(frozen=True, slots=True)
 class Ended:
     at: int
     why: Ending

@@ -14,7 +14,7 @@ from cardhall_domain.table import events as e
 from cardhall_domain.table import play, seating
 from cardhall_domain.table.clock import proxy_for, restarted
 from cardhall_domain.table.events import Impossible, require
-from cardhall_domain.table.state import ENDED, Ending, Phase, Seat, Table
+from cardhall_domain.table.state import Ending, Phase, Seat, Table
 
 
 def evolve(table: Table | None, event: e.Event) -> Table:
@@ -23,7 +23,7 @@ def evolve(table: Table | None, event: e.Event) -> Table:
         if not isinstance(event, e.Opened):
             raise Impossible("the table has not opened")
         return _opened(event)
-    if table.phase is ENDED:
+    if table.phase is Phase.ENDED:
         raise Impossible("the table had ended")
     if event.at < table.at:
         raise Impossible("time ran backwards")

@@ -5,6 +5,7 @@ from typing import Any
 
 from cardhall_domain import deal
 from cardhall_domain.cards import round_robin
+from cardhall_domain.interning import shared
 from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import (
     EVERYONE,
@@ -32,7 +33,6 @@ from cardhall_domain.table.events import (
 from cardhall_domain.table.seating import must_go
 from cardhall_domain.table.state import (
     HAPPENINGS_SHOWN,
-    PLAYING,
     Deal,
     MoveMade,
     Phase,
@@ -44,14 +44,8 @@ from cardhall_domain.table.state import (
     deal_parts,
 )
 from cardhall_domain.table.views import sight_of
-from cardhall_domain.value import replacer, shared
 
-_PLAYER = Mover.PLAYER
 _UNPAIRED_TIMEOUT = "a timeout and its move go together"
-_with_own_move = replacer(Seat, "own_move", "own_turn", "proxy_move", "misses")
-_with_turn = replacer(Seat, "turn")
-_round_after = replacer(Round, "state", "moves", "paused_until")
-_table_after = replacer(Table, "at", "seats", "round", "turns", "happenings")
 
 
 def next_setup(table: Table) -> Setup:
@@ -139,7 +133,7 @@ def acted(table: Table, event: Acted) -> Table:
         raise Impossible(f"seat {event.seat}'s move is illegal: {refusal.sentence}")
     if event.deadline != turn.deadline:
         raise Impossible("that was not the turn's deadline")
-    seats, is_own = [*table.seats], event.by is _PLAYER
+    seats, is_own = [*table.seats], event.by is Mover.PLAYER
     seat = seats[turn.seat]
     if not is_own:
         seats[turn.seat] = seat._replace(proxy_move=_proxy_move(table, turn, event))
@@ -150,7 +144,9 @@ def acted(table: Table, event: Acted) -> Table:
     elif turn.is_missed:
         raise Impossible(_UNPAIRED_TIMEOUT)
     else:
-        seats[turn.seat] = _with_own_move(seat, event.move, turn.number, None, 0)
+        seats[turn.seat] = seat._replace(
+            own_move=event.move, own_turn=turn.number, proxy_move=None, misses=0
+        )
 
     chance = deal.DealStream(round.seed, round.words_used)
     state, happenings = game.play(round.state, event.seat, event.move, chance)
@@ -200,13 +196,16 @@ def _advance(
         if waiting and waiting is not answered:
             turns.append(waiting._replace(choices=choices))
         else:
-            seats[number] = seat = _with_turn(seats[number], seats[number].turn + 1)
+            seats[number] = seat = seats[number]._replace(turn=seats[number].turn + 1)
             turns.append(Turn(number, seat.turn, at, deadline_from(table, at), choices))
     told = table.happenings
     for happening in happenings:
         told += (_shared(type(game), happening),)
-    round = _round_after(round, state, round.moves + moves, at + pause_ms if pause_ms else 0)
-    return _table_after(table, at, tuple(seats), round, tuple(turns), told)
+    paused_until = at + pause_ms if pause_ms else 0
+    round = round._replace(state=state, moves=round.moves + moves, paused_until=paused_until)
+    return table._replace(
+        at=at, seats=tuple(seats), round=round, turns=tuple(turns), happenings=told
+    )
 
 
 @lru_cache(maxsize=8_192)
@@ -217,7 +216,7 @@ def _shared(game: type, happening: Happening) -> Happening:
 
 def is_played_out(table: Table) -> bool:
     """Whether the round awaits nobody and nothing, and so must be scored."""
-    return not table.turns and table.phase is PLAYING and not open_round(table).paused_until
+    return not table.turns and table.phase is Phase.PLAYING and not open_round(table).paused_until
 
 
 def outcome_of(table: Table) -> Outcome:
@@ -322,6 +321,6 @@ def _seen(table: Table, round: Round, order: Cards, seat: int) -> tuple[int, ...
 
 
 def open_round(table: Table) -> Round:
-    if table.phase is not PLAYING or table.round is None:
+    if table.phase is not Phase.PLAYING or table.round is None:
         raise Impossible("no round is being played")
     return table.round

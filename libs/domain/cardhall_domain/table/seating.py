@@ -16,7 +16,6 @@ from cardhall_domain.table.events import (
 )
 from cardhall_domain.table.state import (
     MISSES_BEFORE_AWAY,
-    OUT,
     SPENT_HOLDS_KEPT,
     Absence,
     Leaving,
@@ -47,7 +46,7 @@ def is_deserted(table: Table) -> bool:
     """Whether players are seated, and every one of them is out for good."""
     has_players = False
     for seat in table.seats:
-        if seat.player and seat.absence is not OUT:
+        if seat.player and seat.absence is not Absence.OUT:
             return False
         has_players = has_players or bool(seat.player)
     return has_players
@@ -57,13 +56,13 @@ def must_go(table: Table, seat: Seat) -> bool:
     """Whether a seat's occupant may not be dealt to again."""
     if table.terms.game.cash and not seat.is_free and not seat.stack:
         return True
-    return seat.absence is OUT and not seat.bot
+    return seat.absence is Absence.OUT and not seat.bot
 
 
 def standings(table: Table) -> tuple[Standing, ...]:
     sign = 1 if table.terms.game.lowest_wins else -1
     taken = [(number, seat) for number, seat in enumerate(table.seats) if not seat.is_free]
-    ranks = {number: (seat.absence is OUT, sign * seat.score) for number, seat in taken}
+    ranks = {number: (seat.absence is Absence.OUT, sign * seat.score) for number, seat in taken}
     return tuple(
         Standing(
             seat=number,
@@ -71,7 +70,7 @@ def standings(table: Table) -> tuple[Standing, ...]:
             place=1 + sum(rank < ranks[number] for rank in ranks.values()),
             score=seat.score,
             stack=seat.stack,
-            left=seat.absence is OUT,
+            left=seat.absence is Absence.OUT,
         )
         for number, seat in taken
     )
@@ -135,7 +134,7 @@ def _spend(table: Table, hold: str) -> Table:
 
 def evolve_presence(table: Table, event: PresenceEvent) -> Table:
     seat = _seat(table, event.seat)
-    require(seat.player and seat.absence is not OUT, "the seat has no player")
+    require(seat.player and seat.absence is not Absence.OUT, "the seat has no player")
     # A second absence never lengthens the window that the first one opened.
     return_by = seat.return_by or event.at + table.terms.timing.return_window_ms
     match event:
@@ -161,7 +160,7 @@ def evolve_presence(table: Table, event: PresenceEvent) -> Table:
             in_window = not seat.return_by or event.at < seat.return_by
             require(not (event.how is Leaving.WINDOW_PASSED and in_window), "the window was open")
             absent_at = seat.absent_at or event.at
-            seat = seat._replace(absence=OUT, absent_at=absent_at, return_by=0)
+            seat = seat._replace(absence=Absence.OUT, absent_at=absent_at, return_by=0)
     return table.with_seat(event.seat, seat)
 
 

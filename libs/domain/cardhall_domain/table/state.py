@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from itertools import islice
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
 from cardhall_domain.deal import fields, packed, unpacked, values_in
 from cardhall_domain.rules import AnyGame, Cards, Carry, Choice, Fact, Happening, Move, Mover, Setup
-from cardhall_domain.value import Value, value
 
 MAX_MOVES_IN_A_ROUND = 2_000
 """Pauses count too. A round that reaches this is void, and its table ends."""
@@ -31,12 +30,6 @@ class Absence(StrEnum):
     LEFT = "left"
     OUT = "out"
     """For good: the player goes at the round's end."""
-
-
-# For the path of every move, where reading a member from its enum would take a tenth of the time.
-PLAYING: Final = Phase.PLAYING
-ENDED: Final = Phase.ENDED
-OUT: Final = Absence.OUT
 
 
 class Leaving(StrEnum):
@@ -69,8 +62,7 @@ class Timing(NamedTuple):
     round_limit_ms: int = 7_200_000
 
 
-@value
-class Terms(Value):
+class Terms(NamedTuple):
     """What is fixed when a table opens."""
 
     table_id: str
@@ -96,8 +88,7 @@ class Commitment(NamedTuple):
     sealed: bytes
 
 
-@value
-class MoveMade(Value):
+class MoveMade(NamedTuple):
     turn: int
     move: Move
     by: Mover
@@ -105,8 +96,7 @@ class MoveMade(Value):
     """When the server was due to make it."""
 
 
-@value
-class Seat(Value):
+class Seat(NamedTuple):
     player: str = ""
     """Empty for a free seat and for a bot. A leaver's id stays while a bot stands in."""
     bot: bool = False
@@ -136,8 +126,7 @@ class Seat(Value):
         return not self.player and not self.bot
 
 
-@value
-class Turn(Value):
+class Turn(NamedTuple):
     seat: int
     number: int
     opened_at: int
@@ -147,8 +136,7 @@ class Turn(Value):
     """Its timeout has been logged, and only the default move may follow."""
 
 
-@value
-class Deal(Value):
+class Deal(NamedTuple):
     """A round's deal, secret until the round is over."""
 
     playing: tuple[int, ...]
@@ -181,8 +169,7 @@ def deal_parts(secret: bytes, deck_hash: bytes, order: Cards, entropies: Iterabl
     return fields(secret, deck_hash, packed(order), *entropies)
 
 
-@value
-class Round(Value):
+class Round(NamedTuple):
     setup: Setup
     deal: Deal
     seed: bytes
@@ -219,8 +206,7 @@ class Standing(NamedTuple):
     left: bool
 
 
-@value
-class Table(Value):
+class Table(NamedTuple):
     terms: Terms
     opened_at: int
     at: int

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from cardhall_domain.rules import NOBODY, Audience, Happening, Layout, Sight, only
 from cardhall_domain.rules.sight import SeenHappening, insiders, see_happening, see_zone
-from cardhall_domain.table.state import HAPPENINGS_SHOWN, OUT, Ending, Table
+from cardhall_domain.table.state import HAPPENINGS_SHOWN, Absence, Ending, Table
 
 NO_LAYOUT = Layout(())
 _RULES_FAILED = Ending.RULES_FAILED
@@ -14,7 +14,7 @@ _RULES_FAILED = Ending.RULES_FAILED
 def viewing_seat(table: Table, player: str) -> int | None:
     """The seat whose private part a player gets. One who is out for good is a spectator."""
     number = table.seat_of(player)
-    return None if number is None or table.seats[number].absence is OUT else number
+    return None if number is None or table.seats[number].absence is Absence.OUT else number
 
 
 def layout_of(table: Table) -> Layout:

@@ -7,12 +7,12 @@ from typing import Any
 from cardhall.v1 import game_pb2
 from cardhall.v1.log_pb2 import Checkpoint
 from cardhall_domain.cards import Suit
+from cardhall_domain.interning import shared
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Fact, Happening, Mover
 from cardhall_domain.table import Commitment, Phase, Table, Terms, Timing
 from cardhall_domain.table.state import Deal, MoveMade, RoundResult, Seat, deal_parts
 from cardhall_domain.table.terms import shared_options
-from cardhall_domain.value import shared
 from cardhall_wire import values
 from cardhall_wire.deal.proofs import whole_proof
 from cardhall_wire.records.errors import CannotRead

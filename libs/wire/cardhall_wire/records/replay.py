@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from hashlib import sha256
 from itertools import zip_longest
+from typing import NamedTuple
 
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Impossible, Table, evolve
 from cardhall_domain.table.events import Dealt, Event, RoundScored, RoundVoided, require
-from cardhall_domain.value import Value, value
 from cardhall_wire.records.checkpoints import checkpoint_from_proto, commitment_from_proto
 from cardhall_wire.records.errors import BadRecord, CannotRead
 from cardhall_wire.records.reading import (
@@ -24,8 +24,7 @@ from cardhall_wire.records.snapshot import NO_HEAD, Head, Snapshot, advanced
 _ROUND_BOUNDS = frozenset({Dealt, RoundScored, RoundVoided})
 
 
-@value
-class Step(Value):
+class Step(NamedTuple):
     """One record, and what it did."""
 
     data: bytes

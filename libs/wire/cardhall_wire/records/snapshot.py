@@ -1,11 +1,11 @@
 """A table together with its place in the log."""
 
+from typing import NamedTuple
+
 from cardhall_domain.table import Table
-from cardhall_domain.value import Value, value
 
 
-@value
-class Head(Value):
+class Head(NamedTuple):
     """A record's number and the SHA-256 of its stored bytes."""
 
     number: int
@@ -15,8 +15,7 @@ class Head(Value):
 NO_HEAD = Head(0, b"")
 
 
-@value
-class Snapshot(Value):
+class Snapshot(NamedTuple):
     """A table as of one record. Views are made from this and nothing else."""
 
     table: Table

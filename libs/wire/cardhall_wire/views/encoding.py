@@ -1,17 +1,17 @@
 """The one path from a table to the bytes that anyone is sent: live, on request and in replay.
 
-A view is its parts joined, and a move changes few of them. So the parts are kept for the next view,
-and those that it makes anew are also its change from the one before.
+A view is its serialized parts joined, and a move changes about five of forty. So the parts are
+cached for the next view, and those that it makes anew are also its change from the one before.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress, count
-from marshal import dumps, loads
-from operator import is_not, ne, or_
-from typing import Any
+from operator import ne, or_
+from typing import Any, NamedTuple
 
 from cardhall.v1.view_pb2 import TableView, View
+from cardhall_domain.interning import shared
 from cardhall_domain.rules import (
     EVERYONE,
     NOBODY,
@@ -25,7 +25,7 @@ from cardhall_domain.rules import (
 )
 from cardhall_domain.rules.sight import insiders
 from cardhall_domain.table import Table
-from cardhall_domain.table.state import HAPPENINGS_SHOWN, PLAYING
+from cardhall_domain.table.state import HAPPENINGS_SHOWN, Phase
 from cardhall_domain.table.views import (
     NO_LAYOUT,
     layout_of,
@@ -33,7 +33,6 @@ from cardhall_domain.table.views import (
     recent_happenings,
     split_happening,
 )
-from cardhall_domain.value import shared, value
 from cardhall_wire.records.snapshot import Snapshot
 from cardhall_wire.splicing import after_first, field
 from cardhall_wire.views import parts
@@ -43,8 +42,7 @@ _Change = bytes | None
 _NO_ZONES = ((),) * len(Zone._fields)
 
 
-@value
-class _Cards:
+class _Cards(NamedTuple):
     """A layout, without its `Zone`s, which would be a fifteenth of a table's memory."""
 
     shape: tuple[Any, ...]
@@ -58,8 +56,9 @@ class _Cards:
     covered: frozenset[int]
 
 
-@value
-class _Told:
+class _Story(NamedTuple):
+    """The happenings that a view shows."""
+
     last: int
     """The latest happening's number."""
     public: bytes
@@ -67,32 +66,33 @@ class _Told:
     """A happening's number, a seat that sees more of it than a spectator, and what it sees."""
 
 
-_NOTHING_TOLD = _Told(0, b"", ())
+_NO_STORY = _Story(0, b"", ())
 
 
-@value
-class ViewCache:
+class ViewCache(NamedTuple):
     """A view's parts and their source, for the next view to use again."""
 
     snapshot: Snapshot
     setting: bytes
-    seats: bytes
-    """Three lists, marshalled to save memory: each seat's public part while it is not to act, the
-    same as it was shown, and its private part but for its turn, happenings and proof."""
+    resting: list[bytes]
+    """Each seat's public part while it is not to act."""
+    shown: list[bytes]
+    """The same as it was shown."""
+    own: list[bytes]
+    """Each seat's private part, but for its turn, happenings and proof."""
     cards: _Cards
-    told: _Told
+    story: _Story
     proofs: list[bytes] | None
 
 
-@value
-class Views:
+class Views(NamedTuple):
     """A serialized TableView, and a serialized SeatView for each seat."""
 
     table: bytes
     seats: list[bytes]
     change: bytes | None
     """As `LinkUpdate.change`."""
-    kept: ViewCache
+    cache: ViewCache
 
     def of(self, seat: int | None) -> View:
         """What a seat, or with None a spectator, is sent."""
@@ -102,83 +102,67 @@ class Views:
         return view
 
 
-def encode_views(snapshot: Snapshot, kept: ViewCache | None = None) -> Views:
-    """What was kept of the same table's views makes this quicker, and alters only `change`."""
-    stages = views_in_stages(snapshot, kept)
-    try:
-        while True:
-            next(stages)
-    except StopIteration as done:
-        views: Views = done.value
-        return views
-
-
-def views_in_stages(
-    snapshot: Snapshot, kept: ViewCache | None, lay_out: Callable[[Table], Layout] = layout_of
-) -> Generator[bool, None, Views]:
-    """`encode_views`, for a server that takes many tables through each stage together.
-
-    Only `lay_out` runs the game's code.
-    """
+def encode_views(snapshot: Snapshot, cache: ViewCache | None = None) -> Views:
+    """The cache of the same table's earlier views makes this quicker, and alters only `change`."""
     table = snapshot.table
-    before = kept.snapshot.table if kept else table
-    rested, was_shown, own = loads(kept.seats) if kept else (None, (), [])
-    resting, stale = _seats(table, before, rested)
+    resting, stale = _seats(table, cache)
     shown = resting.copy()
     for turn in table.turns:
         shown[turn.seat] = parts.awaited(shown[turn.seat], turn.deadline)
-    proofs = _proofs(snapshot, kept)
+    proofs = _proofs(snapshot, cache)
+
+    before = cache.snapshot.table if cache else table
     if before.phase is not table.phase or before.round_number != table.round_number:
-        kept = None
-    has_moved = kept is None or table.round is not before.round
-    yield True
+        cache = None
+    has_moved = cache is None or table.round is not before.round
+    layout = layout_of(table) if has_moved or stale else NO_LAYOUT
 
-    layout = lay_out(table) if has_moved or stale else NO_LAYOUT
-    yield True
-
-    laid: _Change
-    if kept and not has_moved:
-        cards, laid = kept.cards, b""
+    changed_cards: _Change
+    if cache and not has_moved:
+        cards, changed_cards = cache.cards, b""
     else:
-        cards, laid, looked_at = _cards(layout, kept.cards if kept else None)
-        stale |= looked_at
-    yield True
+        cards, changed_cards, sees_other_cards = _cards(layout, cache.cards if cache else None)
+        stale |= sees_other_cards
 
-    if kept and not cards.covered and not kept.cards.covered:
-        told, news = _told(table, table.happenings, kept.told)
+    if cache and not cards.covered and not cache.cards.covered:
+        story, added = _story(table, table.happenings, cache.story)
     else:
-        told, news = _told(table, recent_happenings(table, cards.covered), _NOTHING_TOLD)
-        laid = None
-    yield True
+        story, added = _story(table, recent_happenings(table, cards.covered), _NO_STORY)
+        changed_cards = None
 
-    if kept is None:
-        own = [b""] * len(shown)
+    own = cache.own.copy() if cache else [b""] * len(shown)
     if stale:
         _renew_own(table, layout.zones, cards, own, stale)
-    yield True
 
+    number = snapshot.head.number
     moves, change = parts.moves(table.round.moves if table.round else 0), None
-    if kept and laid is not None and snapshot.head.number == kept.snapshot.head.number + 1:
-        reseated = compress(shown, map(ne, shown, was_shown))
-        change = b"".join([moves if has_moved else b"", *reseated, laid, news])
-    setting = kept.setting if kept else parts.setting(table)
-    version = parts.version(snapshot.head.number)
-    public = b"".join([setting, version, moves, cards.stated, *shown, *cards.public, told.public])
-    kept = ViewCache(snapshot, setting, dumps((resting, shown, own)), cards, told, proofs)
-    _complete(own, table, kept)
-    return Views(public, own, change, kept)
+    if cache and changed_cards is not None and number == cache.snapshot.head.number + 1:
+        changed_seats = (now for now, then in zip(shown, cache.shown, strict=True) if now != then)
+        change = b"".join([moves if has_moved else b"", *changed_seats, changed_cards, added])
+    setting = cache.setting if cache else parts.setting(table)
+    public = [
+        setting,
+        parts.version(number),
+        moves,
+        cards.stated,
+        *shown,
+        *cards.public,
+        story.public,
+    ]
+    cache = ViewCache(snapshot, setting, resting, shown, own, cards, story, proofs)
+    return Views(b"".join(public), _private_parts(table, cache), change, cache)
 
 
-def _seats(table: Table, before: Table, kept: list[bytes] | None) -> tuple[list[bytes], Audience]:
+def _seats(table: Table, cache: ViewCache | None) -> tuple[list[bytes], Audience]:
     """Each seat's public part, and the seats whose private parts are out of date."""
-    seats, stale = table.seats, NOBODY
-    if kept is None:
-        return list(map(parts.seat, count(), seats)), EVERYONE
-    for number in compress(count(), map(is_not, before.seats, seats)):
-        if not parts.look_alike(before.seats[number], seats[number]):
+    if cache is None:
+        return [parts.seat(number, seat) for number, seat in enumerate(table.seats)], EVERYONE
+    resting, stale = cache.resting.copy(), NOBODY
+    for number, (was, seat) in enumerate(zip(cache.snapshot.table.seats, table.seats, strict=True)):
+        if was is not seat and not parts.look_alike(was, seat):
             stale |= only(number)
-            kept[number] = parts.seat(number, seats[number])
-    return kept, stale
+            resting[number] = parts.seat(number, seat)
+    return resting, stale
 
 
 def _renew_own(
@@ -204,29 +188,33 @@ def _own_places(
     ]
 
 
-def _complete(own: list[bytes], table: Table, kept: ViewCache) -> None:
-    """Give each seat's private part its turn, happenings and proof."""
+def _private_parts(table: Table, cache: ViewCache) -> list[bytes]:
+    """Each seat's cached part, with its turn, happenings and proof."""
+    own = cache.own.copy()
     for turn in table.turns:
         own[turn.seat] += parts.own_turn(turn)
-    for _, number, part in kept.told.own:
+    for _, number, part in cache.story.own:
         own[number] += part
-    for number, proof in enumerate(kept.proofs or ()):
+    for number, proof in enumerate(cache.proofs or ()):
         if table.seats[number].player:
             own[number] += proof
+    return own
 
 
-def _proofs(snapshot: Snapshot, kept: ViewCache | None) -> list[bytes] | None:
+def _proofs(snapshot: Snapshot, cache: ViewCache | None) -> list[bytes] | None:
     """Shown long enough for everyone to see it on their first turn. It is half of a view."""
     table = snapshot.table
     round, result = table.round, table.last_result
-    if result is None or (round and round.moves >= len(table.seats) and table.phase is PLAYING):
+    if result is None or (
+        round and round.moves >= len(table.seats) and table.phase is Phase.PLAYING
+    ):
         return None
-    if kept and kept.proofs and kept.snapshot.table.last_result is result:
-        return kept.proofs
+    if cache and cache.proofs and cache.snapshot.table.last_result is result:
+        return cache.proofs
     return parts.proofs(snapshot)
 
 
-def _cards(layout: Layout, kept: _Cards | None) -> tuple[_Cards, _Change, Audience]:
+def _cards(layout: Layout, cache: _Cards | None) -> tuple[_Cards, _Change, Audience]:
     """Also gives the seats whose private parts are out of date."""
     zones, facts, covered = layout
     names, kinds, cards, seen_by, seats, played_by, columns = (
@@ -234,10 +222,10 @@ def _cards(layout: Layout, kept: _Cards | None) -> tuple[_Cards, _Change, Audien
     )
     shape = names, seats, kinds, seen_by, columns
     change: _Change
-    if kept and shape == kept.shape:
-        shape, audiences, public, stale = kept.shape, kept.insiders, kept.public.copy(), NOBODY
+    if cache and shape == cache.shape:
+        shape, audiences, public, stale = cache.shape, cache.insiders, cache.public.copy(), NOBODY
         parts_moved = b""
-        has_moved = map(or_, map(ne, kept.cards, cards), map(ne, kept.played_by, played_by))
+        has_moved = map(or_, map(ne, cache.cards, cards), map(ne, cache.played_by, played_by))
         for number in compress(count(), has_moved):
             stale |= audiences[number]
             # By its bytes, or that it is told at all would give hidden cards away.
@@ -248,12 +236,14 @@ def _cards(layout: Layout, kept: _Cards | None) -> tuple[_Cards, _Change, Audien
     else:
         shape, audiences, stale = shared(shape), shared(tuple(map(insiders, seen_by))), EVERYONE
         public = [parts.zone(zone, None) for zone in zones]
-        is_alike = kept and shape[:2] == kept.shape[:2]
+        is_alike = cache and shape[:2] == cache.shape[:2]
         change = (
-            b"".join(compress(public, map(ne, public, kept.public))) if kept and is_alike else None
+            b"".join(compress(public, map(ne, public, cache.public)))
+            if cache and is_alike
+            else None
         )
-    if kept and facts == kept.facts:
-        facts, stated = kept.facts, kept.stated
+    if cache and facts == cache.facts:
+        facts, stated = cache.facts, cache.stated
     else:
         stated = b"".join(map(parts.fact, facts))
         change = change + stated if stated and change is not None else None
@@ -261,15 +251,15 @@ def _cards(layout: Layout, kept: _Cards | None) -> tuple[_Cards, _Change, Audien
     return _Cards(shape, audiences, cards, played_by, public, facts, stated, covered), change, stale
 
 
-def _told(table: Table, happenings: Sequence[Happening], kept: _Told) -> tuple[_Told, bytes]:
+def _story(table: Table, happenings: Sequence[Happening], cache: _Story) -> tuple[_Story, bytes]:
     """`happenings` end with the table's latest. Also gives the public parts of the new ones."""
     last, playing = table.happenings_dropped + len(table.happenings), playing_seats(table)
-    public, own, news = kept.public, kept.own, b""
-    shown = min(kept.last, HAPPENINGS_SHOWN) if public else 0
-    for number in range(max(kept.last, last - HAPPENINGS_SHOWN) + 1, last + 1):
+    public, own, added = cache.public, cache.own, b""
+    shown = min(cache.last, HAPPENINGS_SHOWN) if public else 0
+    for number in range(max(cache.last, last - HAPPENINGS_SHOWN) + 1, last + 1):
         everyone, insiders = _sides_of(happenings[number - last - 1], playing)
         numbered = parts.numbered(number)
-        news += field(parts.HAPPENINGS, numbered + everyone)
+        added += field(parts.HAPPENINGS, numbered + everyone)
         for seat, seen in insiders:
             own += ((number, seat, field(parts.OWN_HAPPENINGS, numbered + seen)),)
         if shown == HAPPENINGS_SHOWN:
@@ -278,7 +268,7 @@ def _told(table: Table, happenings: Sequence[Happening], kept: _Told) -> tuple[_
             shown += 1
     if own:
         own = tuple([each for each in own if each[0] > last - HAPPENINGS_SHOWN])
-    return _Told(last, public + news, own), news
+    return _Story(last, public + added, own), added
 
 
 @lru_cache(maxsize=parts.SHARED_PARTS)

@@ -38,10 +38,10 @@ class Viewer(NamedTuple):
 
     def views(self, steps: Iterable[Step]) -> Iterator[tuple[Step, View]]:
         """Each step that is theirs, with its view. The seats' proofs are made once a round."""
-        kept = None
+        cache = None
         for step in filter(self.was_there, steps):
-            views = encode_views(step.snapshot, kept)
-            kept = views.kept
+            views = encode_views(step.snapshot, cache)
+            cache = views.cache
             yield step, views.of(self._viewing_seat(step.snapshot.table))
 
     def proof(self, step: Step) -> DealProof | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from weakref import ref
 
 from cardhall_domain.table import Phase, Table
-from cardhall_domain.table.state import OUT
+from cardhall_domain.table.state import Absence
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import RateLimit
 from cardhall_table import attendance
@@ -104,7 +104,7 @@ class Eviction:
 
 
 def _people_at(table: Table) -> list[str]:
-    return [seat.player for seat in table.seats if seat.player and seat.absence is not OUT]
+    return [seat.player for seat in table.seats if seat.player and seat.absence is not Absence.OUT]
 
 
 def _as_candidate(live: LiveTable, now: int, is_overloaded: bool) -> _Candidate | None:

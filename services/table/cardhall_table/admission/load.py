@@ -5,7 +5,6 @@ import time
 
 from cardhall_runtime.telemetry.metrics import REFUSED
 from cardhall_table import metrics
-from cardhall_table.throttle import Lockstep
 
 _SAMPLE_S = 0.1
 _MEMORY_S = 3.0
@@ -49,12 +48,11 @@ class Load:
             is_strained = self._lag_s > OVERLOADED_LAG_S
         self._is_overloaded = is_strained and self._useful_share > OVERLOADED_CPU_SHARE
 
-    async def run(self, lockstep: Lockstep) -> None:
+    async def run(self) -> None:
         while True:
             began, cpu_before = time.monotonic(), time.process_time()
             records, wasted = metrics.RECORDS.value, _wasted()
             await asyncio.sleep(_SAMPLE_S)
-            await lockstep.wait_in_line()
             self.note(
                 time.monotonic() - began,
                 time.process_time() - cpu_before,

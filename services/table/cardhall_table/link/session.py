@@ -17,7 +17,6 @@ from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, internal_error, unavailable
 from cardhall_runtime.routing import Backend
 from cardhall_table.link.outbox import LinkWatch, Outbox
-from cardhall_table.throttle import Lockstep
 from cardhall_table.watchers import Watch
 
 MAX_CALLS_IN_A_BATCH = 1_000
@@ -36,15 +35,12 @@ _player_calls = RateLimit(*PLAYER_CALLS)
 
 
 class LinkSession:
-    def __init__(
-        self, backend: Backend, tokens: Tokens, bearer: Caller, lockstep: Lockstep
-    ) -> None:
+    def __init__(self, backend: Backend, tokens: Tokens, bearer: Caller) -> None:
         self.outbox = Outbox()
         self.watches = self.outbox.watches
         self._backend = backend
         self._tokens = tokens
         self._bearer = bearer
-        self._lockstep = lockstep
         self._open_calls: set[asyncio.Future[EncodedView]] = set()
         self._has_room = asyncio.Event()
         self._quiet_s = 0
@@ -88,8 +84,6 @@ class LinkSession:
                     self._take(call, now)
                 except HallError as error:
                     self.outbox.reply(call.id, error)
-            if self._lockstep.is_long:
-                await self._lockstep.wait_in_line()
             # Unsent views take memory. But a slow reader's moves must still be read in time.
             if len(self.outbox.showing) > _MANY_VIEWS:
                 with suppress(TimeoutError):

@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from hashlib import sha256
+from typing import NamedTuple
 
 from cardhall.v1.view_pb2 import END_REASON_RULES_FAILED
 from cardhall_domain.table import Ending, Phase, decide
 from cardhall_domain.table.commands import End
-from cardhall_domain.value import value
 from cardhall_log import TOMBSTONE, Entry, TableLog
 from cardhall_log.planning import start_of_pass
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
@@ -37,8 +37,7 @@ _SOLO_READ_COST_BYTES = 1_000_000
 _SLICE_MS = 10
 
 
-@value
-class Stored:
+class Stored(NamedTuple):
     """A table as the log has it."""
 
     snapshot: Snapshot

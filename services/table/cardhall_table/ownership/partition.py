@@ -147,7 +147,7 @@ class Partition:
                     _log.debug("Opened", extra={"table_id": table_id})
                     live = self._install(change.stored_at(sequence, 0))
                     if self.is_held():
-                        live.carry_on(change.views)
+                        live.tell(change.views)
                     else:
                         live.stall()
                     return live
@@ -175,7 +175,7 @@ class Partition:
             return self.tables.get(table_id)
         if stored.snapshot.table.phase is Phase.ENDED:
             live = LiveTable(stored, self._context, self._tenancy)
-            live.carry_on()
+            live.tell()
         else:  # Its opening reached the log after this partition was adopted.
             live = self._install(stored)
             await asyncio.wait([live.recover(reload=False)])

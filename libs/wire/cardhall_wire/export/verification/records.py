@@ -120,9 +120,9 @@ class RecordsCheck:
     def _show(self, step: Step, audit: ReceiptAudit) -> None:
         if audit.seat >= step.snapshot.table.terms.seats:
             raise BadExport(f"The receipt is of another table: this has no seat {audit.seat}.")
-        kept = self._views.kept if self._views else None
+        cache = self._views.cache if self._views else None
         try:
-            views = self._views = encode_views(step.snapshot, kept)
+            views = self._views = encode_views(step.snapshot, cache)
         except ValueError:  # A forged stake can grow past what a view's numbers hold.
             raise BadExport(f"Record {step.snapshot.head.number} leads to no view.") from None
         view = views.of(audit.seat)
