@@ -10,6 +10,7 @@ import pytest
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.table_pb2_grpc import TableServiceStub
+from cardhall_cli.local.nats_server import SYNC_EVERY_WRITE
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import events as e
 from cardhall_rpc.channels import bearer
@@ -156,7 +157,7 @@ async def test_with_every_nats_node_down_play_pauses_and_afterwards_recovers_by_
     tmp_path, histories
 ):
     turn_s = 10
-    with NatsCluster(tmp_path) as cluster:
+    with NatsCluster(tmp_path, config=SYNC_EVERY_WRITE) as cluster:
         await cluster.settled()
         async with ChaosHall(tmp_path, cluster.url, scoring=1) as hall:
             clients = [hall.client(0), hall.client(1)]
