@@ -1,18 +1,17 @@
 """The alerts and the dashboard agree with Prometheus, the code and the manual."""
 
-import importlib
 import json
 import re
 import subprocess
 
 import pytest
 import yaml
-from prometheus_client import ProcessCollector
+from prometheus_client import REGISTRY
 
-from cardhall_runtime.telemetry.metrics import INSTRUMENTS
 from cardhall_runtime.telemetry.troubles import Kind
 from cardhall_tooling.services import SERVICE_NAMES
 from tests.deploy.manifests import COMPONENT, ROOT, Manifests, labels_of
+from tests.support.metrics import declared_metrics
 from tests.support.tools import require_tool
 
 pytestmark = pytest.mark.kubernetes
@@ -73,9 +72,8 @@ def test_prometheus_can_parse_each_of_the_dashboards_queries(tmp_path):
 
 
 def test_every_query_names_only_metrics_that_the_services_serve():
-    for service in SERVICE_NAMES:
-        importlib.import_module(f"cardhall_{service}.metrics")
-    families = [*ProcessCollector(registry=None).collect(), *(i.family() for i in INSTRUMENTS)]
+    assert declared_metrics()
+    families = REGISTRY.collect()
     served = {"up", *RECORDED}
     for family in families:
         served |= {sample.name for sample in family.samples} or {family.name}

@@ -8,7 +8,7 @@ from cardhall.v1.gateway_pb2 import ServerFrame
 from cardhall.v1.table_pb2 import WatchRequest
 from cardhall.v1.view_pb2 import SeatView, TableView
 from cardhall_gateway import frames
-from cardhall_gateway.watch import Watch
+from cardhall_gateway.subscriber import SocketSubscriber
 from cardhall_rpc.tables import Public
 from tests.support.sockets import BINARY, JSON, changed, connect
 
@@ -49,7 +49,7 @@ class Reader:
 
     def __init__(self, *, wants_changes=True):
         self.outbox = self
-        self.watch = Watch(self, 7, WatchRequest(), wants_changes=wants_changes)
+        self.watch = SocketSubscriber(self, 7, WatchRequest(), wants_changes=wants_changes)
 
     def show(self, viewer):
         pass

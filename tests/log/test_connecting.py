@@ -163,3 +163,9 @@ async def test_bad_settings_are_named_at_once(nats_url, settings, complaint):
     with pytest.raises(ValueError, match=complaint):
         async with connect(**{"urls": nats_url, **settings}):
             pass
+
+
+async def test_nats_py_still_has_the_private_member_that_a_session_uses(nats_url):
+    """Without it, closing would wait for a frozen server. Pass this before raising the pin."""
+    async with ready_log(nats_url) as log:
+        assert callable(log._connection.session._client._transport._io_writer.transport.abort)

@@ -168,9 +168,11 @@ async def test_records_that_fill_a_pull_to_the_byte_are_read_and_followed(log, m
     entries = await fill(log, 0, tables=1, records=3)
     sizes, receive = [], consumer.Consumer._receive
 
-    def measure(self, *parts):
-        sizes.append(sum(len(part or b"") for part in parts))
-        receive(self, *parts)
+    async def measure(self, message):
+        headers = "".join(f"{key}: {value}\r\n" for key, value in (message.headers or {}).items())
+        parts = message.subject, message.reply, f"NATS/1.0\r\n{headers}\r\n", message.data
+        sizes.append(sum(map(len, parts)))
+        await receive(self, message)
 
     monkeypatch.setattr(consumer.Consumer, "_receive", measure)
     await whole_partition(log, 0)

@@ -1,9 +1,11 @@
 import asyncio
 
 from cardhall.v1.log_pb2 import Record
+from cardhall_runtime.telemetry.metrics import total_of
 from cardhall_scoring import metrics
 from cardhall_scoring.fold import stream
 from tests.scoring.helpers import forged, inflate_round
+from tests.support.metrics import by_stream
 
 
 async def until(holds):
@@ -17,21 +19,21 @@ async def test_a_frozen_settlement_is_still_reported_after_a_restart(hall):
     await hall.append(crooked, *forged(crooked.records, inflate_round(2)))
     await hall.frozen(crooked)
     await hall.stop()
-    metrics.FROZEN.value = 0
+    metrics.FROZEN.set(0)
     await hall.start()
-    await until(lambda: metrics.FROZEN.value == 1)
+    await until(lambda: total_of(metrics.FROZEN) == 1)
 
 
 async def test_a_wait_is_reported_though_it_is_over_and_is_then_forgotten(hall, monkeypatch):
-    await until(lambda: metrics.LAG.values.get(0) == 0)
+    await until(lambda: by_stream(metrics.LAG).get(0) == 0)
     journal = hall.table().play()
     opened_at = Record.FromString(journal.records[0]).at_ms
     monkeypatch.setattr(stream, "now_ms", lambda: opened_at + 60_000)
 
     await hall.publish(journal)
 
-    await until(lambda: metrics.LAG.values[0] == 60)
-    await until(lambda: metrics.LAG.values[0] == 0)
+    await until(lambda: by_stream(metrics.LAG)[0] == 60)
+    await until(lambda: by_stream(metrics.LAG)[0] == 0)
 
 
 async def test_records_that_wait_show_as_lag_until_the_stream_is_given_up(hall):
@@ -43,12 +45,12 @@ async def test_records_that_wait_show_as_lag_until_the_stream_is_given_up(hall):
     reporting = asyncio.create_task(
         metrics.report_stream(hall.log, 0, ["one", "two"], lambda: progress)
     )
-    await until(lambda: 0 in metrics.LAG.values)
-    assert metrics.LAG.values == {0: 60}
-    assert metrics.LAG_RECORDS.values == {0: len(entries) - 3}
-    assert metrics.LOG_RECORDS.values == {0: len(entries)}
-    assert metrics.TABLES.values == {0: 2}
-    assert metrics.LOG_BYTES.values[0] > sum(len(entry.data) for entry in entries)
+    await until(lambda: 0 in by_stream(metrics.LAG))
+    assert by_stream(metrics.LAG) == {0: 60}
+    assert by_stream(metrics.LAG_RECORDS) == {0: len(entries) - 3}
+    assert by_stream(metrics.LOG_RECORDS) == {0: len(entries)}
+    assert by_stream(metrics.TABLES) == {0: 2}
+    assert by_stream(metrics.LOG_BYTES)[0] > sum(len(entry.data) for entry in entries)
     reporting.cancel()
     await asyncio.wait([reporting])
-    assert metrics.LAG.values == metrics.LOG_BYTES.values == metrics.TABLES.values == {}
+    assert by_stream(metrics.LAG) == by_stream(metrics.LOG_BYTES) == by_stream(metrics.TABLES) == {}

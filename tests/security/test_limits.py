@@ -16,7 +16,6 @@ from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.serving import calls
 from cardhall_scoring import api as scoring
 from cardhall_table import host, service
-from cardhall_table.admission import spectators
 from cardhall_table.link import session
 from tests.support.scoring import scoring_hall
 from tests.support.sockets import connect
@@ -35,7 +34,7 @@ async def opens(stream):
 
 async def test_a_players_links_and_watches_are_counted_until_they_end(nats_url, monkeypatch):
     monkeypatch.setattr(calls, "MAX_STREAMS_PER_PLAYER", 3)
-    monkeypatch.setattr(spectators, "MAX_SPECTATED", 2)
+    monkeypatch.setattr(host, "MAX_SPECTATED", 2)
     monkeypatch.setattr(session, "HEARTBEAT_S", 1)
     monkeypatch.setattr(session, "SILENCE_S", 600)
     async with Tables(nats_url) as tables:

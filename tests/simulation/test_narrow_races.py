@@ -67,10 +67,6 @@ class News:
         self.items.append("close")
 
 
-def started(append):
-    return lambda *arguments: asyncio.create_task(append(*arguments))
-
-
 @in_virtual_time
 async def test_a_move_refused_in_a_lapse_shorter_than_a_pulse_does_not_cost_the_turn():
     stage = Stage()
@@ -107,7 +103,7 @@ async def test_an_opening_acknowledged_late_does_not_put_a_table_back_to_its_sta
         await asyncio.sleep(0 if after else 1)
         return sequence
 
-    stage.log.last, stage.log.append = read_late, started(acknowledge_the_opening_late)
+    stage.log.last, stage.log.append = read_late, acknowledge_the_opening_late
     seating = admin.SeatPlayerRequest(table_id=TABLE_ID, entrant=admin.Entrant(player_id="cy"))
     early_seating = asyncio.create_task(ask(stage.world, stage.line, LOBBY, seating))
     await asyncio.sleep(0.05)
@@ -134,7 +130,7 @@ async def test_a_table_found_to_have_ended_is_not_shown_by_a_server_whose_lease_
         stage.has_lease = False
         return entries
 
-    stage.log.append = started(lose_the_acknowledgement)
+    stage.log.append = lose_the_acknowledgement
     stage.log.read_table = read_as_the_lease_lapses
     with pytest.raises(HallError, match="TABLE_UNAVAILABLE"):
         await stage.line.call(LOBBY, admin.EndTableRequest(table_id=TABLE_ID))

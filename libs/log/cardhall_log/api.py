@@ -1,6 +1,5 @@
 """JetStream's JSON requests, and what its refusals mean to us."""
 
-import asyncio
 import base64
 import json
 import re
@@ -25,9 +24,8 @@ _STORE_FAILED = 10077
 _ACCOUNT_FULL = 10002
 _SERVER_FULL = 10023
 
-_FENCE = b"NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: %d\r\n\r\n"
-_FENCE_IN_HEADERS = re.compile(rb"Nats-Expected-Last-Subject-Sequence: *(\d+)")
-_USUAL_ACK = re.compile(rb'{"stream":"[\w-]+", ?"seq":(\d+)}')
+_FENCE = "Nats-Expected-Last-Subject-Sequence"
+_FENCE_IN_HEADERS = re.compile(rf"{_FENCE}: *(\d+)".encode())
 
 
 class ApiError(LogUnavailable):
@@ -40,25 +38,18 @@ class ApiError(LogUnavailable):
 
 async def call(session: NatsSession, endpoint: str, request: Json | None = None) -> Json:
     body = b"" if request is None else json.dumps(request).encode()
-    answer: Json = await session.request(f"$JS.API.{endpoint}", body, json.loads)
+    answer: Json = json.loads(await session.request(f"$JS.API.{endpoint}", body))
     if "error" in answer:
         raise ApiError(answer["error"])
     return answer
 
 
-def store(
-    session: NatsSession, subject: str, data: bytes, after: int | None
-) -> asyncio.Future[int]:
+async def store(session: NatsSession, subject: str, data: bytes, after: int | None) -> int:
     """Store a message if the subject's last one has sequence `after`, or with None in any case."""
     if after and after < 0:
         raise ValueError(f"a sequence cannot be negative, and this one is {after}")
-    return session.request(subject, data, _sequence_in, b"" if after is None else _FENCE % after)
-
-
-def _sequence_in(reply: bytes) -> int:
-    if usual := _USUAL_ACK.fullmatch(reply):  # in a fifth of the time of reading it as JSON
-        return int(usual[1])
-    answer = json.loads(reply)
+    fence = None if after is None else {_FENCE: str(after)}
+    answer = json.loads(await session.request(subject, data, fence))
     if "error" not in answer:
         return int(answer["seq"])
     error = ApiError(answer["error"])

@@ -6,6 +6,9 @@ import json
 import secrets
 from collections.abc import AsyncIterator
 
+from nats.aio.msg import Msg
+from nats.js.api import Header
+
 from cardhall_log import api
 from cardhall_log.contract import Entry, LogUnavailable
 from cardhall_log.session import NatsSession
@@ -45,14 +48,14 @@ class Consumer:
         self._session = session
         self._stream = stream
         self._name = ""
-        self._inbox = b""
+        self._inbox = ""
         self._pulls = 0
         self._unheard_pulls = 0
         self._still_to_come = 0
         self._arrived: list[Entry] = []
         self._idle = False
         self._fault = ""
-        self._news = asyncio.Event()
+        self._arrival = asyncio.Event()
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -69,7 +72,9 @@ class Consumer:
                 # What cannot be removed now, the server removes once it looks abandoned.
                 with contextlib.suppress(LogUnavailable):
                     for name in names:
-                        session.publish(f"$JS.API.CONSUMER.DELETE.{source.stream}.{name}", b"")
+                        await session.publish(
+                            f"$JS.API.CONSUMER.DELETE.{source.stream}.{name}", b""
+                        )
 
     async def next_batch(self) -> list[Entry]:
         """What has come, which is a whole pull if it gathers; nothing after an idle second."""
@@ -79,7 +84,7 @@ class Consumer:
                 raise ConsumerLost(self._fault)
             if not self._still_to_come:
                 await self._pull()
-            await self._wait_for_news()
+            await self._wait_for_arrival()
         batch, self._arrived = self._arrived, []
         self._tables_in_batch = len({entry.table_id for entry in batch})
         return batch
@@ -136,17 +141,17 @@ class Consumer:
         self._was_cut_short = False
         self._still_to_come, self._delivered_before_pull = self._pulled["batch"], self.delivered
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._name}"
-        self._session.publish(
-            subject, json.dumps(self._pulled).encode(), b"%b%d" % (self._inbox, self._pulls)
+        await self._session.publish(
+            subject, json.dumps(self._pulled).encode(), f"{self._inbox}{self._pulls}"
         )
 
-    async def _wait_for_news(self) -> None:
+    async def _wait_for_arrival(self) -> None:
         for _ in range(_MAX_SILENT_TICKS):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_SILENCE_TICK_S):
-                    await self._news.wait()
-            if self._news.is_set():
-                self._news.clear()
+                    await self._arrival.wait()
+            if self._arrival.is_set():
+                self._arrival.clear()
                 return
             if not self._session.is_open:
                 raise LogUnavailable("the connection to NATS is lost")
@@ -155,14 +160,14 @@ class Consumer:
         # NATS ends a pull without a word if its records come to exactly `max_bytes`.
         self._still_to_come, self._was_cut_short = 0, True
 
-    def _receive(self, subject: bytes, reply: bytes, data: bytes, headers: bytes | None) -> None:
-        self._news.set()
-        if not reply:
-            if subject == b"%b%d" % (self._inbox, self._pulls):
-                self._receive_status(headers or b"")
+    async def _receive(self, message: Msg) -> None:
+        self._arrival.set()
+        if not message.reply:
+            if message.subject == f"{self._inbox}{self._pulls}":
+                self._receive_status(message.headers or {})
             return
         # $JS.ACK.[domain.account.]stream.consumer.tries.stream_sequence.consumer_sequence...
-        tokens = reply.split(b".")
+        tokens = message.reply.split(".")
         sequence, number = tokens[5:7] if len(tokens) == 9 else tokens[7:9]
         if int(number) != self.delivered + 1:
             self._fault = "a record was lost on its way from NATS"
@@ -170,12 +175,10 @@ class Consumer:
         self.delivered += 1
         if self._still_to_come:
             self._still_to_come -= 1
-        self._arrived.append(Entry(subject.rpartition(b".")[2].decode(), int(sequence), data))
+        self._arrived.append(Entry(message.subject.rpartition(".")[2], int(sequence), message.data))
 
-    def _receive_status(self, headers: bytes) -> None:
-        # NATS/1.0 408 Request Timeout
-        line = headers.partition(b"\r\n")[0].decode(errors="replace")
-        status, _, description = line.removeprefix("NATS/1.0 ").partition(" ")
+    def _receive_status(self, headers: dict[str, str]) -> None:
+        status, description = headers.get(Header.STATUS), headers.get(Header.DESCRIPTION, "")
         if status in ("404", "408"):
             self._idle = "expires" in self._pulled and self.delivered == self._delivered_before_pull
         elif status == "503" and self._unheard_pulls < _MAX_UNHEARD_PULLS:

@@ -1,6 +1,5 @@
 """What users of the log rely on, whether it is JetStream or a simulation's stand-in."""
 
-import asyncio
 from hashlib import sha256
 from typing import Literal, NamedTuple, Protocol
 
@@ -94,7 +93,7 @@ class TableLog(Protocol):
     @property
     def index(self) -> LiveIndex: ...
 
-    def append(self, table_id: str, data: bytes, after: int) -> asyncio.Future[int]:
+    async def append(self, table_id: str, data: bytes, after: int) -> int:
         """Store a record if the table's last one has sequence `after` (0: it has none).
 
         Makes one attempt, and gives the new sequence. Raises `LogConflict`, `LogFull`, or

@@ -58,11 +58,11 @@ class JetStreamLog:
         """Wait for as long as it takes, or raise `LogRefused` if waiting cannot help."""
         await self._connection.wait_ready()
 
-    def append(self, table_id: str, data: bytes, after: int) -> asyncio.Future[int]:
+    async def append(self, table_id: str, data: bytes, after: int) -> int:
         if len(data) > MAX_RECORD_BYTES:
             raise ValueError(f"a record of {len(data)} bytes is over {MAX_RECORD_BYTES}, the limit")
         subject = self._connection.topology.subject(partition_of(table_id), canonical(table_id))
-        return api.store(self._connection.session, subject, data, after)
+        return await api.store(self._connection.session, subject, data, after)
 
     async def last(self, table_id: str) -> Entry | None:
         return await self._reader.last(self._table(table_id))

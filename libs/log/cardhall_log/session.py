@@ -8,18 +8,17 @@ import contextlib
 import logging
 import ssl
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from itertools import takewhile
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from nats import errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
 
-from cardhall_log.client import DirectClient, Listener
 from cardhall_log.contract import MAX_RECORD_BYTES, LogRefused, LogUnavailable
 
 logger = logging.getLogger(__name__)
-
-_Answer = TypeVar("_Answer")
 
 # On older servers, two racing writers to a replicated stream can both be acknowledged.
 OLDEST_SERVER = (2, 10, 27)
@@ -45,10 +44,10 @@ class Credentials(NamedTuple):
 
 class NatsSession:
     def __init__(self) -> None:
-        self._client = DirectClient()
-        self._inbox = self._client.new_inbox().encode() + b"."
+        self._client = Client()
+        self._inbox = self._client.new_inbox() + "."
         self._requests_sent = 0
-        self._awaited: dict[bytes, tuple[int, asyncio.Future[Any], Callable[[bytes], Any]]] = {}
+        self._awaited: dict[str, tuple[int, asyncio.Future[bytes]]] = {}
         self._loop = asyncio.get_running_loop()
 
     @classmethod
@@ -65,38 +64,44 @@ class NatsSession:
     def is_open(self) -> bool:
         return self._client.is_connected
 
-    def request(
-        self, subject: str, data: bytes, read: Callable[[bytes], _Answer], headers: bytes = b""
-    ) -> asyncio.Future[_Answer]:
-        """What `read` makes of the reply, or what it raises."""
-        number = self._requests_sent = self._requests_sent + 1
-        reply_to = b"%b%d" % (self._inbox, number)
-        self.publish(subject, data, reply_to, headers)
-        answer: asyncio.Future[_Answer] = self._loop.create_future()
-        self._awaited[reply_to] = number, answer, read
-        return answer
+    async def request(
+        self, subject: str, data: bytes, headers: dict[str, str] | None = None
+    ) -> bytes:
+        self._requests_sent += 1
+        reply_to, answer = f"{self._inbox}{self._requests_sent}", self._loop.create_future()
+        self._awaited[reply_to] = self._requests_sent, answer
+        try:
+            await self.publish(subject, data, reply_to, headers)
+            reply: bytes = await answer
+        finally:
+            self._awaited.pop(reply_to, None)
+        if not reply:
+            raise LogUnavailable("JetStream is off, starting or electing a leader")
+        return reply
 
-    def publish(
-        self, subject: str, data: bytes, reply_to: bytes = b"", headers: bytes = b""
+    async def publish(
+        self, subject: str, data: bytes, reply_to: str = "", headers: dict[str, str] | None = None
     ) -> None:
         try:
-            self._client.send(subject.encode(), reply_to, headers, data)
-        except errors.Error as error:
+            if not self.is_open:  # nats-py would keep it for a connection that never comes.
+                raise errors.ConnectionClosedError
+            await self._client.publish(subject, data, reply_to, headers)
+        except _LOSSES as error:
             raise LogUnavailable("the connection to NATS is lost") from error
 
     @contextlib.asynccontextmanager
-    async def listening(self, listener: Listener) -> AsyncIterator[bytes]:
+    async def listening(self, listener: Callable[[Msg], Awaitable[None]]) -> AsyncIterator[str]:
         """Gives the start of a new inbox's subjects, which one more token completes."""
         inbox = self._client.new_inbox() + "."
         try:
-            subscription = await self._client.listen(inbox + "*", listener)
+            subscription = await self._client.subscribe(inbox + "*", cb=listener)
         except _LOSSES as error:
             raise LogUnavailable("the connection to NATS is lost") from error
         try:
-            yield inbox.encode()
+            yield inbox
         finally:
             with contextlib.suppress(*_LOSSES):
-                await self._client.stop_listening(subscription)
+                await subscription.unsubscribe()
 
     async def serve(self) -> None:
         """Time requests out, until the connection is lost."""
@@ -113,7 +118,13 @@ class NatsSession:
             await asyncio.wait([closing], timeout=_CLOSE_TIMEOUT_S)
         finally:
             self._fail_requests(self._requests_sent, "the connection to NATS is lost")
-            self._client.abort()
+            self._abort()
+
+    def _abort(self) -> None:
+        """Drop unsent bytes, which a polite close would wait for and a frozen server never take."""
+        if writer := getattr(self._client._transport, "_io_writer", None):
+            with contextlib.suppress(AttributeError):  # Python 3.11.2, if a TLS link is lost.
+                writer.transport.abort()
 
     async def _close_client(self) -> None:
         with contextlib.suppress(*_LOSSES):
@@ -137,7 +148,7 @@ class NatsSession:
                 pending_size=0,  # Publishing never waits for the socket.
                 error_cb=_note_error,
             )
-            await self._client.listen(self._inbox.decode() + "*", self._receive_reply)
+            await self._client.subscribe(self._inbox + "*", cb=self._receive_reply)
         except ssl.SSLCertVerificationError as error:
             sentence = f"NATS's certificate is not trusted: {error.verify_message.rstrip('.')}"
             raise LogRefused(sentence, "tls") from error
@@ -160,20 +171,14 @@ class NatsSession:
         if self._client.max_payload < (needed := MAX_RECORD_BYTES + _HEADER_ROOM_BYTES):
             raise LogRefused(f"nats-server's max_payload must be at least {needed} bytes")
 
-    def _receive_reply(self, subject: bytes, _: bytes, data: bytes, headers: bytes | None) -> None:
-        awaited = self._awaited.pop(subject, None)
-        if awaited is None or (answer := awaited[1]).done():
-            return
-        try:
-            if not data:
-                raise LogUnavailable("JetStream is off, starting or electing a leader")
-            answer.set_result(awaited[2](data))
-        except Exception as error:
-            answer.set_exception(error.with_traceback(None))  # Its frames would make a cycle.
+    async def _receive_reply(self, message: Msg) -> None:
+        awaited = self._awaited.get(message.subject)
+        if awaited and not awaited[1].done():
+            awaited[1].set_result(message.data)
 
     def _fail_requests(self, up_to: int, reason: str) -> None:
         overdue = takewhile(lambda pair: pair[1][0] <= up_to, self._awaited.items())
-        for reply_to, (_, answer, _) in list(overdue):
+        for reply_to, (_, answer) in list(overdue):
             del self._awaited[reply_to]
             if not answer.done():
                 answer.set_exception(LogUnavailable(reason))

@@ -91,7 +91,7 @@ class Link:
 
 
 @dataclass(slots=True)
-class _Watch:
+class _OpenWatch:
     id: int
     key: tuple[str, str] | None
     """The token and table whose calls can go under this watch's id."""
@@ -109,9 +109,9 @@ class _Stream:
         self._has_mail = asyncio.Event()
         self._batch_bytes = 0
         self._last_id = 0
-        self._calls: dict[int, tuple[asyncio.Future[EncodedView], _Watch | None]] = {}
-        self._watches: dict[int, _Watch] = {}
-        self._watch_for: dict[tuple[str, str], _Watch] = {}
+        self._calls: dict[int, tuple[asyncio.Future[EncodedView], _OpenWatch | None]] = {}
+        self._watches: dict[int, _OpenWatch] = {}
+        self._watch_for: dict[tuple[str, str], _OpenWatch] = {}
         self._quiet_s = 0
         self._loop = asyncio.get_running_loop()
         self.is_broken = False
@@ -134,7 +134,7 @@ class _Stream:
     def watch(
         self, request: pb.WatchRequest, watcher: Watcher, token: str, since_ms: int
     ) -> StopWatching:
-        watch = _Watch(
+        watch = _OpenWatch(
             self._new_id(), None if request.spectate else (token, request.table_id), watcher
         )
         call = self._post(watch.id, checked_size(request), token)
@@ -149,7 +149,7 @@ class _Stream:
         self._break(table_unavailable())
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _unwatch(self, watch: _Watch) -> None:
+    def _unwatch(self, watch: _OpenWatch) -> None:
         if self._end(watch):
             self._post(watch.id).unwatch = True
 
@@ -169,7 +169,7 @@ class _Stream:
             call.token = token
         return call
 
-    def _end(self, watch: _Watch) -> Watcher | None:
+    def _end(self, watch: _OpenWatch) -> Watcher | None:
         """Take a watch's watcher away. The watch stays while a reply may refer to its view."""
         watcher, watch.watcher = watch.watcher, None
         if watch.key and self._watch_for.get(watch.key) is watch:

@@ -53,7 +53,7 @@ class Public:
 
 
 class Watcher(Protocol):
-    """Where a watch's news goes. No method may block or raise."""
+    """Where a watch's views go. No method may block or raise."""
 
     def show(self, public: Public, you: bytes) -> None:
         """A newer view. `you` is empty for a spectator."""
@@ -63,6 +63,28 @@ class Watcher(Protocol):
 
     def close(self, why: pb.Closed | HallError) -> None:
         """The last call. After a retryable error, watch again."""
+
+
+class LatestView:
+    """Holds a watch's view until its reader has room. A newer view replaces an unsent one."""
+
+    __slots__ = ("unsent",)
+
+    def __init__(self) -> None:
+        self.unsent: tuple[Public, bytes] | None = None
+
+    def show(self, public: Public, you: bytes) -> None:
+        is_first, self.unsent = self.unsent is None, (public, you)
+        self.on_view(is_first=is_first)
+
+    def take(self) -> tuple[Public, bytes]:
+        assert self.unsent is not None
+        view, self.unsent = self.unsent, None
+        return view
+
+    def on_view(self, *, is_first: bool) -> None:
+        """A view has come, which ends any pause. `is_first` if it has replaced none."""
+        raise NotImplementedError
 
 
 def table_unavailable() -> HallError:

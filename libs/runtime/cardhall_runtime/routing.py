@@ -104,7 +104,7 @@ class Router:
         self._local = local if local is not None else {}
         self._dial = dial
         self._remotes: dict[str, _Remote] = {}
-        self._partitions = [_Followers() for _ in range(PARTITIONS)]
+        self._partitions = [_Routes() for _ in range(PARTITIONS)]
         self._stalls = StallDetector(now, _FROZEN_MS)
 
     def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]:
@@ -118,13 +118,13 @@ class Router:
     ) -> StopWatching:
         checked_size(request)
         partition = table_id_of(request.table_id).partition
-        followers = self._partitions[partition]
-        followers.move_to(self._backend_of(partition))
+        routes = self._partitions[partition]
+        routes.move_to(self._backend_of(partition))
         # While this process was frozen, the caller may have given up and watched through another.
         since_ms = self._stalls.earliest(since_ms)
-        follower = _Follower(followers, caller, request, watcher, since_ms)
-        follower.attach()
-        return follower
+        route = _Route(routes, caller, request, watcher, since_ms)
+        route.attach()
+        return route
 
     async def run(self) -> None:
         """Keep every watch attached to its table's owner, until cancelled."""
@@ -132,9 +132,9 @@ class Router:
             while True:
                 await asyncio.sleep(_RETRY_S)
                 self._stalls.beat()
-                for partition, followers in enumerate(self._partitions):
-                    if followers.attached or followers.loose:
-                        self._follow(followers, self._backend_of(partition))
+                for partition, routes in enumerate(self._partitions):
+                    if routes.attached or routes.loose:
+                        self._follow(routes, self._backend_of(partition))
                 # A frozen server would hold its calls until the link's silence gave it away.
                 owners = {self._owner_address(partition) for partition in range(PARTITIONS)}
                 for address in self._remotes.keys() - owners:
@@ -143,15 +143,11 @@ class Router:
             for remote in self._remotes.values():
                 await remote.aclose()
 
-    def _follow(self, followers: "_Followers", backend: Backend | None) -> None:
-        followers.move_to(backend)
-        if (
-            followers.loose
-            and backend
-            and (not isinstance(backend, _Remote) or backend.is_connected)
-        ):
-            for follower in list(followers.loose):
-                follower.attach()
+    def _follow(self, routes: "_Routes", backend: Backend | None) -> None:
+        routes.move_to(backend)
+        if routes.loose and backend and (not isinstance(backend, _Remote) or backend.is_connected):
+            for route in list(routes.loose):
+                route.attach()
 
     def _backend_of(self, partition: int) -> Backend | None:
         address = self._owner_address(partition)
@@ -164,30 +160,30 @@ class Router:
         return self._remotes[address]
 
 
-class _Followers:
+class _Routes:
     """One partition's watches."""
 
     def __init__(self) -> None:
         self.backend: Backend | None = None
-        self.attached: dict[_Follower, StopWatching] = {}
-        self.loose: dict[_Follower, None] = {}
+        self.attached: dict[_Route, StopWatching] = {}
+        self.loose: dict[_Route, None] = {}
 
     def move_to(self, backend: Backend | None) -> None:
         if backend is not self.backend:
             self.backend = backend
-            for follower, stop in list(self.attached.items()):
+            for route, stop in list(self.attached.items()):
                 stop()
-                follower.close(table_unavailable())
+                route.close(table_unavailable())
 
 
-class _Follower:
+class _Route:
     """A watch that attaches itself again whenever its table becomes unavailable."""
 
     __slots__ = ("_among", "_caller", "_is_paused", "_request", "_since_ms", "_watcher")
 
     def __init__(
         self,
-        among: _Followers,
+        among: _Routes,
         caller: Caller,
         request: WatchRequest,
         watcher: Watcher,

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from aiohttp import WSCloseCode, WSMsgType
 
 _MOST_UNHANDLED = 64
+_GATHER_S = 0.001
 
 _log = logging.getLogger(__name__)
 
@@ -42,16 +43,15 @@ class Inbox:
                 socket.close(WSCloseCode.INTERNAL_ERROR)
 
 
-class Courier:
-    """Frames are written two turns of the loop on, when the answers that came with views are in."""
+class WriteBatcher:
+    """Frames wait a millisecond, so that a view and its move's answer can share a write."""
 
     def __init__(self) -> None:
         self._waiting: list[Socket] = []
 
     def collect(self, socket: Socket) -> None:
         if not self._waiting:
-            loop = asyncio.get_running_loop()
-            loop.call_soon(loop.call_soon, self._deliver)
+            asyncio.get_running_loop().call_later(_GATHER_S, self._deliver)
         self._waiting.append(socket)
 
     def _deliver(self) -> None:

@@ -14,7 +14,7 @@ from cardhall_gateway.forwarding import ROUTES, Forwarder
 from cardhall_gateway.frames import Codec, timestamp
 from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_CALL_BYTES, MAX_WATCHES
 from cardhall_gateway.outbox import Outbox
-from cardhall_gateway.watch import Watch
+from cardhall_gateway.subscriber import SocketSubscriber
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import EncodedView, failure_of
 from cardhall_runtime.auth.tokens import Caller, Tokens
@@ -50,7 +50,7 @@ class Calls:
         self.outbox = outbox
         self.codec = codec
         self.caller: Caller | None = None
-        self.watches: dict[int, Watch] = {}
+        self.watches: dict[int, SocketSubscriber] = {}
 
     def __contains__(self, call_id: int) -> bool:
         return call_id in self._open or call_id in self.watches
@@ -133,7 +133,7 @@ class Calls:
         if len(self.watches) >= MAX_WATCHES:
             sentence = f"A socket watches at most {MAX_WATCHES} tables. Cancel a watch first."
             raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_WATCHES", sentence)
-        watch = Watch(self, call_id, request, wants_changes=wants_changes)
+        watch = SocketSubscriber(self, call_id, request, wants_changes=wants_changes)
         watch.attach(self._backends.tables, caller)
         self.watches[call_id] = watch
 

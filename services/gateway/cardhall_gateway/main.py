@@ -26,6 +26,7 @@ from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.routing import Router, table_dialer
 from cardhall_runtime.tasks import running
+from cardhall_runtime.telemetry.metrics import total_of
 from cardhall_runtime.telemetry.probes import ready_while
 
 _GUEST_BURST_S = 60
@@ -38,7 +39,7 @@ _log = logging.getLogger(__name__)
 
 def blocks_in_use() -> float:
     """For the collector."""
-    return 100 * metrics.SOCKETS.value
+    return 100 * total_of(metrics.SOCKETS)
 
 
 async def run(settings: GatewaySettings, stop: asyncio.Event) -> None:

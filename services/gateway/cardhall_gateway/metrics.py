@@ -1,6 +1,6 @@
 """What a gateway counts."""
 
-from cardhall_runtime.telemetry.metrics import Counter, Gauge
+from prometheus_client import Counter, Gauge
 
 SOCKETS = Gauge("cardhall_gateway_sockets", "Open WebSockets.")
 OPENED = Counter("cardhall_gateway_sockets_opened_total", "WebSockets let in.")

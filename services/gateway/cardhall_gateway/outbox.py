@@ -8,6 +8,7 @@ from aiohttp import WSCloseCode, WSMsgType
 
 from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, CloseCode
 from cardhall_gateway.websocket import WebSocket
+from cardhall_rpc.tables import LatestView
 from cardhall_runtime.clock import now_ms
 
 # Keys of held letters: a watch's id for its view, the negative for its pause, and these otherwise.
@@ -16,7 +17,7 @@ _serials = count(2**32)
 _log = logging.getLogger(__name__)
 
 
-class Viewer:
+class Viewer(LatestView):
     __slots__ = ("id",)
 
     id: int
@@ -61,7 +62,7 @@ class Outbox:
             self._hold(viewer.id, viewer)
             return
         try:
-            if frame := viewer.next_frame(now_ms()):
+            if viewer.unsent and (frame := viewer.next_frame(now_ms())):
                 self.quiet_s = 0
                 socket.send(self._opcode, frame)
         except Exception:  # The client would be out of step from here on.

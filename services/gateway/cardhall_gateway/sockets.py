@@ -10,7 +10,7 @@ from aiohttp import hdrs, web
 from cardhall_gateway import metrics
 from cardhall_gateway.admission import Headcount, address_of, is_from_allowed_site
 from cardhall_gateway.aiohttp_parts import Handshake
-from cardhall_gateway.batching import Courier, Inbox
+from cardhall_gateway.batching import Inbox, WriteBatcher
 from cardhall_gateway.calls import Backends
 from cardhall_gateway.connections import Connection
 from cardhall_gateway.frames import SUBPROTOCOLS
@@ -39,7 +39,7 @@ class Sockets:
             settings.websocket_max_sockets, settings.websocket_max_per_address
         )
         self._numbers = count()
-        self._inbox, self._courier = Inbox(), Courier()
+        self._inbox, self._writes = Inbox(), WriteBatcher()
         self._shifts: list[set[Session]] = [set() for _ in range(_SHIFTS)]
         self._is_stopping = False
 
@@ -52,13 +52,13 @@ class Sockets:
             connection.leave()
             return handshake
         codec = SUBPROTOCOLS[handshake.ws_protocol or ""]
-        socket = WebSocket(transport, handshake, codec.window_bits, self._inbox, self._courier)
+        socket = WebSocket(transport, handshake, codec.window_bits, self._inbox, self._writes)
         socket.gone = connection.leave
         # Refused after the handshake, because a browser's script cannot see an HTTP status.
         if self._is_stopping:
             socket.close(*_STOPPING)
         elif objection := self._headcount.objection_to(address):
-            metrics.REFUSED.value += 1
+            metrics.REFUSED.inc()
             socket.close(CloseCode.FULL, objection)
         else:
             number = next(self._numbers)
@@ -66,15 +66,15 @@ class Sockets:
             connection.leave()  # From now on the limits on sockets apply.
             socket.gone = partial(self._forget, session)
             self._headcount.enter(address)
-            metrics.OPENED.value += 1
-            metrics.SOCKETS.value += 1
+            metrics.OPENED.inc()
+            metrics.SOCKETS.inc()
             self._shifts[number % _SHIFTS].add(session)
         return handshake
 
     def _forget(self, session: Session) -> None:
         self._shifts[session.number % _SHIFTS].remove(session)
         self._headcount.leave(session.address)
-        metrics.SOCKETS.value -= 1
+        metrics.SOCKETS.dec()
 
     async def sweep(self) -> None:
         loop = asyncio.get_running_loop()

@@ -14,7 +14,7 @@ from aiohttp import WSCloseCode, WSMsgType, hdrs
 from aiohttp.http import WebSocketReader
 
 from cardhall_gateway.aiohttp_parts import Handshake, Heard
-from cardhall_gateway.batching import Courier, Inbox
+from cardhall_gateway.batching import Inbox, WriteBatcher
 from cardhall_gateway.limits import MAX_FRAME_BYTES, SEND_BUFFER_BYTES
 
 CLOSE_WAIT_S = 2
@@ -40,7 +40,6 @@ class Listener(Protocol):
 
 class WebSocket(asyncio.Protocol):
     __slots__ = (
-        "_courier",
         "_deadline",
         "_deflate",
         "_flush",
@@ -49,6 +48,7 @@ class WebSocket(asyncio.Protocol):
         "_transport",
         "_unsent",
         "_window_bits",
+        "_writes",
         "gone",
         "is_blocked",
         "skipped",
@@ -60,11 +60,11 @@ class WebSocket(asyncio.Protocol):
         handshake: Handshake,
         window_bits: int,
         inbox: Inbox,
-        courier: Courier,
+        writes: WriteBatcher,
     ) -> None:
         """Take the transport over from aiohttp."""
         self._transport = transport
-        self._courier = courier
+        self._writes = writes
         self._unsent = b""
         self._window_bits = min(handshake.compress, window_bits)
         agreed = handshake.headers.get(hdrs.SEC_WEBSOCKET_EXTENSIONS, "")
@@ -110,7 +110,7 @@ class WebSocket(asyncio.Protocol):
                 self.flush()
         else:
             self._unsent = frame
-            self._courier.collect(self)
+            self._writes.collect(self)
 
     def flush(self) -> None:
         frames, self._unsent = self._unsent, b""

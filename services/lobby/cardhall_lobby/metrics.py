@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 
+from prometheus_client import Histogram
+
 from cardhall_lobby.tickets import State, Ticket
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.telemetry.metrics import Histogram
 
 POOL_WAITS = Histogram(
     "cardhall_lobby_pool_wait_seconds",
     "From joining a pool to having a seat.",
-    (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600),
+    buckets=(0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600),
 )
 
 

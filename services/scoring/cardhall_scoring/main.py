@@ -15,6 +15,7 @@ from cardhall_runtime.database import open_engine
 from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.serving import Server, serve
 from cardhall_runtime.tasks import running, stop_if_cancelled
+from cardhall_runtime.telemetry.metrics import total_of
 from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
@@ -33,7 +34,7 @@ _SWEEP_INTERVAL_S = 0.5
 
 def blocks_in_use() -> float:
     """For `gc_tuning`."""
-    return 300 * sum(TABLES.values.values())
+    return 300 * total_of(TABLES)
 
 
 async def run(settings: ScoringSettings, stop: asyncio.Event) -> None:

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
 
+from prometheus_client import Counter, Gauge
 from sqlalchemy import func, select
 
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.tasks import stop_if_cancelled
-from cardhall_runtime.telemetry.metrics import Counter, Gauge, Gauges
 from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import tables
 from cardhall_scoring.store import Store
@@ -18,13 +18,13 @@ RECORDS = Counter("cardhall_scoring_records_total", "Records read from the log."
 ROUNDS = Counter("cardhall_scoring_rounds_total", "Rounds replayed and stored, void ones too.")
 MOVES = Counter("cardhall_scoring_moves_total", "The moves and pauses in those rounds.")
 FROZEN = Gauge("cardhall_scoring_frozen_settlements", "Tables that wait for an operator.")
-TABLES = Gauges("cardhall_scoring_tables", "Live tables that it follows.", "stream")
-LAG_RECORDS = Gauges("cardhall_scoring_lag_records", "Records not yet read.", "stream")
-LAG = Gauges("cardhall_scoring_lag_seconds", "The longest wait of a record, lately.", "stream")
-LOG_RECORDS = Gauges("cardhall_log_records", "Records stored in the log.", "stream")
-LOG_BYTES = Gauges("cardhall_log_bytes", "Their size, on one replica.", "stream")
-REPLACED = Gauges(
-    "cardhall_log_replaced", "1 while a stream that lost records waits for an operator.", "stream"
+TABLES = Gauge("cardhall_scoring_tables", "Live tables that it follows.", ["stream"])
+LAG_RECORDS = Gauge("cardhall_scoring_lag_records", "Records not yet read.", ["stream"])
+LAG = Gauge("cardhall_scoring_lag_seconds", "The longest wait of a record, lately.", ["stream"])
+LOG_RECORDS = Gauge("cardhall_log_records", "Records stored in the log.", ["stream"])
+LOG_BYTES = Gauge("cardhall_log_bytes", "Their size, on one replica.", ["stream"])
+REPLACED = Gauge(
+    "cardhall_log_replaced", "1 while a stream that lost records waits for an operator.", ["stream"]
 )
 
 _STREAM_INTERVAL_S = 1
@@ -38,8 +38,8 @@ def count_saved(saved: Iterable[Changes]) -> None:
     moves = [
         row["moves"] for changes in saved for effect in changes.effects for row in effect.rounds
     ]
-    ROUNDS.value += len(moves)
-    MOVES.value += sum(moves)
+    ROUNDS.inc(len(moves))
+    MOVES.inc(sum(moves))
 
 
 async def report_stream(
@@ -55,17 +55,19 @@ async def report_stream(
             size = None
             with suppress(LogUnavailable):
                 size = await log.size(stream)
-            unfolded, LAG.values[stream] = progress()
-            TABLES.values[stream] = len(followed)
+            unfolded, lag_s = progress()
+            LAG.labels(stream).set(lag_s)
+            TABLES.labels(stream).set(len(followed))
             if size is not None:
-                LOG_RECORDS.values[stream], LOG_BYTES.values[stream] = size.records, size.bytes
+                LOG_RECORDS.labels(stream).set(size.records)
+                LOG_BYTES.labels(stream).set(size.bytes)
                 unread = size.last_sequence + 1 - unfolded
-                LAG_RECORDS.values[stream] = min(max(0, unread), size.records)
+                LAG_RECORDS.labels(stream).set(min(max(0, unread), size.records))
             await asyncio.sleep(_STREAM_INTERVAL_S)
     finally:
         # The stream's next reader reports it, and a sum over replicas must not count it twice.
-        for gauges in (TABLES, LAG_RECORDS, LAG, LOG_RECORDS, LOG_BYTES):
-            gauges.values.pop(stream, None)
+        for gauge in (TABLES, LAG_RECORDS, LAG, LOG_RECORDS, LOG_BYTES):
+            gauge.remove(stream)
 
 
 async def report_frozen(store: Store) -> None:
@@ -73,5 +75,5 @@ async def report_frozen(store: Store) -> None:
         stop_if_cancelled()
         with suppress(HallError):
             async with store.reading() as connection:
-                FROZEN.value = await connection.scalar(COUNT_FROZEN) or 0
+                FROZEN.set(await connection.scalar(COUNT_FROZEN) or 0)
         await asyncio.sleep(_FROZEN_INTERVAL_S)

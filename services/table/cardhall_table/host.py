@@ -20,19 +20,18 @@ from cardhall_rpc.tables import (
     table_unavailable,
 )
 from cardhall_runtime.auth.tokens import Caller, Role
-from cardhall_runtime.limits import RateLimit
+from cardhall_runtime.limits import Quota, RateLimit
 from cardhall_runtime.refusals import error_for, not_now, rules_failed, unknown_table
 from cardhall_runtime.routing import partition_for, table_id_of
 from cardhall_runtime.time_limit import Overran, report_fault, time_limit
 from cardhall_table import requests
 from cardhall_table.admission.eviction import Eviction
 from cardhall_table.admission.refusals import Admission
-from cardhall_table.admission.spectators import Spectators
 from cardhall_table.context import ServerContext
 from cardhall_table.live import LiveTable
 from cardhall_table.ownership.partition import Lessor, Partition
 from cardhall_table.ownership.sweep import Sweep
-from cardhall_table.watchers import Watch
+from cardhall_table.watchers import Subscription
 
 # Far shorter than the log keeps a table, so that a trimmed table's id can never be used again.
 TABLE_ID_LIFE_MS = 3_600_000
@@ -40,6 +39,7 @@ _CLOCK_SKEW_MS = 300_000
 _PULSE_S = 0.2
 TABLES_IN_A_WAVE = 64
 """How many tables are handed over at once: about as many as are adopted in half a second."""
+MAX_SPECTATED = 64
 PLAYER_LOOKS = 100, 1_000
 """Views asked for and watches begun as a spectator: a second, and in a burst."""
 
@@ -48,7 +48,6 @@ _OVERLOADED = "a server is overloaded. Add a table server."
 _LOG_FULL = "the log's storage is nearly full. Give NATS more, or see what holds trimming back."
 
 _Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest
-# A set of types is several times quicker to ask than `isinstance` is of a protobuf class.
 _LOOKS = frozenset({pb.GetViewRequest, OpenTableRequest})
 _ERRANDS = frozenset({pb.LeaveRequest, pb.ReturnRequest})
 
@@ -65,7 +64,7 @@ class Host:
         # Each of these costs the log a read or a record, which a move's turn does not bound.
         self._errands = RateLimit(per_s=5, burst=30)
         self._looks = RateLimit(*PLAYER_LOOKS)
-        self._spectators = Spectators()
+        self._spectators = Quota(MAX_SPECTATED, "watches as a spectator")
         self._admission = Admission(context.now)
         self._opening = 0
         self._eviction = Eviction(self._tables, context.now)
@@ -120,7 +119,7 @@ class Host:
         table_id = table_id_of(request.table_id)
         partition = self._partition_of(table_id.partition)
         player = "" if request.spectate else requests.player_of(caller)
-        watch = Watch(
+        watch = Subscription(
             watcher, player, since_ms, caller.player_id, request.client_id, request.attempt
         )
         if live := partition.tables.get(table_id.text):
@@ -162,13 +161,13 @@ class Host:
         player = requests.player_of(caller)
         live.hear_from(player, at)
         if type(request) in _LOOKS:
-            seen = live.view_for(player)
+            view = live.view_for(player)
             if isinstance(request, pb.GetViewRequest):
                 if player:
                     self._looks.charge(player)
                 requests.check_may_look(live.table, caller, request.invite_code)
             answer: asyncio.Future[EncodedView] = asyncio.get_running_loop().create_future()
-            answer.set_result(seen)
+            answer.set_result(view)
             return answer
         if type(request) in _ERRANDS:
             self._errands.charge((player, live.table.terms.table_id))
@@ -178,7 +177,7 @@ class Host:
             raise error_for(refusal) from None
 
     def _admit(
-        self, live: LiveTable, caller: Caller, invite_code: str, watch: Watch
+        self, live: LiveTable, caller: Caller, invite_code: str, watch: Subscription
     ) -> StopWatching:
         # A stalled table's seats may be out of date, and its retries are free.
         live.require_serving()
@@ -187,8 +186,12 @@ class Host:
             self._errands.charge((watch.player, live.table.terms.table_id))
         if requests.player_of(caller) and live.table.seat_of(watch.player) is None:
             self._looks.charge(caller.player_id)
-            return self._spectators.admit(watch, live.watch)
-        return live.watch(watch)
+            watch.on_end = self._spectators.take(watch.caller)
+        try:
+            return live.watch(watch)
+        except HallError:
+            watch()
+            raise
 
     async def _find_and_ask(
         self, partition: Partition, table_id: TableId, caller: Caller, request: Request

@@ -27,7 +27,7 @@ from cardhall_table.attendance import Attendance
 from cardhall_table.context import SLOW_MS, ServerContext
 from cardhall_table.ownership.loading import Stored, load_table
 from cardhall_table.preparing import Change, final_views, prepare, tick_for
-from cardhall_table.watchers import Watch, Watchers, show
+from cardhall_table.watchers import Subscription, Watchers, show
 from cardhall_wire import ViewCache, Views, encode_views
 
 MAX_QUEUED_PER_CALLER = 16
@@ -130,7 +130,7 @@ class LiveTable:
                 self._enqueue(_Job(c.Disconnect(now, player)))
 
     def give_way(self) -> None:
-        metrics.EVICTIONS.value += 1
+        metrics.EVICTIONS.inc()
         self._enqueue(_Job(c.End(self._context.now(), Ending.GAVE_WAY), may_extend=False))
 
     def require_serving(self) -> None:
@@ -152,7 +152,7 @@ class LiveTable:
         self._enqueue(_Job(command, player, answer))
         return answer
 
-    def watch(self, watch: Watch) -> StopWatching:
+    def watch(self, watch: Subscription) -> StopWatching:
         self.require_serving()
         snapshot = self._stored.snapshot
         if self._watchers.admit(watch, snapshot.table):
@@ -164,7 +164,7 @@ class LiveTable:
                 self._note_connection(c.Connect(self._context.now(), watch.player))
         return watch
 
-    def unwatch(self, watch: Watch) -> None:
+    def unwatch(self, watch: Subscription) -> None:
         if self._watchers.dismiss(watch):
             self._note_connection(c.Disconnect(self._context.now(), watch.player))
 
@@ -202,7 +202,7 @@ class LiveTable:
     def stall(self) -> None:
         """Serve nothing, and time nobody out, until `recover` has succeeded."""
         self._stop_serving()
-        metrics.STALLS.value += 1
+        metrics.STALLS.inc()
         self._watchers.pause()
         self._tenancy.stalled(self)
 
@@ -249,7 +249,7 @@ class LiveTable:
                 elif change:
                     job.answer.set_result(self._view_in(change.views, job.player))
                 else:
-                    metrics.REPEATS.value += 1
+                    metrics.REPEATS.inc()
                     job.answer.set_result(self.view_for(job.player))
             del self._jobs[0]
 

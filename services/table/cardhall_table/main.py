@@ -17,6 +17,7 @@ from cardhall_runtime.routing import Backend, Router, table_dialer
 from cardhall_runtime.serving import serve
 from cardhall_runtime.settings import SettingsError
 from cardhall_runtime.tasks import running
+from cardhall_runtime.telemetry.metrics import total_of
 from cardhall_table import metrics
 from cardhall_table.admission.load import Load
 from cardhall_table.context import Rig, ServerContext
@@ -36,7 +37,7 @@ class TableServer(NamedTuple):
 
 def blocks_in_use() -> float:
     """For the collector."""
-    return 150 * metrics.TABLES.value + 40 * metrics.SEATS.value
+    return 150 * total_of(metrics.TABLES) + 40 * total_of(metrics.SEATS)
 
 
 async def run(settings: TableSettings, stop: asyncio.Event, rig: Rig | None = None) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from prometheus_client import Counter, Gauge
+
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import Table
 from cardhall_domain.table.events import Acted, TimedOut
-from cardhall_runtime.telemetry.metrics import Counter, Gauge, Histogram
+from cardhall_runtime.telemetry.metrics import delay_histogram
 
 TABLES = Gauge("cardhall_table_tables", "Live tables on this server.")
 SEATS = Gauge("cardhall_table_seats", "Seats at those tables, taken or free.")
@@ -17,23 +19,27 @@ EVICTIONS = Counter("cardhall_table_evictions_total", "Tables that were ended to
 RECORDS = Counter("cardhall_table_records_total", "Records added to open tables.")
 REPEATS = Counter("cardhall_table_repeats_total", "Commands that succeeded, and changed nothing.")
 STALLS = Counter("cardhall_table_stalls_total", "Times that a table paused to wait for the log.")
-APPEND = Histogram("cardhall_table_append_seconds", "From sending a record to its being stored.")
-ACT = Histogram("cardhall_table_act_seconds", "From receiving a move to having its views ready.")
+APPEND = delay_histogram(
+    "cardhall_table_append_seconds", "From sending a record to its being stored."
+)
+ACT = delay_histogram(
+    "cardhall_table_act_seconds", "From receiving a move to having its views ready."
+)
 
 
 def count_record(events: Iterable[object], since_command_ms: int) -> None:
-    RECORDS.value += 1
+    RECORDS.inc()
     for event in events:
         if type(event) is Acted:
             if event.by is Mover.PLAYER:
-                ACTIONS.value += 1
+                ACTIONS.inc()
                 ACT.observe(since_command_ms / 1000)
             else:
-                PROXY_MOVES.value += 1
+                PROXY_MOVES.inc()
         elif type(event) is TimedOut:
-            TIMEOUTS.value += 1
+            TIMEOUTS.inc()
 
 
 def count_table(table: Table, change: int) -> None:
-    TABLES.value += change
-    SEATS.value += change * len(table.seats)
+    TABLES.inc(change)
+    SEATS.inc(change * len(table.seats))

@@ -10,34 +10,37 @@ from cardhall_domain.interning import shared
 from cardhall_domain.table import Ending, Leaving, Table, Terms
 from cardhall_domain.table import commands as c
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PlayerRequest, Request
+from cardhall_rpc.tables import Request
 from cardhall_runtime.auth.invites import invite_digest
-from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
+from cardhall_runtime.auth.tokens import Caller, Role, require_player_id, require_role
 from cardhall_runtime.refusals import bad_request
 from cardhall_table.context import ServerContext
 from cardhall_wire.values import move_from_proto
 
-ADMINS = frozenset({Role.SERVICE, Role.OPERATOR})
+ROLES = {
+    rpc: frozenset(roles)
+    for rpcs, roles in [
+        ("GetView Watch Link", Role),
+        ("Act Leave Return AddEntropy", [Role.PLAYER]),
+        ("OpenTable SeatPlayer RemovePlayer EndTable", [Role.SERVICE, Role.OPERATOR]),
+        ("ListServers DrainServer", [Role.OPERATOR]),
+        ("ReportTroubles", [Role.SERVICE]),
+    ]
+    for rpc in rpcs.split()
+}
+"""Who may make each call, whether by itself or on a link."""
 MAX_NAME_CHARACTERS = 128
 MAX_ENTRANTS = 64
-
-_PLAYER = Role.PLAYER
 
 
 def player_of(caller: Caller) -> str:
     """Only a player's token has a seat, whatever name another role's token bears."""
-    return caller.player_id if caller.role is _PLAYER else ""
+    return caller.player_id if caller.role is Role.PLAYER else ""
 
 
 def check_role(caller: Caller, request: Request) -> None:
-    if isinstance(request, PlayerRequest):
-        allowed = caller.role is _PLAYER
-    else:
-        allowed = caller.role in ADMINS or isinstance(request, pb.GetViewRequest)
-    if not allowed:
-        name = type(request).__name__.removesuffix("Request")
-        sentence = f"The {caller.role} role may not call {name}."
-        raise HallError(StatusCode.PERMISSION_DENIED, "ROLE_NOT_ALLOWED", sentence)
+    rpc = type(request).__name__.removesuffix("Request")
+    require_role(caller, ROLES[rpc], rpc)
 
 
 def check_may_look(table: Table, caller: Caller, invite_code: str) -> None:

@@ -18,7 +18,7 @@ from cardhall_runtime.serving import ANYONE, Access, Service
 from cardhall_table.host import Host
 from cardhall_table.link.session import LinkSession
 from cardhall_table.ownership.fleet import Fleet
-from cardhall_table.requests import ADMINS
+from cardhall_table.requests import ROLES
 
 PLAYER_CALLS = 200, 2_000
 """A second, and in a burst. Calls that come on a link are not counted here."""
@@ -29,14 +29,10 @@ def services(anywhere: Backend, here: Host, fleet: Fleet, tokens: Tokens) -> lis
     handlers = _Handlers(anywhere, here, fleet, tokens)
     playing = pb.DESCRIPTOR.services_by_name["TableService"]
     running = admin.DESCRIPTOR.services_by_name["TableAdminService"]
-    access = dict.fromkeys(("GetView", "Watch", "Link"), frozenset(Role))
-    access |= dict.fromkeys(("Act", "Leave", "Return", "AddEntropy"), frozenset({Role.PLAYER}))
-    admin_access: dict[str, Access] = {"GetTime": ANYONE, "ReportTroubles": {Role.SERVICE}}
-    admin_access |= dict.fromkeys(("OpenTable", "SeatPlayer", "RemovePlayer", "EndTable"), ADMINS)
-    admin_access |= dict.fromkeys(("ListServers", "DrainServer"), frozenset({Role.OPERATOR}))
+    access: dict[str, Access] = {**ROLES, "GetTime": ANYONE}
     return [
-        Service(playing, handlers, access, RateLimit(*PLAYER_CALLS)),
-        Service(running, handlers, admin_access),
+        Service(service, handlers, {rpc: access[rpc] for rpc in service.methods_by_name}, limit)
+        for service, limit in [(playing, RateLimit(*PLAYER_CALLS)), (running, None)]
     ]
 
 

@@ -1,6 +1,6 @@
 """Those who are watching one table."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from cardhall_runtime.limits import too_many_requests
 
 MAX_SPECTATORS = 1_000
 MAX_SPECTATORS_PER_CALLER = 16
-"""Or one caller could fill every gallery, and make each move cost a thousand views."""
+"""Or one caller could take every place, and make each move cost a thousand views."""
 
 REPLACED = pb.Closed(
     reason=pb.CLOSE_REASON_REPLACED, message="You have opened this table somewhere else."
@@ -21,7 +21,7 @@ REPLACED = pb.Closed(
 
 
 @dataclass(slots=True, eq=False)
-class Watch:
+class Subscription:
     watcher: Watcher
     player: str
     """Empty for one who asked to be a spectator."""
@@ -32,20 +32,28 @@ class Watch:
     seat: int | None = None
     """Where the player last was, which saves looking for them at every move."""
     table: "Watched | None" = None
+    on_end: Callable[[], None] | None = None
 
     def __call__(self) -> None:
         """Stop it."""
         if self.table:
             self.table.unwatch(self)
+        if self.on_end:
+            self.on_end()
 
-    def is_newer_than(self, other: "Watch") -> bool:
+    def close(self, why: pb.Closed | HallError) -> None:
+        if self.on_end:
+            self.on_end()
+        self.watcher.close(why)
+
+    def is_newer_than(self, other: "Subscription") -> bool:
         """The network may deliver a client's watches in any order, so its own count comes first."""
         if self.client_id and self.client_id == other.client_id and self.attempt != other.attempt:
             return self.attempt > other.attempt
         return self.since_ms > other.since_ms
 
 
-def show(watches: Iterable[Watch], table: Table, public: Public, own: list[bytes]) -> None:
+def show(watches: Iterable[Subscription], table: Table, public: Public, own: list[bytes]) -> None:
     seats = table.seats
     for watch in watches:
         number = watch.seat
@@ -59,16 +67,16 @@ def show(watches: Iterable[Watch], table: Table, public: Public, own: list[bytes
 
 
 class Watched(Protocol):
-    def unwatch(self, watch: Watch) -> None: ...
+    def unwatch(self, watch: Subscription) -> None: ...
 
 
 class Watchers:
     __slots__ = ("_watches",)
 
     def __init__(self) -> None:
-        self._watches: list[Watch] = []
+        self._watches: list[Subscription] = []
 
-    def admit(self, watch: Watch, table: Table) -> bool:
+    def admit(self, watch: Subscription, table: Table) -> bool:
         """Let a watch in, in place of its seat's older one. False if it is itself the older."""
         seat = table.seat_of(watch.player)
         if seat is None:
@@ -79,15 +87,15 @@ class Watchers:
             watch.player = watch.caller = table.seats[seat].player  # One copy of the id will do.
             rivals = [other for other in self._watches if other.player == watch.player]
             if any(rival.is_newer_than(watch) for rival in rivals):
-                watch.watcher.close(REPLACED)
+                watch.close(REPLACED)
                 return False
             for rival in rivals:
                 self._watches.remove(rival)
-                rival.watcher.close(REPLACED)
+                rival.close(REPLACED)
         self._watches.append(watch)
         return True
 
-    def dismiss(self, watch: Watch) -> bool:
+    def dismiss(self, watch: Subscription) -> bool:
         """Let a watch go. True if that leaves its player with none."""
         if watch not in self._watches:
             return False
@@ -107,4 +115,4 @@ class Watchers:
     def close(self, why: pb.Closed | HallError) -> None:
         watches, self._watches = self._watches, []
         for watch in watches:
-            watch.watcher.close(why)
+            watch.close(why)

@@ -1,6 +1,5 @@
 import asyncio
 import gc
-import importlib
 import re
 import socket
 import time
@@ -8,19 +7,15 @@ from pathlib import Path
 
 import aiohttp
 import pytest
+from prometheus_client import REGISTRY
 from prometheus_client.parser import text_string_to_metric_families
 
 from cardhall_local.ports import free_port
 from cardhall_runtime.errors import StartupError
-from cardhall_runtime.telemetry import metrics
-from cardhall_tooling.services import SERVICE_NAMES
+from cardhall_runtime.telemetry import metrics, troubles
+from tests.support.metrics import declared_metrics
 
 PAGE = (Path(__file__).parents[3] / "docs" / "metrics.md").read_text()
-
-
-@pytest.fixture
-def own_instruments(monkeypatch):
-    monkeypatch.setattr(metrics, "INSTRUMENTS", [])
 
 
 async def samples_at(address):
@@ -29,24 +24,13 @@ async def samples_at(address):
     return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
-async def test_each_kind_of_instrument_reads_as_prometheus_expects(own_instruments):
-    metrics.Counter("deals_total", "Deals.").value += 3
-    metrics.Gauges("depth", "Depth.", "stream").values[2] = 7
-    waits = metrics.Histogram("wait_seconds", "Waits.", (1, 5))
-    for seconds in (0.5, 1, 3, 60):
-        waits.observe(seconds)
-    address = f"127.0.0.1:{free_port()}"
+async def test_a_trouble_shows_for_as_long_as_it_stands():
+    address, key = f"127.0.0.1:{free_port()}", ("cardhall_trouble", "hall_full")
     async with metrics.serving_metrics(address):
-        found = await samples_at(address)
-    assert {key: value for key, value in found.items() if not key[0].startswith("process_")} == {
-        ("deals_total",): 3,
-        ("depth", "2"): 7,
-        ("wait_seconds_bucket", "1.0"): 2,
-        ("wait_seconds_bucket", "5.0"): 3,
-        ("wait_seconds_bucket", "+Inf"): 4,
-        ("wait_seconds_count",): 4,
-        ("wait_seconds_sum",): 64.5,
-    }
+        troubles.report(troubles.Kind.HALL_FULL, "It is full.")
+        assert (await samples_at(address))[key] == 1
+        troubles.clear(troubles.Kind.HALL_FULL)
+        assert (await samples_at(address))[key] == 0
 
 
 async def test_a_blocked_loop_and_a_collection_are_both_seen():
@@ -78,18 +62,13 @@ async def test_a_port_in_use_stops_start_up_and_names_the_setting():
 
 def test_the_page_lists_exactly_the_metrics_in_the_code():
     rows = []
-    for service in ("runtime", *SERVICE_NAMES):
-        for each in vars(
-            importlib.import_module(
-                f"cardhall_{service}.metrics".replace("runtime", "runtime.telemetry")
-            )
-        ).values():
-            if isinstance(each, metrics.Instrument):
-                label = f"`{each.label}`" if isinstance(each, metrics.Gauges) else ""
-                where = "all" if service == "runtime" else service
-                cells = f"`{each.name}`", each.family().type, label, where, each.meaning[:-1]
-                rows.append(f"| {' | '.join(cells)} |")
-    assert len(rows) == len(metrics.INSTRUMENTS)
+    for where, metric in declared_metrics():
+        (family,) = metric.describe()
+        name = family.name + "_total" * (family.type == "counter")
+        label = "".join(f"`{each}`" for each in metric._labelnames)
+        cells = f"`{name}`", family.type, label, where, family.documentation[:-1]
+        rows.append(f"| {' | '.join(cells)} |")
+    assert len(rows) == sum(each.name.startswith("cardhall_") for each in REGISTRY.collect())
     assert sorted(re.findall(r"^\| `cardhall_.*", PAGE, re.MULTILINE)) == sorted(rows)
 
 

@@ -9,6 +9,7 @@ from cardhall_domain.table import Phase
 from cardhall_log import TOMBSTONE
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.telemetry import troubles
+from cardhall_runtime.telemetry.metrics import total_of
 from cardhall_scoring import metrics
 from cardhall_scoring.chips.unopened import report_waiting_stakes
 from cardhall_scoring.fold import stream
@@ -34,13 +35,13 @@ async def test_a_restart_reads_an_idle_table_and_not_what_was_played_since(hall,
         await hall.publish(last := hall.table().play())
     await hall.ended(last)
     await hall.stop()
-    read_before, stored_before = metrics.RECORDS.value, (await hall.log.size(0)).records
+    read_before, stored_before = total_of(metrics.RECORDS), (await hall.log.size(0)).records
 
     await hall.start()
     await hall.publish(idle.play())
 
     assert len((await hall.ended(idle)).rounds) == 3
-    assert metrics.RECORDS.value - read_before < stored_before / 10
+    assert total_of(metrics.RECORDS) - read_before < stored_before / 10
     assert (await hall.audited()).open_holds == 0
 
 

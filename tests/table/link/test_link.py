@@ -15,7 +15,7 @@ from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.mailbox import Mailbox
 from cardhall_table.link import session as link_session
-from cardhall_table.link.outbox import LinkWatch, Outbox
+from cardhall_table.link.outbox import LinkSubscriber, Outbox
 from cardhall_table.link.session import MAX_UNANSWERED_CALLS, LinkSession
 from cardhall_table.watchers import MAX_SPECTATORS_PER_CALLER
 from tests.support.tables import first_move
@@ -254,7 +254,7 @@ async def test_a_relays_watch_keeps_no_token_and_its_calls_end_with_the_tokens_l
 def test_a_view_that_ends_a_pause_is_never_sent_before_it():
     outbox = Outbox()
     caller = Caller("ann", Role.PLAYER, expires_at_ms=0)
-    watches = [LinkWatch(outbox, number, caller) for number in range(1, 2_001)]
+    watches = [LinkSubscriber(outbox, number, caller) for number in range(1, 2_001)]
     for watch in watches:
         watch.show(Public(b"old", 1), b"")
     watches[-1].pause()

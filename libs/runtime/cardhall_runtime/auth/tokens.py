@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -48,6 +48,12 @@ class Caller:
     role: Role
     expires_at_ms: int
     token: str = field(default="", repr=False, compare=False)
+
+
+def require_role(caller: Caller, roles: Container[Role], rpc: str) -> None:
+    if caller.role not in roles:
+        sentence = f"The {caller.role} role may not call {rpc}."
+        raise HallError(grpc.StatusCode.PERMISSION_DENIED, "ROLE_NOT_ALLOWED", sentence)
 
 
 def require_player_id(text: str) -> str:

@@ -142,6 +142,9 @@ def _configure_sqlite(engine: AsyncEngine, *, foreign_keys: bool) -> AsyncEngine
 
 async def _set_pragmas(driver: aiosqlite.Connection, foreign_keys: bool) -> None:
     await driver.execute_fetchall(f"PRAGMA foreign_keys = {int(foreign_keys)}")
+    # Some builds of SQLite would not sync each commit, and macOS also needs `fullfsync`.
+    await driver.execute_fetchall("PRAGMA synchronous = FULL")
+    await driver.execute_fetchall("PRAGMA fullfsync = ON")
     give_up_at = asyncio.get_running_loop().time() + _WAIT_TIMEOUT_S
     for delay_s in backoff():
         try:

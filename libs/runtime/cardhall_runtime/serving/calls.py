@@ -13,7 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_status import rpc_status
 
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.auth.tokens import Caller, Role, Tokens
+from cardhall_runtime.auth.tokens import Caller, Role, Tokens, require_role
 from cardhall_runtime.limits import Quota
 from cardhall_runtime.refusals import internal_error, invalid, unavailable
 from cardhall_runtime.serving.service import ANYONE, Service
@@ -91,7 +91,7 @@ class _Rpc:
                 return self._serialize(await outcome)
             await self._stream(outcome, caller, context)
         except Exception as error:
-            REFUSED.value += 1
+            REFUSED.inc()
             status = self._refusal(error, request).to_status()
             await context.abort_with_status(rpc_status.to_status(status))
         return None
@@ -100,12 +100,7 @@ class _Rpc:
         if self._roles is None:
             return None
         caller = self._tokens.verify(_bearer_token(context))
-        if caller.role not in self._roles:
-            raise HallError(
-                grpc.StatusCode.PERMISSION_DENIED,
-                "ROLE_NOT_ALLOWED",
-                f"The {caller.role} role may not call {self._method.name}.",
-            )
+        require_role(caller, self._roles, self._method.name)
         if self._player_calls and caller.role is Role.PLAYER:
             self._player_calls.charge(caller.player_id)
         return caller

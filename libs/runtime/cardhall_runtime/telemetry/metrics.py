@@ -1,26 +1,16 @@
-"""A process's Prometheus metrics. docs/metrics.md lists them.
+"""The Prometheus metrics that every service has. docs/metrics.md lists them all.
 
-prometheus-client's own instruments take a lock at every use. These are plain numbers, which only
-the event loop writes and the server's thread reads. No label may hold a player, table or card.
+No label may hold a player, table or card.
 """
 
 import asyncio
 import gc
 import time
-from bisect import bisect_left
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from itertools import accumulate
+from functools import partial
 
-from prometheus_client import CollectorRegistry, ProcessCollector
-from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-    Metric,
-)
-from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_created_metrics
 
 from cardhall_runtime.tasks import running
 from cardhall_runtime.telemetry import troubles
@@ -28,99 +18,26 @@ from cardhall_runtime.telemetry.metrics_port import listening
 from cardhall_runtime.telemetry.probes import Probes
 
 _DELAYS_MS = (0.25, 0.5, 1, 2, 3, 5, 7.5, 10, 15, 25, 50, 75, 100, 150, 250, 500, 1e3, 2500, 1e4)
-_DELAYS_S = tuple(ms / 1000 for ms in _DELAYS_MS)
 _LAG_PROBE_S = 0.1
 
-INSTRUMENTS: list["Instrument"] = []
-"""All that this process has imported."""
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
-
-class Instrument:
-    __slots__ = ("meaning", "name")
-
-    def __init__(self, name: str, meaning: str) -> None:
-        self.name = name
-        self.meaning = meaning
-        INSTRUMENTS.append(self)
-
-    def family(self) -> Metric:
-        raise NotImplementedError
-
-
-class Counter(Instrument):
-    """Add to `value`."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, name: str, meaning: str) -> None:
-        self.value = 0
-        super().__init__(name, meaning)
-
-    def family(self) -> Metric:
-        return CounterMetricFamily(self.name, self.meaning, self.value)
-
-
-class Gauge(Counter):
-    """Set `value`, or add to it."""
-
-    __slots__ = ()
-
-    def family(self) -> Metric:
-        return GaugeMetricFamily(self.name, self.meaning, self.value)
-
-
-class Gauges(Instrument):
-    """A gauge for each value of one label. Set and delete entries of `values`."""
-
-    __slots__ = ("label", "values")
-
-    def __init__(self, name: str, meaning: str, label: str) -> None:
-        self.label = label
-        self.values: dict[object, float] = {}
-        super().__init__(name, meaning)
-
-    def family(self) -> Metric:
-        family = GaugeMetricFamily(self.name, self.meaning, labels=[self.label])
-        for key, value in self.values.copy().items():
-            family.add_metric([str(key)], value)
-        return family
-
-
-class Histogram(Instrument):
-    __slots__ = ("_bounds", "_counts", "_sum")
-
-    def __init__(self, name: str, meaning: str, bounds_s: Sequence[float] = _DELAYS_S) -> None:
-        self._bounds = bounds_s
-        self._counts = [0] * (len(bounds_s) + 1)
-        self._sum = 0.0
-        super().__init__(name, meaning)
-
-    def observe(self, seconds: float) -> None:
-        self._counts[bisect_left(self._bounds, seconds)] += 1
-        self._sum += seconds
-
-    def family(self) -> Metric:
-        bounds = map(floatToGoString, [*self._bounds, float("inf")])
-        buckets = list(zip(bounds, accumulate(self._counts.copy()), strict=True))
-        return HistogramMetricFamily(self.name, self.meaning, buckets, self._sum)
-
+delay_histogram = partial(Histogram, buckets=[ms / 1000 for ms in _DELAYS_MS])
 
 READY = Gauge("cardhall_ready", "1 while /readyz passes, and otherwise 0.")
-TROUBLE = Gauges("cardhall_trouble", "1 while the process reports a trouble of this kind.", "kind")
-LOOP_LAG = Histogram("cardhall_event_loop_lag_seconds", "How late a 100 ms timer rings.")
+TROUBLE = Gauge("cardhall_trouble", "1 while the process reports a trouble of this kind.", ["kind"])
+LOOP_LAG = delay_histogram("cardhall_event_loop_lag_seconds", "How late a 100 ms timer rings.")
 REFUSED = Counter("cardhall_refused_calls_total", "gRPC calls that were answered with an error.")
-COLLECTOR_PAUSES = Histogram("cardhall_collector_pause_seconds", "Pauses to free memory.")
+COLLECTOR_PAUSES = delay_histogram("cardhall_collector_pause_seconds", "Pauses to free memory.")
 
 
-class _Instruments(Collector):
-    def __init__(self, probes: Probes) -> None:
-        self._probes = probes
+def total_of(metric: Counter | Gauge) -> float:
+    """Its value, summed over any labels."""
+    return sum(sample.value for family in metric.collect() for sample in family.samples)
 
-    def collect(self) -> Iterator[Metric]:
-        READY.value = int(self._probes.is_ready)  # Not by the event loop, which may be stuck.
-        standing = troubles.current()
-        TROUBLE.values = {kind: int(kind in standing) for kind in troubles.Kind}
-        return (instrument.family() for instrument in INSTRUMENTS.copy())
+
+def _is_reported(kind: troubles.Kind) -> bool:
+    return kind in troubles.current()
 
 
 class _PauseTimer:
@@ -143,13 +60,14 @@ async def serving_metrics(
         yield
         return
     probes = Probes(is_stopping)
-    registry = CollectorRegistry()
-    registry.register(_Instruments(probes))
-    ProcessCollector(registry=registry)
+    # The port's own threads read these, since the event loop may be stuck.
+    READY.set_function(lambda: probes.is_ready)
+    for kind in troubles.Kind:
+        TROUBLE.labels(kind).set_function(partial(_is_reported, kind))
     timer = _PauseTimer()
     gc.callbacks.append(timer)
     try:
-        async with listening(address, registry, probes), running(_probe_lag(), probes.run()):
+        async with listening(address, REGISTRY, probes), running(_probe_lag(), probes.run()):
             yield
     finally:
         gc.callbacks.remove(timer)

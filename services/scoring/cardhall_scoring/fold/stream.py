@@ -111,7 +111,7 @@ class StreamFold:
             async with self._store.reading() as connection:
                 return await saving.revision_of(connection, stream) == revision
 
-        metrics.REPLACED.values[stream] = 1
+        metrics.REPLACED.labels(stream).set(1)
         try:
             if continuity is Continuity.WENT_BACK:
                 await _patiently(lambda: close_diverged_tables(self._store, self._log, stream))
@@ -121,7 +121,7 @@ class StreamFold:
                 stop_if_cancelled()
                 await asyncio.sleep(_REPLACED_POLL_S)
         finally:
-            metrics.REPLACED.values.pop(stream, None)
+            metrics.REPLACED.remove(stream)
         raise saving.Overtaken
 
     async def _check_bounds(self) -> None:
@@ -174,7 +174,7 @@ class StreamFold:
             await self._digest(entries)
             self._note_lag()
             self._digesting = None
-            metrics.RECORDS.value += len(entries)
+            metrics.RECORDS.inc(len(entries))
             if loop.time() >= min(trim_at, save_at):
                 await self._save_the_place()
                 save_at = loop.time() + _SAVE_INTERVAL_S

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from cardhall_runtime.telemetry.metrics import REFUSED
+from cardhall_runtime.telemetry.metrics import REFUSED, total_of
 from cardhall_table import metrics
 
 _SAMPLE_S = 0.1
@@ -31,7 +31,7 @@ class Load:
     def is_overloaded(self) -> bool:
         return self._is_overloaded
 
-    def note(self, elapsed_s: float, cpu_s: float, records: int = 0, wasted: int = 0) -> None:
+    def note(self, elapsed_s: float, cpu_s: float, records: float = 0, wasted: float = 0) -> None:
         """Take in one sample. However long it is, it counts for at most a tenth.
 
         `wasted` counts the calls that were refused or changed nothing.
@@ -51,15 +51,15 @@ class Load:
     async def run(self) -> None:
         while True:
             began, cpu_before = time.monotonic(), time.process_time()
-            records, wasted = metrics.RECORDS.value, _wasted()
+            records, wasted = total_of(metrics.RECORDS), _wasted()
             await asyncio.sleep(_SAMPLE_S)
             self.note(
                 time.monotonic() - began,
                 time.process_time() - cpu_before,
-                metrics.RECORDS.value - records,
+                total_of(metrics.RECORDS) - records,
                 _wasted() - wasted,
             )
 
 
-def _wasted() -> int:
-    return REFUSED.value + metrics.REPEATS.value
+def _wasted() -> float:
+    return total_of(REFUSED) + total_of(metrics.REPEATS)

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PAUSED, EncodedView, Public, StopWatching, failure_of
+from cardhall_rpc.tables import PAUSED, EncodedView, LatestView, Public, StopWatching, failure_of
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.telemetry.metrics import REFUSED
 
 _ENTRIES_IN_A_RESPONSE = 1_000
 
 
-class LinkWatch:
+class LinkSubscriber(LatestView):
     """It keeps its caller's fields and no `Caller`, since a server may hold a million."""
 
     __slots__ = (
@@ -24,37 +24,30 @@ class LinkWatch:
         "id",
         "player_id",
         "stop",
-        "unsent",
-        "you",
     )
 
     def __init__(self, outbox: "Outbox", watch_id: int, caller: Caller) -> None:
+        super().__init__()
         self._outbox = outbox
         self.id = watch_id
         self.player_id = caller.player_id
         self._role = caller.role
         self.expires_at_ms = caller.expires_at_ms
         self._token = caller.token
-        self.unsent: Public | None = None
-        self.you = b""
         self.stop: StopWatching | None = None
 
     @property
     def caller(self) -> Caller:
         return Caller(self.player_id, self._role, self.expires_at_ms, self._token)
 
-    def will_bring(self, seen: EncodedView) -> bool:
-        return self.unsent is not None and (self.unsent.table, self.you) == seen
+    def will_bring(self, view: EncodedView) -> bool:
+        return self.unsent is not None and (self.unsent[0].table, self.unsent[1]) == view
 
-    def show(self, public: Public, you: bytes) -> None:
-        outbox = self._outbox
-        if self.unsent is None:
-            if not outbox.showing:
-                outbox.has_mail.set()
-            outbox.showing.append(self)
-        self.unsent, self.you = public, you
-        if outbox.notices:
-            outbox.notices.pop(self.id, None)  # a pause that is over before it was told
+    def on_view(self, *, is_first: bool) -> None:
+        if is_first:
+            self._outbox.showing.append(self)
+            self._outbox.has_mail.set()
+        self._outbox.notices.pop(self.id, None)  # a pause that is over before it was told
 
     def pause(self) -> None:
         self._outbox.notify(pb.LinkNotice(watch_id=self.id, paused=PAUSED))
@@ -71,8 +64,8 @@ class LinkWatch:
 class Outbox:
     def __init__(self) -> None:
         self.has_mail = asyncio.Event()
-        self.watches: dict[int, LinkWatch] = {}
-        self.showing: list[LinkWatch] = []
+        self.watches: dict[int, LinkSubscriber] = {}
+        self.showing: list[LinkSubscriber] = []
         self.notices: dict[int, pb.LinkNotice] = {}
         self._replies: list[tuple[int, EncodedView | HallError | None]] = []
         self._orphans = 0
@@ -114,7 +107,7 @@ class Outbox:
             if answer is None:
                 add_reply().id = call_id
             elif isinstance(answer, HallError):
-                REFUSED.value += 1
+                REFUSED.inc()
                 add_reply(id=call_id, failure=failure_of(answer))
             else:
                 add_reply(id=call_id, table=answer.table, you=answer.you)
@@ -130,17 +123,13 @@ class Outbox:
         yield batch
 
 
-def _batch_of(watches: Sequence[LinkWatch]) -> pb.LinkResponse:
+def _batch_of(watches: Sequence[LinkSubscriber]) -> pb.LinkResponse:
     by_table: dict[bytes, tuple[Public, list[int], list[bytes]]] = {}
-    latest = None
     for watch in watches:
-        if watch.unsent is not latest:
-            latest = watch.unsent
-            assert latest is not None
-            _, watch_ids, yous = by_table.setdefault(latest.table, (latest, [], []))
+        public, you = watch.take()
+        _, watch_ids, yous = by_table.setdefault(public.table, (public, [], []))
         watch_ids.append(watch.id)
-        yous.append(watch.you)
-        watch.unsent, watch.you = None, b""
+        yous.append(you)
     batch = pb.LinkResponse()
     add = batch.updates.add
     for public, watch_ids, yous in by_table.values():

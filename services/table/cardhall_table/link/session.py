@@ -16,8 +16,8 @@ from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, internal_error, unavailable
 from cardhall_runtime.routing import Backend
-from cardhall_table.link.outbox import LinkWatch, Outbox
-from cardhall_table.watchers import Watch
+from cardhall_table.link.outbox import LinkSubscriber, Outbox
+from cardhall_table.watchers import Subscription
 
 MAX_CALLS_IN_A_BATCH = 1_000
 MAX_UNANSWERED_CALLS = 4_096
@@ -28,6 +28,8 @@ PLAYER_CALLS = 200, 2_000
 _SHORTEST_PAUSE_S = 0.05
 _MANY_VIEWS = 2_000
 _CATCH_UP_S = 0.1
+_GATHER_S = 0.001
+"""Mail waits this long, so that a move's views and its reply can share a message."""
 _EXPIRY_SWEEP_S = 10
 
 _log = logging.getLogger(__name__)
@@ -55,7 +57,7 @@ class LinkSession:
         try:
             while not any(task.done() for task in tasks):
                 await self.outbox.has_mail.wait()
-                await asyncio.sleep(0)  # One more turn lets a call's reply go with its view.
+                await asyncio.sleep(_GATHER_S)
                 for batch in self.outbox.empty():
                     batch.server_time.FromMilliseconds(now_ms())
                     yield batch
@@ -157,7 +159,7 @@ class LinkSession:
         if len(self.watches) >= MAX_WATCHES:
             raise bad_request(f"A link carries at most {MAX_WATCHES:,} watches.")
         since_ms = call.watching_since_ms if self._bearer.role is Role.SERVICE else 0
-        watch = self.watches[call.id] = LinkWatch(self.outbox, call.id, caller)
+        watch = self.watches[call.id] = LinkSubscriber(self.outbox, call.id, caller)
         try:
             stop = self._backend.watch(caller, call.watch, watch, since_ms or now)
         except HallError as error:
@@ -165,17 +167,17 @@ class LinkSession:
         else:
             if call.id in self.watches:  # It may have been closed at once.
                 watch.stop = stop
-            if isinstance(stop, Watch):
+            if isinstance(stop, Subscription):
                 watch.player_id = stop.caller  # The table's own copy.
 
     def _answer(
-        self, call_id: int, watch: LinkWatch | None, answer: asyncio.Future[EncodedView]
+        self, call_id: int, watch: LinkSubscriber | None, answer: asyncio.Future[EncodedView]
     ) -> None:
         self._open_calls.discard(answer)
         error = table_unavailable() if answer.cancelled() else answer.exception()
         if error is None:
-            seen = answer.result()
-            self.outbox.reply(call_id, None if watch and watch.will_bring(seen) else seen)
+            view = answer.result()
+            self.outbox.reply(call_id, None if watch and watch.will_bring(view) else view)
         elif isinstance(error, HallError):
             self.outbox.reply(call_id, error)
         else:

@@ -232,7 +232,7 @@ class Partition:
                 await _patiently(partial(log.index.add, table_id))
         rounds = await _patiently(partial(read_rounds, log, self._number, [*lasts.values()]))
         if resumed := sum(await asyncio.gather(*starmap(self._resume, rounds.items()))):
-            metrics.ADOPTIONS.value += resumed
+            metrics.ADOPTIONS.inc(resumed)
             _log.info("Adopted", extra={"partition": self._number, "tables": resumed})
 
     async def _resume(self, table_id: str, entries: list[Entry]) -> bool:

@@ -24,32 +24,30 @@ class Owner(Protocol):
     def end_watch(self, watch_id: int, why: Closed | HallError) -> None: ...
 
 
-class Watch(Viewer):
+class SocketSubscriber(Viewer):
     __slots__ = (
         "_codec",
         "_is_paused",
         "_next_version",
         "_outbox",
         "_owner",
-        "_public",
         "_request",
-        "_sent_you",
+        "_sent",
         "_since_ms",
         "_stop",
         "_wants_changes",
-        "_you",
     )
 
     def __init__(
         self, owner: Owner, watch_id: int, request: WatchRequest, *, wants_changes: bool
     ) -> None:
+        super().__init__()
         self.id = watch_id
         self._owner, self._outbox, self._codec = owner, owner.outbox, owner.codec
         self._request = request.SerializeToString()
         self._wants_changes = wants_changes
         self._since_ms = now_ms()
-        self._public, self._you = _NOTHING_YET, b""
-        self._sent_you = b""
+        self._sent = _NOTHING_YET, b""
         self._is_paused = False
         self._stop: StopWatching | None = None
         self._next_version = 0
@@ -67,14 +65,16 @@ class Watch(Viewer):
         if stop:
             stop()
 
-    def has_brought(self, seen: EncodedView) -> bool:
-        return (self._public.table, self._you) == seen
+    def has_brought(self, view: EncodedView) -> bool:
+        public, you = self.unsent or self._sent
+        return (public.table, you) == view
 
     def next_frame(self, now: int) -> bytes:
-        public, you, sent_you = self._public, self._you, self._sent_you
+        _, sent_you = self._sent
+        public, you = self._sent = self.take()
         change = public.change if public.version == self._next_version else None
         if self._wants_changes:
-            self._next_version, self._sent_you = public.version + 1, you
+            self._next_version = public.version + 1
         if change is None or (sent_you and not you):
             return self._codec.view(self.id, "view", public.table, you, now)
         if you == sent_you:
@@ -82,10 +82,9 @@ class Watch(Viewer):
         table = version(public.version) + change
         return self._codec.view(self.id, "change", table, you, now)
 
-    def show(self, public: Public, you: bytes) -> None:
+    def on_view(self, *, is_first: bool) -> None:
         if self._is_paused:  # A view must end the pause, even if nothing has changed.
             self._is_paused, self._next_version = False, 0
-        self._public, self._you = public, you
         self._outbox.show(self)
 
     def pause(self) -> None:
