@@ -19,6 +19,7 @@ from cardhall_bench.report import report
 from cardhall_bench.run import Load, run
 from cardhall_cli.commands.bench import bench
 from cardhall_client import Client
+from cardhall_runtime.telemetry.troubles import Kind
 from cardhall_tooling.hall import Hall
 from tests.support.cli import cardhall
 
@@ -200,7 +201,8 @@ async def test_the_metrics_follow_a_match_and_name_nobody(bench_hall):
     for service in bench_hall.metrics:
         ours = [key for key in await scrape(bench_hall, service) if key.startswith("cardhall_")]
         assert "cardhall_event_loop_lag_seconds_count" in ours
-        assert all(re.fullmatch(r'\w+(\{(le|stream)="([\d.]+|\+Inf)"\})?', key) for key in ours)
+        label = rf'\w+(\{{(le|stream|kind)="([\d.]+|\+Inf|{"|".join(Kind)})"\}})?'
+        assert all(re.fullmatch(label, key) for key in ours)
 
 
 @in_the_halls_loop

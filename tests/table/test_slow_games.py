@@ -92,11 +92,11 @@ async def test_a_game_that_is_slow_within_the_limit_lets_other_games_go_first(sl
     async def move(game, seconds):
         await throttle.wait_for_turn(game)
         with throttle.charging(game), time_limit(game):
-            dawdle("spin", seconds)
+            dawdle("sleep", seconds)
         done.append((game, turns))
 
-    moves = asyncio.gather(*starmap(move, [("slow", 0.08)] * 3 + [("quick", 0)] * 3))
-    while len(done) < 6:
+    moves = asyncio.gather(*starmap(move, [("slow", 0.15)] * 3 + [("quick", 0)] * 3))
+    while not moves.done():
         turns += 1
         await asyncio.sleep(0.001)
 

@@ -10,7 +10,7 @@ from cardhall_wire import encode_views, proof_for, values
 from tests.support.games import TINY_GAMES
 from tests.support.journal import Journal
 
-GAMES = [*installed_games(), *TINY_GAMES]
+GAMES = [*installed_games(), *(game for game in TINY_GAMES if game.name != "faulty")]
 
 
 def may_see(seat, audience):

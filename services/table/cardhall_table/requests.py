@@ -20,7 +20,7 @@ from cardhall_wire.values import move_from_proto
 ROLES = {
     rpc: frozenset(roles)
     for rpcs, roles in [
-        ("GetView Watch Link", Role),
+        ("GetView Watch Link", [*Role]),
         ("Act Leave Return AddEntropy", [Role.PLAYER]),
         ("OpenTable SeatPlayer RemovePlayer EndTable", [Role.SERVICE, Role.OPERATOR]),
         ("ListServers DrainServer", [Role.OPERATOR]),

@@ -1,6 +1,6 @@
 """Turn numbers, retries and deadlines."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import pytest
 
@@ -154,9 +154,7 @@ def test_leaving_as_the_clock_runs_out_gives_one_move_and_one_next_turn(how, ord
     for command in [c.Leave(deadline, "p1", how), c.Tick(deadline)][::order]:
         scene.run(command)
     assert len(logged(scene, e.Acted)) == 1
-    assert [astuple(turn)[:4] for turn in scene.table.turns] == [
-        (0, 1, deadline, deadline + TURN_MS)
-    ]
+    assert [turn[:4] for turn in scene.table.turns] == [(0, 1, deadline, deadline + TURN_MS)]
 
 
 def test_four_moves_in_the_same_millisecond_all_count():
