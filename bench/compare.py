@@ -1,4 +1,4 @@
-"""The standard set, back to back with the rivals, against the targets. See docs/performance.md."""
+"""The standard set, back to back with the rivals, against the targets. See bench/README.md."""
 
 import argparse
 import json

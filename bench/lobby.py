@@ -1,4 +1,4 @@
-"""Joins a second, time to a seat, and the cost of a join as the queue grows. See docs/lobby.md."""
+"""Joins a second, time to a seat, and a join's cost as the queue grows. See bench/README.md."""
 
 import argparse
 import asyncio

@@ -1,4 +1,4 @@
-"""Offer a hall twice the load that it can carry, then take it away. See docs/performance.md."""
+"""Offer a hall twice the load that it can carry, then take it away. See bench/README.md."""
 
 import argparse
 import asyncio

@@ -1,4 +1,4 @@
-"""The peak's size: its memory, and its adoption after kill -9. See docs/performance.md."""
+"""The peak's size: its memory, and its adoption after kill -9. See bench/README.md."""
 
 import argparse
 import asyncio

@@ -1,4 +1,4 @@
-"""Memory and the log's size while tables and connections come and go. See docs/performance.md."""
+"""Memory and the log's size while tables and connections come and go. See bench/README.md."""
 
 import argparse
 import asyncio

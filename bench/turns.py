@@ -1,4 +1,4 @@
-"""Compare this checkout's CPU with another's, running them by turns. See docs/performance.md."""
+"""Compare this checkout's CPU with another's, running them by turns. See bench/README.md."""
 
 import argparse
 import asyncio

@@ -13,7 +13,8 @@ from cardhall_tooling.services import SERVICE_NAMES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-ALL_PAGES = [*PAGES, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("examples/*/README.md"))]
+OTHER_PAGES = [ROOT / "CONTRIBUTING.md", ROOT / "bench/README.md"]
+ALL_PAGES = [*PAGES, *OTHER_PAGES, *sorted(ROOT.glob("examples/*/README.md"))]
 
 
 def fields_of(service):

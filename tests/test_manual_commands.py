@@ -84,8 +84,8 @@ def test_the_readmes_commands_show_play_and_replay_a_match(brisk_hall, tmp_path)
 
 
 @pytest.mark.parametrize("start", ["cardhall bench", "cardhall bench --tables 500 --seconds 10 --"])
-def test_the_performance_pages_commands_measure_a_smaller_hall(start, tmp_path):
-    line = line_of("docs/performance.md", start)
+def test_the_benchmark_pages_commands_measure_a_smaller_hall(start, tmp_path):
+    line = line_of("bench/README.md", start)
     smaller = line.replace("500 --seconds 10", "8 --seconds 2 --warm-up-seconds 0")
 
     assert re.search("(?i)cpu", shell(smaller, tmp_path, {}))

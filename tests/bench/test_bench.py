@@ -255,5 +255,5 @@ def test_a_load_out_of_bounds_is_refused_before_anything_starts(arguments, cause
 
 
 def test_the_page_names_every_option():
-    page = (ROOT / "docs/performance.md").read_text()
+    page = (ROOT / "bench/README.md").read_text()
     assert [each.opts[0] for each in bench.params if f"| `{each.opts[0]}" not in page] == []
