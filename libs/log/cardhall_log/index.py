@@ -1,4 +1,8 @@
-"""The index of live tables: a stream with one empty message for each, under its partition."""
+"""The index of live tables: a stream with one empty message for each, under its partition.
+
+A table is added before its first record is stored, and removed after its last. So a crash can leave
+only an entry too many, which the next owner clears away.
+"""
 
 from cardhall_log import api, storage
 from cardhall_log.connection import Connection

@@ -1,4 +1,7 @@
-"""Who is in a group and who owns each share, as pure values."""
+"""Who is in a group and who owns each share, as pure values.
+
+A group has one key, so a member makes one write a second however many shares it holds.
+"""
 
 import json
 from collections import Counter
