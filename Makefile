@@ -32,7 +32,7 @@ test-slow: protos $(CLUSTER_NATS) ## Run the tests that take too long for `make 
 		--ignore tests/test_install.py --deselect $(RACING_WRITERS) $(ARGS)
 
 test-postgres: protos ## Run the tests that need PostgreSQL, on servers that they start themselves
-	$(BIN)/pytest -n 3 --dist loadfile -m "postgres and not (slow or chaos)" $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile -m "postgres and not chaos" $(ARGS)
 
 test-spades: protos ## Install the Spades example beside the environment, and run its tests
 	rm -rf build/spades

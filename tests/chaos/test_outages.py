@@ -7,12 +7,12 @@ from pathlib import Path
 
 import grpc
 import pytest
-from cardhall_cli.local.nats_server import SYNC_EVERY_WRITE
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.table_pb2_grpc import TableServiceStub
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import events as e
+from cardhall_local.nats_server import SYNC_EVERY_WRITE
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying

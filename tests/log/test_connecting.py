@@ -135,7 +135,7 @@ async def test_wrong_credentials_are_fatal_and_right_ones_work(tmp_path):
 
 
 async def test_a_server_below_the_oldest_version_is_fatal(nats_url, monkeypatch):
-    monkeypatch.setattr(session, "_OLDEST_SERVER", (2, 100, 0))
+    monkeypatch.setattr(session, "OLDEST_SERVER", (2, 100, 0))
 
     with pytest.raises(LogRefused, match=r"too old .* use 2\.100\.0 or later"):
         async with ready_log(nats_url):

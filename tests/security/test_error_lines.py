@@ -31,7 +31,8 @@ async def test_a_fault_is_logged_with_its_table_and_a_games_without_its_words(
         with pytest.raises(HallError):
             await tables.act(table_id, player, view.you.turn, first_move(view))
         await until(has_ended)
-        (line,) = [vars(each) for each in caplog.records if each.levelname == "ERROR"]
+        ours = [each for each in caplog.records if each.name.startswith("cardhall")]
+        (line,) = [vars(each) for each in ours if each.levelname == "ERROR"]
         assert (line["table_id"], line["error"]) == (table_id, "KeyError")
         assert card not in repr(line.values()).replace(table_id, "")
 
