@@ -2,6 +2,7 @@
 
 import asyncio
 from itertools import starmap
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +12,7 @@ from cardhall_domain.rules import Catalog
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.telemetry import troubles
 from cardhall_runtime.time_limit import Overran, enforcing_time_limit, time_limit
-from cardhall_table.throttle import Throttle
+from cardhall_table.batching import Batcher
 from cardhall_wire import Replayer
 from tests.support.slow_games import SlowGames, Sluggish, dawdle
 from tests.support.tables import GAMES, Tables, first_move
@@ -87,13 +88,16 @@ async def test_a_game_that_fails_as_a_table_opens_is_refused_and_named(nats_url,
 
 
 async def test_a_game_that_is_slow_within_the_limit_lets_other_games_go_first(slow):
-    throttle, done, turns = Throttle(), [], 0
+    batcher, done, turns = Batcher(), [], 0
 
-    async def move(game, seconds):
-        await throttle.wait_for_turn(game)
-        with throttle.charging(game), time_limit(game):
-            dawdle("sleep", seconds)
-        done.append((game, turns))
+    def move(game, seconds):
+        def step():
+            with time_limit(game):
+                dawdle("sleep", seconds)
+            done.append((game, turns))
+            return True
+
+        return batcher.prepare(SimpleNamespace(game=game, step=step))
 
     moves = asyncio.gather(*starmap(move, [("slow", 0.15)] * 3 + [("quick", 0)] * 3))
     while not moves.done():

@@ -11,7 +11,7 @@ from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.stalls import StallDetector
 from cardhall_table.alarms import Alarms
-from cardhall_table.throttle import Throttle
+from cardhall_table.batching import Batcher
 from cardhall_wire import Keyring
 
 SLOW_MS = 1_000
@@ -51,7 +51,7 @@ class ServerContext:
     """Takes an operator, an action, its subject and a detail. Raises HallError."""
     stalls: StallDetector = field(init=False)
     alarms: Alarms = field(init=False)
-    throttle: Throttle = field(default_factory=Throttle)
+    batcher: Batcher = field(default_factory=Batcher)
 
     def __post_init__(self) -> None:
         self.stalls = StallDetector(self.now, SLOW_MS)

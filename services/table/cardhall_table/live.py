@@ -26,7 +26,7 @@ from cardhall_table import metrics
 from cardhall_table.attendance import Attendance
 from cardhall_table.context import SLOW_MS, ServerContext
 from cardhall_table.ownership.loading import Stored, load_table
-from cardhall_table.preparing import Change, final_views, prepare, tick_for
+from cardhall_table.preparing import Change, Preparation, final_views, tick_for
 from cardhall_table.watchers import Subscription, Watchers, show
 from cardhall_wire import ViewCache, Views, encode_views
 
@@ -219,11 +219,10 @@ class LiveTable:
 
     async def _commit_next(self) -> None:
         """Decide, append, then tell: nobody sees what the log does not have."""
-        context, game = self._context, self.table.terms.game.name
-        await context.throttle.wait_for_turn(game)
         commands = self._next_commands()
-        with context.throttle.charging(game):
-            change, refusals = prepare(self._stored, self._cache, commands, context)
+        prepared = Preparation(self._stored, self._cache, commands, self._context)
+        await self._context.batcher.prepare(prepared)
+        change, refusals = prepared.change, prepared.refusals
         self._require_lease()
         if change:
             self._stored = await self._append(change)

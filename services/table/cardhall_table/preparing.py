@@ -35,37 +35,64 @@ class Change(NamedTuple):
         )
 
 
-def change_for(
-    decision: Decision,
-    stored: Stored | None,
-    context: ServerContext,
-    cache: ViewCache | None = None,
-) -> Change:
+def change_for(decision: Decision, stored: Stored | None, context: ServerContext) -> Change:
+    data, snapshot = _record(decision, stored, context)
+    return Change(data, is_checkpoint(decision), snapshot, encode_views(snapshot), decision.events)
+
+
+class Preparation:
+    """Some commands of the same moment, on their way to one change: decide, write, encode.
+
+    If the game's code raises or runs too long, the change ends the table.
+    """
+
+    def __init__(
+        self,
+        stored: Stored,
+        cache: ViewCache | None,
+        commands: Sequence[c.Command],
+        context: ServerContext,
+    ) -> None:
+        self.game = stored.snapshot.table.terms.game.name
+        self.change: Change | None = None
+        """None if the commands change nothing."""
+        self.refusals: list[Refusal | None] = []
+        self._stored, self._cache, self._commands, self._context = stored, cache, commands, context
+        self._decision: Decision | None = None
+        self._record: tuple[bytes, Snapshot] | None = None
+
+    def step(self) -> bool:
+        """Take the next of the three steps. True when there are no more."""
+        table = self._stored.snapshot.table
+        try:
+            with time_limit(self.game):
+                if self._decision is None:
+                    self._decision, self.refusals = _decide_all(table, self._commands)
+                    return not self._decision.events
+                if self._record is None:
+                    self._record = _record(self._decision, self._stored, self._context)
+                    return False
+                decision, (data, snapshot) = self._decision, self._record
+                views = encode_views(snapshot, self._cache)
+                self.change = Change(
+                    data, is_checkpoint(decision), snapshot, views, decision.events
+                )
+        except (Exception, Overran) as error:
+            report_fault(table.terms.table_id, self.game, error)
+            ending = decide(table, c.End(self._commands[0].at, Ending.RULES_FAILED))
+            self.change = change_for(ending, self._stored, self._context)
+            _, self.refusals = _decide_all(ending.table, self._commands)
+        return True
+
+
+def _record(
+    decision: Decision, stored: Stored | None, context: ServerContext
+) -> tuple[bytes, Snapshot]:
     before, checkpoint = (stored.snapshot, stored.checkpoint_sequence) if stored else (None, 0)
     data, snapshot = write_record(before, decision, checkpoint, context.keyring.random_bytes)
     if len(data) > MAX_RECORD_BYTES:
         raise ValueError("the record is too large for the log")
-    views = encode_views(snapshot, cache)
-    return Change(data, is_checkpoint(decision), snapshot, views, decision.events)
-
-
-def prepare(
-    stored: Stored, cache: ViewCache | None, commands: Sequence[c.Command], context: ServerContext
-) -> tuple[Change | None, list[Refusal | None]]:
-    """Decide some commands of the same moment: their one change, if any, and each one's refusal.
-
-    If the game's code raises or runs too long, the change ends the table.
-    """
-    table = stored.snapshot.table
-    try:
-        with time_limit(table.terms.game.name):
-            decision, refusals = _decide_all(table, commands)
-            change = change_for(decision, stored, context, cache) if decision.events else None
-        return change, refusals
-    except (Exception, Overran) as error:
-        report_fault(table.terms.table_id, table.terms.game.name, error)
-    ending = decide(table, c.End(commands[0].at, Ending.RULES_FAILED))
-    return change_for(ending, stored, context), _decide_all(ending.table, commands)[1]
+    return data, snapshot
 
 
 def _decide_all(
