@@ -106,8 +106,7 @@ async def test_a_table_that_stays_stalled_is_reported(own_nats, monkeypatch):
         return troubles.current().get(troubles.Kind.TABLES_STUCK)
 
     async with Tables(own_nats.url) as tables:
-        table = await tables.open()
-        await tables.on_turn(table)
+        await tables.on_turn(await tables.open())
         troubles.clear(troubles.Kind.TABLES_STUCK)
         await let_a_silence_pass(tables)
         await let_a_silence_pass(tables)
@@ -115,6 +114,8 @@ async def test_a_table_that_stays_stalled_is_reported(own_nats, monkeypatch):
 
         own_nats.freeze()
         try:
-            assert table in await until(complaint)
+            named = (await until(complaint)).split()[1]
         finally:
             own_nats.thaw()
+
+        assert (await tables.view(named, "olga", role=Role.OPERATOR)).table.table_id == named

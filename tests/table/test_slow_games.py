@@ -73,6 +73,8 @@ async def test_a_table_ends_even_if_laying_out_its_last_cards_is_what_fails(nats
         view = (await tables.call("Leave", leaving, "ann", patient=False)).view
 
         assert view.table.ending.reason == view_pb2.END_REASON_RULES_FAILED
+        reloaded = await tables.view(table, "ann", patient=False)
+        assert reloaded.table.ending.reason == view_pb2.END_REASON_RULES_FAILED
 
 
 @pytest.mark.parametrize("how", ["loop", "raise"])

@@ -151,7 +151,8 @@ class Host:
         if partition is None:
             raise table_unavailable()
         if not partition.is_held():
-            partition.tend()  # The lapse may be over by the next pulse, and a turn with it.
+            # Pause its turn clocks now: the lapse may be over by the next round of `run`.
+            partition.tend()
             raise table_unavailable()
         return partition
 

@@ -133,13 +133,13 @@ class LiveTable:
         metrics.EVICTIONS.inc()
         self._enqueue(_Job(c.End(self._context.now(), Ending.GAVE_WAY), may_extend=False))
 
-    def require_serving(self) -> None:
+    def require_serving(self) -> ViewCache:
         if self._cache is None or not self._tenancy.is_held():
             raise table_unavailable()
+        return self._cache
 
     def view_for(self, player: str) -> EncodedView:
-        self.require_serving()
-        return self._view_in(encode_views(self._stored.snapshot, self._cache), player)
+        return self._view_in(self._views_last_told(), player)
 
     def submit(self, command: c.Command, player: str) -> asyncio.Future[EncodedView]:
         """The player's view once the command is in the log, or a HallError."""
@@ -153,10 +153,9 @@ class LiveTable:
         return answer
 
     def watch(self, watch: Subscription) -> StopWatching:
-        self.require_serving()
-        snapshot = self._stored.snapshot
+        views, snapshot = self._views_last_told(), self._stored.snapshot
         if self._watchers.admit(watch, snapshot.table):
-            watch.table, views = self, encode_views(snapshot, self._cache)
+            watch.table = self
             show([watch], snapshot.table, Public(views.table, snapshot.head.number), views.seats)
             if snapshot.table.phase is Phase.ENDED:
                 self._close_watches()
@@ -221,7 +220,7 @@ class LiveTable:
         """Decide, append, then tell: nobody sees what the log does not have."""
         commands = self._next_commands()
         prepared = Preparation(self._stored, self._cache, commands, self._context)
-        await self._context.batcher.prepare(prepared)
+        await self._context.batcher.prepare(prepared)  # Runs `decide`, beside other tables' moves.
         change, refusals = prepared.change, prepared.refusals
         self._require_lease()
         if change:
@@ -312,6 +311,11 @@ class LiveTable:
             if seat is not None:
                 self._attendance.note_seated(seat, command.at)
 
+    def _views_last_told(self) -> Views:
+        """From the cache alone, so that none of the game's code runs outside its time limit."""
+        cache = self.require_serving()
+        return encode_views(cache.snapshot, cache)
+
     def _view_in(self, views: Views, player: str) -> EncodedView:
         seat = viewing_seat(self.table, player)
         return EncodedView(views.table, b"" if seat is None else views.seats[seat])
@@ -319,7 +323,7 @@ class LiveTable:
     async def _resume(self, *, reload: bool) -> None:
         context, table_id = self._context, self.table.terms.table_id
         last = await context.log.last(table_id) if reload else None
-        if reload and (last is None or last.sequence != self._stored.sequence):
+        if reload and not (last and self._stored.ends_with(last)):
             stored = await load_table(table_id, context)
             if stored is None:
                 _log.error("A live table's records are gone", extra={"table_id": table_id})

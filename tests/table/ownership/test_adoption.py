@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 
 import psutil
 import pytest
@@ -12,10 +13,14 @@ from cardhall_log import PARTITIONS, TOMBSTONE, LogUnavailable, new_table_id
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.jetstream import open_log
+from cardhall_runtime.telemetry import troubles
+from cardhall_table import host
 from cardhall_table.ownership import partition
 from tests.log.helpers import jetstream, patiently
 from tests.support.games import InTurn
 from tests.support.journal import SEAL_KEYS, Journal
+from tests.support.nats import NatsServer
 from tests.support.tables import Tables, until
 
 ENDED = Record(format=1, number=9, previous_hash=bytes(250_000), events=[{"ended": {}}])
@@ -156,6 +161,57 @@ async def test_a_table_that_was_given_up_can_never_be_opened(nats_url):
         with pytest.raises(HallError, match="UNKNOWN_TABLE"):
             await tables.view(table, "ann")
         await becomes(lambda: indexed(tables), set())
+
+
+async def test_a_table_that_cannot_be_read_is_reported_until_it_is_closed(nats_url):
+    async def is_reported():
+        return table in troubles.current().get(troubles.Kind.TABLES_STUCK, "")
+
+    async def is_reported_again():
+        troubles.clear(troubles.Kind.TABLES_STUCK)
+        await asyncio.sleep(2 * host._PULSE_S)
+        return await is_reported()
+
+    async with Tables(nats_url) as tables:
+        await stop_when_vouched_for(tables)
+        await tables.log.index.add(table := new_id())
+        sequence = await tables.log.append(table, Record(format=1, number=1).SerializeToString(), 0)
+        await tables.add_server()
+        await until(is_reported)
+
+        await tables.log.append(table, TOMBSTONE, sequence)
+
+        await becomes(is_reported_again, False)
+
+
+@pytest.mark.slow
+async def test_a_table_is_not_resumed_over_another_record_at_its_sequence(own_nats, tmp_path):
+    async def is_owned():
+        return tables.servers[0].owns(table)
+
+    async with Tables(own_nats.url) as tables:
+        table = await tables.open(turn_s=600)
+        await tables.play(table, moves=2)
+        shutil.copytree(own_nats.store, tmp_path / "store")
+        await tables.play(table, moves=1)
+        lost = await tables.log.last(table)
+        own_nats.stop()
+        # On the older storage, scoring closes the table before its server is back.
+        with NatsServer(tmp_path) as older:
+            async with open_log(tables.settings.model_copy(update={"nats_url": older.url})) as log:
+                await log.wait_ready()
+                last = await log.last(table)
+                assert await log.append(table, TOMBSTONE, last.sequence) == lost.sequence
+            older.stop()
+        shutil.rmtree(own_nats.store / "jetstream")
+        (older.store / "jetstream").rename(own_nats.store / "jetstream")
+        await becomes(is_owned, False)
+        await asyncio.sleep(2 * host._PULSE_S)
+
+        own_nats.start()
+
+        with pytest.raises(HallError, match="UNKNOWN_TABLE"):
+            await tables.view(table, "ann")
 
 
 @pytest.mark.slow

@@ -46,6 +46,11 @@ class Stored(NamedTuple):
     is_damaged: bool = False
     """Its records stop making sense after `snapshot.table`, so all that it can do is end."""
 
+    def ends_with(self, last: Entry) -> bool:
+        """The sequence alone cannot tell, because a log that has gone back gives it out again."""
+        is_alike = sha256(last.data).digest() == self.snapshot.head.hash
+        return is_alike and last.sequence == self.sequence
+
 
 def checkpoint_sequence_of(last: Entry) -> int:
     return parse_record(last.data).checkpoint_sequence or last.sequence

@@ -154,7 +154,7 @@ class Partition:
         finally:
             del self._openings[table_id]
             if table_id not in self.tables and not self._is_released:
-                self._spawn(self._await_opening(table_id))
+                self._spawn(self._follow_up(table_id))
 
     async def _load_patiently(self, table_id: str) -> LiveTable | None:
         while True:
@@ -226,7 +226,7 @@ class Partition:
         lasts = {last.table_id: last for last in found if last and not is_over(last)}
         for table_id in indexed:
             if table_id not in lasts:
-                self._spawn(self._await_opening(table_id))
+                self._spawn(self._follow_up(table_id))
         for table_id in others:
             if table_id in lasts:
                 await _patiently(partial(log.index.add, table_id))
@@ -247,6 +247,8 @@ class Partition:
             details = {"table_id": table_id, "record": str(error.number)}
             _log.error("A table's records cannot be read", extra=details)
             self._unreadable.add(table_id)
+            following = self._spawn(self._follow_up(table_id))
+            following.add_done_callback(lambda _: self._unreadable.discard(table_id))
             return False
         finally:
             entries.clear()  # Or every table's records would be kept until the last had resumed.
@@ -255,8 +257,8 @@ class Partition:
         await asyncio.wait([self._install(stored).recover(reload=False)])
         return True
 
-    async def _await_opening(self, table_id: str) -> None:
-        """Follow up an entry of the index that has no live table: its record may yet arrive."""
+    async def _follow_up(self, table_id: str) -> None:
+        """Follow up an entry of the index that has no live table, until it has one or is over."""
         log, pause_s = self._context.log, 1
         give_up_at = parse_table_id(table_id).created_at + _NEVER_OPENS_AFTER_MS
         while table_id not in self.tables and table_id not in self._openings:
