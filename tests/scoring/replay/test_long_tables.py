@@ -13,6 +13,7 @@ from cardhall_domain.table import Ending, Leaving
 from cardhall_domain.table import commands as c
 from cardhall_runtime.database import reading
 from cardhall_scoring.archive import last_round_of
+from cardhall_scoring.schema import metadata
 from cardhall_wire import encode_views
 from tests.scoring.replay.reader import Reader
 from tests.support.exports import records_file, verified
@@ -42,11 +43,20 @@ def hands_folded(hall, hands):
     return journal
 
 
+async def keep_unanalyzed(engine):
+    """Once PostgreSQL has learnt how small these tables are, it rightly scans them."""
+    if engine.dialect.name == "postgresql":
+        async with engine.begin() as connection:
+            for name in metadata.tables:
+                await connection.exec_driver_sql(f"ALTER TABLE {name} SET (autovacuum_enabled=off)")
+
+
 @pytest.mark.slow
 async def test_no_call_reads_more_of_a_long_table_than_a_few_rounds_at_a_time(
     nats_url, database_url
 ):
     async with scoring_hall(nats_url, database_url) as hall, Reader(hall) as read:
+        await keep_unanalyzed(hall.engine)
         journal = hands_folded(hall, LONG)
         await hall.publish(journal)
         await hall.ended(journal)
