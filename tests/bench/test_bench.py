@@ -24,6 +24,7 @@ from cardhall_tooling.hall import Hall
 from tests.support.cli import cardhall
 
 ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
 in_the_halls_loop = pytest.mark.asyncio(loop_scope="module")
 
 
@@ -212,7 +213,6 @@ async def test_a_wait_in_a_pool_is_counted(bench_hall):
     await until_metric(bench_hall, "lobby", "lobby_pool_wait_seconds_count", lambda n: n == 1)
 
 
-@pytest.mark.slow
 async def test_bots_play_on_and_tables_are_counted_as_adopted_after_a_kill():
     async with own_hall() as hall, aclosing(Crowd(hall)) as crowd:
         accounts = Accounts(hall, crowd.token)

@@ -27,7 +27,7 @@ from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
 from tests.support.exports import records_file
 from tests.support.journal import Journal
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 PAGE = Path(__file__).parents[2] / "docs" / "disputes.md"
 
@@ -150,7 +150,6 @@ async def test_she_exports_from_afar_and_her_receipt_proves_the_deal(ticket, tmp
     assert "The deal of round 1 is proved." in report
 
 
-@pytest.mark.slow
 async def test_export_and_verify_show_progress_on_a_terminal_and_keep_it_out_of_json(
     ticket, tmp_path
 ):

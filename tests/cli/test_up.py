@@ -67,6 +67,7 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_a_hall_opens_restarts_what_dies_and_leaves_nothing_after_ctrl_c(tmp_path):
     data = tmp_path / "Zoë's 100% hall?"
     with up(data, "--port", "0", "--table-servers", "2", "--json") as supervisor:

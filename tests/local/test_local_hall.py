@@ -15,6 +15,7 @@ def environment_of(pid):
     return dict(entry.split("=", 1) for entry in entries if entry.startswith("CARDHALL_"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the children's settings from /proc")
 async def test_each_service_gets_its_own_settings_and_outside_servers(
     tmp_path, own_nats, monkeypatch

@@ -65,6 +65,7 @@ def test_it_catches_a_timer_that_fires_twice(monkeypatch):
     assert_caught("a turn was timed out before its deadline")
 
 
+@pytest.mark.slow
 def test_it_catches_a_server_that_trusts_a_lapsed_lease(monkeypatch):
     monkeypatch.setattr(Leases, "holds", lambda leases, share: share in leases._held)
 

@@ -65,6 +65,7 @@ OUTCOMES = (
 )
 
 
+@pytest.mark.slow
 def test_the_promises_hold_through_every_kind_of_fault():
     totals = Counter()
     for seed in QUICK_SEEDS:

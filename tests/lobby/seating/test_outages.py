@@ -35,6 +35,7 @@ async def test_another_replica_opens_a_table_that_was_matched_while_tables_were_
     assert (await harness.ask_scoring("Audit")).open_holds == 2
 
 
+@pytest.mark.slow
 async def test_another_replica_holds_and_releases_what_scoring_was_down_for(harness):
     await harness.start_scoring(ann=100, bob=100, cy=100)
     await harness.add_lobby()

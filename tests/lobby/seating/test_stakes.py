@@ -123,6 +123,7 @@ async def test_stakes_of_a_refused_table_outlast_the_lobby_and_an_outage_of_scor
     caplog.clear()
 
 
+@pytest.mark.slow
 async def test_stakes_come_back_when_a_restore_ends_tickets_whose_table_had_not_opened(harness):
     await stop_tables(harness)
     await harness.start_scoring(ann=100, bob=100, cy=100, di=100)
@@ -144,6 +145,7 @@ async def test_stakes_come_back_when_a_restore_ends_tickets_whose_table_had_not_
     assert sorted(await harness.players_at(seat)) == ["", "cy", "di"]
 
 
+@pytest.mark.slow
 async def test_a_cash_ticket_is_queued_again_though_an_earlier_attempt_had_bound_its_stake(harness):
     await harness.start_scoring(ann=100, bob=100, cy=100, di=100)
     await harness.add_lobby()
@@ -173,6 +175,7 @@ async def waits_first_in_line(harness, player, ticket):
     raise AssertionError(f"The ticket ended with {update}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("waits_for_scoring", [True, False])
 async def test_a_player_with_one_stake_who_is_turned_away_waits_for_it_to_come_back(
     harness, scoring_lags, monkeypatch, waits_for_scoring
@@ -196,6 +199,7 @@ async def test_a_player_with_one_stake_who_is_turned_away_waits_for_it_to_come_b
     await harness.balance_becomes("cy", 100)
 
 
+@pytest.mark.slow
 async def test_a_player_with_one_stake_gets_another_seat_at_a_rematch_if_theirs_is_taken(
     harness, scoring_lags
 ):

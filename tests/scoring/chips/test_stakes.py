@@ -3,6 +3,7 @@ import random
 from contextlib import suppress
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import select
 
 from cardhall_rpc.errors import HallError
@@ -108,6 +109,7 @@ async def test_only_an_unbound_hold_expires_and_a_repeat_renews_it(hall):
     assert dict(states) == {"bound": "bound", "renewed": "held", "idle": "released"}
 
 
+@pytest.mark.slow
 async def test_audits_among_racing_holds_binds_and_releases_find_nothing_wrong(hall):
     chance, players, table_id = random.Random(7), ["ann", "bob"], hall.new_table_id()
     for player in players:

@@ -163,6 +163,7 @@ async def test_a_table_that_was_given_up_can_never_be_opened(nats_url):
         await becomes(lambda: indexed(tables), set())
 
 
+@pytest.mark.slow
 async def test_a_table_that_cannot_be_read_is_reported_until_it_is_closed(nats_url):
     async def is_reported():
         return table in troubles.current().get(troubles.Kind.TABLES_STUCK, "")
