@@ -1,7 +1,6 @@
 """Streams of notes that scoring copies into SQL."""
 
 import asyncio
-import base64
 from typing import NamedTuple
 
 from cardhall_log import api, storage
@@ -47,7 +46,7 @@ class Journal:
         asked = await asyncio.gather(*map(self._get, sequences[:NOTES_IN_A_READ]))
         found = [message for message in asked if message]
         return Reading(
-            notes=[base64.b64decode(message.get("data", "")) for message in found],
+            notes=[api.data_of(message) for message in found],
             reached=_place_of(found[-1]) if found else after,
             has_more=len(sequences) > NOTES_IN_A_READ,
             started_again=started_again,
