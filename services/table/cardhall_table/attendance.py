@@ -25,9 +25,8 @@ class Attendance:
         self._silent |= sum(seat.dropped << number for number, seat in enumerate(table.seats))
 
     def note_seated(self, seat: int, at: int) -> None:
-        self.played_at = self._heard_at[seat] = at
-        self._have_called &= ~(1 << seat)
-        self._silent &= ~(1 << seat)
+        self.played_at = at
+        self.note_watch(seat, at)
 
     def note_watch(self, seat: int, at: int) -> None:
         """Its watch has opened or closed."""
