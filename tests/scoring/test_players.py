@@ -69,6 +69,17 @@ async def test_practice_solo_and_unscored_tables_give_no_rating(hall):
     assert not any(each.ratings for each in await players(hall, "p0", "p1"))
 
 
+async def test_a_private_table_is_rated_unless_its_own_log_says_that_it_is_not(hall):
+    friendly = hall.table(invite_digest=b"x", unrated=True).play()
+    await score(hall, friendly)
+    assert (await hall.ended(friendly)).result.terms.unrated
+    assert not any(each.ratings for each in await players(hall, "p0", "p1"))
+
+    await score(hall, hall.table(invite_digest=b"x").play())
+    assert [each.ratings[0].matches for each in await players(hall, "p0", "p1")] == [1, 1]
+    assert not (await hall.call("Rebuild")).differences
+
+
 async def test_a_solo_best_is_the_most_points_then_the_fewest_moves_then_the_least_time(hall):
     def alone(player, seed, delay_ms=0):
         options = {"grid": "4x3"}

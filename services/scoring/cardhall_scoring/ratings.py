@@ -21,7 +21,8 @@ _LOCK = select(ratings).order_by(ratings.c.player_id).with_for_update()
 def is_rated(table: Table) -> bool:
     terms = table.terms
     sides = {side_of(table, standing.seat) for standing in table.standings}
-    return not terms.practice and not terms.game.cash and len(sides) > 1 and has_scored(table)
+    is_excluded = terms.unrated or terms.practice or terms.game.cash
+    return not is_excluded and len(sides) > 1 and has_scored(table)
 
 
 async def rate(connection: AsyncConnection, ended: Sequence[Table]) -> None:

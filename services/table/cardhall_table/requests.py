@@ -92,6 +92,7 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, context: ServerC
         stake=request.stake,
         pool=_name(request.pool, "A pool's name"),
         invite_digest=request.invite_digest,
+        unrated=request.unrated,
         test=context.rig is not None,
     )
     rig, keyring = context.rig, context.keyring

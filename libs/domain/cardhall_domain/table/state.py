@@ -77,6 +77,8 @@ class Terms(NamedTuple):
     """Set on a private table."""
     practice: bool = False
     """It started with bots: no stakes and no rating."""
+    unrated: bool = False
+    """Its result changes no rating."""
     test: bool = False
     """Its decks may be stacked, so its deals prove nothing."""
 

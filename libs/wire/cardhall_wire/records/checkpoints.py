@@ -33,6 +33,7 @@ def terms_to_proto(terms: Terms) -> Checkpoint.Terms:
         pool=terms.pool,
         invite_digest=terms.invite_digest,
         practice=terms.practice,
+        unrated=terms.unrated,
         test=terms.test,
         **terms.timing._asdict(),
     )
@@ -53,6 +54,7 @@ def terms_from_proto(terms: Checkpoint.Terms, games: Catalog) -> Terms:
         pool=terms.pool,
         invite_digest=terms.invite_digest,
         practice=terms.practice,
+        unrated=terms.unrated,
         test=terms.test,
     )
 

@@ -54,7 +54,7 @@ def write_record(
 
 
 def _format_for(table: Table) -> int:
-    return 2 if table.ending and table.ending is Ending.GAVE_WAY else 1
+    return 2 if table.terms.unrated or (table.ending and table.ending is Ending.GAVE_WAY) else 1
 
 
 def _secret_of(table: Table) -> bytes:
