@@ -8,7 +8,7 @@ from cardhall.v1.gateway_pb2 import ServerFrame
 from cardhall.v1.table_pb2 import WatchRequest
 from cardhall.v1.view_pb2 import SeatView, TableView
 from cardhall_gateway import frames
-from cardhall_gateway.subscriber import SocketSubscriber
+from cardhall_gateway.subscriber import SUBSCRIBERS
 from cardhall_rpc.tables import Public
 from tests.support.sockets import BINARY, JSON, changed, connect
 
@@ -47,9 +47,9 @@ class Reader:
 
     codec = frames.BINARY
 
-    def __init__(self, *, wants_changes=True):
+    def __init__(self, kind="watch_changes"):
         self.outbox = self
-        self.watch = SocketSubscriber(self, 7, WatchRequest(), wants_changes=wants_changes)
+        self.watch = SUBSCRIBERS[kind](self, 7, WatchRequest())
 
     def show(self, viewer):
         pass
@@ -65,7 +65,7 @@ class Reader:
         return self
 
     def read(self):
-        frame = ServerFrame.FromString(self.watch.next_frame(0))
+        frame = ServerFrame.FromString(self.watch.next_frame())
         return frame.WhichOneof("answer"), frame.change.HasField("you")
 
 
@@ -93,6 +93,6 @@ def test_a_version_that_changes_nothing_is_passed_over_unless_it_ends_a_pause():
 
 
 def test_a_plain_watch_is_sent_every_view_whole():
-    reader = Reader(wants_changes=False)
+    reader = Reader("watch")
 
     assert [reader.tell(version, change=b"").read() for version in (1, 2)] == [("view", False)] * 2

@@ -16,6 +16,13 @@ MORE, TEXT, DATA, CLOSE, PING, PONG = 0, 1, 2, 8, 9, 10
 CALL = ClientFrame(id=9, list_games={}).SerializeToString()
 
 
+@pytest.fixture
+async def compressing(own_gateway):
+    """The address of a gateway that compresses binary frames too."""
+    async with own_gateway(websocket_compression=True) as address:
+        yield address
+
+
 class Wire:
     def __init__(self, reader, writer, headers):
         self.reader, self.writer, self.headers = reader, writer, headers
@@ -91,8 +98,8 @@ async def test_a_clients_close_is_answered_and_the_connection_ends(room):
     ],
     ids=["unknown opcode", "compression not agreed", "does not inflate"],
 )
-async def test_a_broken_frame_closes_the_socket(room, extensions, first):
-    async with dial(room.gateway, extensions) as wire:
+async def test_a_broken_frame_closes_the_socket(compressing, extensions, first):
+    async with dial(compressing, extensions) as wire:
         wire.send(first, b"\xff\xff\xff")
 
         assert await wire.read() == (FINAL | CLOSE, (1002).to_bytes(2))
@@ -117,9 +124,19 @@ async def test_refused_sockets_count_as_plain_connections_until_they_are_gone(ow
                 assert (await wire.read())[1].startswith((1013).to_bytes(2))
 
 
-async def test_each_frame_inflates_alone_in_a_small_window_if_the_client_asks(room):
+@pytest.mark.parametrize(
+    ("offered", "is_compressed"),
+    [(BINARY, False), (JSON, True), (f"chat, {BINARY}, {JSON}", False), (f"{JSON},{BINARY}", True)],
+)
+async def test_by_default_a_browser_gets_a_compressor_only_for_json(room, offered, is_compressed):
+    async with dial(room.gateway, "permessage-deflate; client_max_window_bits", offered) as wire:
+        assert ("permessage-deflate" in wire.headers) is is_compressed
+        assert (JSON if is_compressed else BINARY) in wire.headers
+
+
+async def test_each_frame_inflates_alone_in_a_small_window_if_the_client_asks(compressing):
     asked = "permessage-deflate; server_no_context_takeover; server_max_window_bits=9"
-    async with dial(room.gateway, asked) as wire:
+    async with dial(compressing, asked) as wire:
         assert "server_no_context_takeover" in wire.headers
         for _ in range(3):
             wire.send(FINAL | DATA, CALL)
@@ -151,9 +168,11 @@ async def ask(wire, subprotocol, **request):
 
 
 @pytest.mark.parametrize("subprotocol", [BINARY, JSON])
-async def test_the_compressor_reaches_back_to_the_view_before(room, token, on_turn, subprotocol):
+async def test_the_compressor_reaches_back_to_the_view_before(
+    compressing, token, on_turn, subprotocol
+):
     look = {"table_id": on_turn.table.table_id}
-    async with dial(room.gateway, "permessage-deflate", subprotocol) as wire:
+    async with dial(compressing, "permessage-deflate", subprotocol) as wire:
         await ask(wire, subprotocol, authenticate={"token": token})
         first = await ask(wire, subprotocol, get_view=look)
         second = await ask(wire, subprotocol, get_view=look)
@@ -162,13 +181,13 @@ async def test_the_compressor_reaches_back_to_the_view_before(room, token, on_tu
 
 
 async def test_a_frame_too_short_to_shrink_goes_as_it_is_between_compressed_ones(
-    room, token, on_turn
+    compressing, token, on_turn
 ):
     table = {"table_id": on_turn.table.table_id}
     play = {"verb": "play", "cards": on_turn.you.choices[0].cards[:1]}
     act = ClientFrame(id=2, act=table | {"turn": on_turn.you.turn, "move": play})
     inflater, frames = zlib.decompressobj(-15), []
-    async with dial(room.gateway, "permessage-deflate") as wire:
+    async with dial(compressing, "permessage-deflate") as wire:
 
         async def read_until(kind):
             while True:

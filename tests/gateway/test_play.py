@@ -21,7 +21,10 @@ SHORT = {"seats": 3, "options": {"tricks": "5", "rounds": "1"}}
 @pytest.mark.parametrize(("subprotocol", "compress"), [(BINARY, 0), (BINARY, 15), (JSON, 15)])
 async def test_a_guest_plays_a_match_then_reads_its_result_and_replay(room, subprotocol, compress):
     async with connect(room.gateway, None, subprotocol, compress=compress) as ann:
-        assert (ann.socket.protocol, ann.socket.compress) == (subprotocol, compress)
+        assert (ann.socket.protocol, ann.socket.compress) == (
+            subprotocol,
+            compress * (subprotocol == JSON),
+        )
         guest = await ann.call(sign_in_as_guest={"display_name": "Zoë <b>"})
         await ann.call(authenticate={"token": guest.token})
         table_id, watch = await ann.sit("oh_hell", bots=2, **SHORT)
@@ -157,7 +160,7 @@ def test_every_call_of_the_lobby_and_replay_is_forwarded_and_has_its_answer():
             assert set(service.methods) <= forwarded
     for name, route in ROUTES.items():
         assert ServerFrame.DESCRIPTOR.fields_by_name[name].message_type is route.method.output_type
-    own = {"id", "authenticate", "cancel", "watch", "watch_changes", "get_view"}
+    own = {"id", "authenticate", "cancel", "watch", "watch_changes", "watch_deltas", "get_view"}
     moves = {"act", "leave", "come_back", "add_entropy"}
     assert ClientFrame.DESCRIPTOR.fields_by_name.keys() - ROUTES.keys() == own | moves
 

@@ -14,7 +14,7 @@ from cardhall_gateway.forwarding import ROUTES, Forwarder
 from cardhall_gateway.frames import Codec, timestamp
 from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_CALL_BYTES, MAX_WATCHES
 from cardhall_gateway.outbox import Outbox
-from cardhall_gateway.subscriber import SocketSubscriber
+from cardhall_gateway.subscriber import SUBSCRIBERS, SocketSubscriber
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import EncodedView, failure_of
 from cardhall_runtime.auth.tokens import Caller, Tokens
@@ -24,7 +24,6 @@ from cardhall_runtime.refusals import bad_request, internal_error
 from cardhall_runtime.routing import Router
 
 _RETRY_AFTER_MS = 100
-_WATCHES = frozenset({"watch", "watch_changes"})
 
 _log = logging.getLogger(__name__)
 
@@ -79,8 +78,8 @@ class Calls:
 
     def _ask_table(self, call_id: int, kind: str, request: Any, caller: Caller) -> None:
         self._backends.table_calls.charge(caller.player_id)
-        if kind in _WATCHES:
-            self._watch(call_id, request, caller, wants_changes=kind == "watch_changes")
+        if kind in SUBSCRIBERS:
+            self._watch(call_id, kind, request, caller)
         else:
             self._begin(call_id, self._backends.tables.call(caller, request), kind != "get_view")
 
@@ -127,13 +126,11 @@ class Calls:
             for watch in list(self.watches.values()):
                 watch.attach(self._backends.tables, caller)
 
-    def _watch(
-        self, call_id: int, request: WatchRequest, caller: Caller, *, wants_changes: bool
-    ) -> None:
+    def _watch(self, call_id: int, kind: str, request: WatchRequest, caller: Caller) -> None:
         if len(self.watches) >= MAX_WATCHES:
             sentence = f"A socket watches at most {MAX_WATCHES} tables. Cancel a watch first."
             raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_WATCHES", sentence)
-        watch = SocketSubscriber(self, call_id, request, wants_changes=wants_changes)
+        watch = SUBSCRIBERS[kind](self, call_id, request)
         watch.attach(self._backends.tables, caller)
         self.watches[call_id] = watch
 

@@ -14,6 +14,8 @@ SEND_BUFFER_BYTES = 16 * 1024
 
 # In turns of a sweep that comes once a second, so each falls up to a second earlier.
 HEARTBEAT_AFTER_S = 3
+CLOCK_EVERY_S = 30
+"""A heartbeat comes this often however busy the socket, since deltas do not tell the time."""
 PING_AFTER_S = 4
 GIVE_UP_AFTER_S = 9
 

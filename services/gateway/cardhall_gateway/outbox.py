@@ -9,7 +9,6 @@ from aiohttp import WSCloseCode, WSMsgType
 from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, CloseCode
 from cardhall_gateway.websocket import WebSocket
 from cardhall_rpc.tables import LatestView
-from cardhall_runtime.clock import now_ms
 
 # Keys of held letters: a watch's id for its view, the negative for its pause, and these otherwise.
 _serials = count(2**32)
@@ -22,7 +21,7 @@ class Viewer(LatestView):
 
     id: int
 
-    def next_frame(self, now: int) -> bytes:
+    def next_frame(self) -> bytes:
         """Its newest view, which then counts as sent. Empty if there is nothing to tell."""
         raise NotImplementedError
 
@@ -62,7 +61,7 @@ class Outbox:
             self._hold(viewer.id, viewer)
             return
         try:
-            if viewer.unsent and (frame := viewer.next_frame(now_ms())):
+            if viewer.unsent and (frame := viewer.next_frame()):
                 self.quiet_s = 0
                 socket.send(self._opcode, frame)
         except Exception:  # The client would be out of step from here on.

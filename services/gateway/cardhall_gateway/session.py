@@ -77,7 +77,7 @@ class Session:
             self.end(CloseCode.NO_TOKEN, "Your token has expired. Sign in again.")
         if self._silent_s == limits.PING_AFTER_S:
             outbox.post((WSMsgType.PING, b""))
-        if outbox.quiet_s == limits.HEARTBEAT_AFTER_S:
+        if outbox.quiet_s == limits.HEARTBEAT_AFTER_S or self._age_s % limits.CLOCK_EVERY_S == 0:
             self._calls.send(ServerFrame(heartbeat=Heartbeat(server_time=timestamp(now))))
 
     def hear(self, kind: WSMsgType, data: bytes) -> None:

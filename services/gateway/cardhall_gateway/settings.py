@@ -1,8 +1,8 @@
 """The gateway's CARDHALL_* variables."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from cardhall_gateway.admission import origin_of
 from cardhall_runtime.settings import NatsSettings
@@ -17,13 +17,25 @@ def _origins(text: object) -> object:
     return origins
 
 
+def _compression(text: object) -> object:
+    if isinstance(text, str) and text.strip().lower() == "json":
+        return "json"
+    try:
+        return TypeAdapter(bool).validate_python(text)
+    except ValidationError:
+        raise ValueError("must be json, true or false") from None
+
+
 class GatewaySettings(NatsSettings):
     websocket_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     """The sites whose pages may connect, besides the gateway's own."""
     websocket_address_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]{1,64}$")
     """A header that a trusted proxy ends with the client's address, such as X-Forwarded-For."""
-    websocket_compression: bool = True
-    """Whether a client that offers permessage-deflate gets it."""
+    websocket_compression: Annotated[bool | Literal["json"], BeforeValidator(_compression)] = "json"
+    """Whether a client that offers permessage-deflate gets it, or only if it speaks JSON.
+
+    Browsers always offer it, and it would take memory for every socket to shrink deltas no further.
+    """
     websocket_max_sockets: int = Field(default=20_000, ge=1)
     websocket_max_per_address: int = Field(default=100, ge=1)
     websocket_frames_per_s: float = Field(default=50, gt=0, le=1e6)

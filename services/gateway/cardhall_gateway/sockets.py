@@ -13,7 +13,7 @@ from cardhall_gateway.aiohttp_parts import Handshake
 from cardhall_gateway.batching import Inbox, WriteBatcher
 from cardhall_gateway.calls import Backends
 from cardhall_gateway.connections import Connection
-from cardhall_gateway.frames import SUBPROTOCOLS
+from cardhall_gateway.frames import JSON, SUBPROTOCOLS
 from cardhall_gateway.limits import CloseCode
 from cardhall_gateway.session import Session, Shared
 from cardhall_gateway.settings import GatewaySettings
@@ -102,7 +102,10 @@ class Sockets:
         if not is_from_allowed_site(request, self._settings.websocket_origins):
             raise web.HTTPForbidden(text="Pages of this site may not connect to this hall.\n")
         offered = request.headers.get(hdrs.SEC_WEBSOCKET_PROTOCOL, "").split(",")
-        if not any(name.strip() in SUBPROTOCOLS for name in offered):
+        chosen = next((name for name in map(str.strip, offered) if name in SUBPROTOCOLS), None)
+        if chosen is None:
             names = " or ".join(SUBPROTOCOLS)
             raise web.HTTPBadRequest(text=f"Open a WebSocket with the subprotocol {names}.\n")
-        return Handshake(protocols=SUBPROTOCOLS, compress=self._settings.websocket_compression)
+        wanted = self._settings.websocket_compression
+        compress = SUBPROTOCOLS[chosen] is JSON if wanted == "json" else wanted
+        return Handshake(protocols=[chosen], compress=compress)

@@ -105,7 +105,8 @@ def seat(number: int, seat: Seat) -> bytes:
 
 def awaited(seat: bytes, deadline: int) -> bytes:
     """A seat's part, with what it has besides while it is to act."""
-    return field(_SEATS, content_of(seat) + _to_act(deadline))
+    # In front, where the length changes too, so that a delta has one edit to make and not two.
+    return field(_SEATS, _to_act(deadline) + content_of(seat))
 
 
 @lru_cache(maxsize=64)
