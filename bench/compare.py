@@ -36,7 +36,8 @@ CASES = {
     "colyseus": Case(_COLYSEUS),
     "websocket": Case(_WEBSOCKET),
     "boardgameio": Case(("node", "run.mjs", "boardgameio")),
-    "compressed": Case((*_WEBSOCKET, "--compression")),
+    "json": Case((*_WEBSOCKET, "--json-frames", "--compression")),
+    "changes": Case((*_WEBSOCKET, "--changes")),
     "whole-views": Case((*_WEBSOCKET, "--whole-views")),
     "websocket-paced": Case(_WEBSOCKET, THINK_MS),
     "colyseus-paced": Case(_COLYSEUS, THINK_MS),
@@ -45,6 +46,7 @@ CASES = {
 _CPU = "server_cpu_us_per_action"
 _BYTES = "bytes_down_per_action"
 _TABLE, _LOG = "cpu_us_per_action.table", "cpu_us_per_action.log"
+_GATEWAY = "cpu_us_per_action.gateway"
 _SUMMARY = {
     "Tables": "tables",
     "Actions/s": "actions_per_s",
@@ -52,7 +54,7 @@ _SUMMARY = {
     "table": _TABLE,
     "log": _LOG,
     "scoring": "cpu_us_per_action.scoring",
-    "gateway": "cpu_us_per_action.gateway",
+    "gateway": _GATEWAY,
     "RSS MB": "server_rss_mb",
     "kB a table": "rss_kb_per_table",
     "Bytes an action": _BYTES,
@@ -117,8 +119,19 @@ TARGETS = (
         Figure("grpc-large-paced", "rss_kb_per_table_by_process.table"),
         15,
     ),
-    Target("Bytes down an action, binary WebSocket", Figure("websocket", _BYTES), 4_000),
-    Target("The same with compression", Figure("compressed", _BYTES), 600),
+    Target("Bytes down an action, WebSocket", Figure("websocket", _BYTES), 600),
+    Target(
+        "The gateway's µs an action, against compressed JSON changes",
+        Figure("websocket", _GATEWAY),
+        0.5,
+        Figure("json", _GATEWAY),
+    ),
+    Target(
+        "The whole hall's µs an action, WebSocket, flat out, against Colyseus (an aim)",
+        Figure("websocket", _CPU),
+        2,
+        Figure("colyseus", _CPU),
+    ),
     Target("Pace kept, %, large", Figure("grpc-large-paced", "pace_kept_pct"), 98, at_least=True),
     Target(
         "Scoring's lag at its end, s",

@@ -62,7 +62,7 @@ async def soak(options: argparse.Namespace) -> None:
     async with (
         own_hall(settings=settings) as hall,
         aclosing(Crowd(hall)) as on_links,
-        aclosing(Crowd(hall, "websocket", compression=True)) as on_sockets,
+        aclosing(Crowd(hall, "websocket")) as on_sockets,
     ):
         churns = [Churn(crowd, options.think_ms) for crowd in (on_links, on_sockets)]
         pids, until_s = hall.pids, time.monotonic() + seconds

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from cardhall_bench import links
 from cardhall_bench.accounts import Accounts, Unaccounted
 from cardhall_bench.crowd import MOVES_IN_A_ROUND, Crowd, until
+from cardhall_bench.framing import Framing
 from cardhall_bench.measuring import measure
 from cardhall_bench.probe import Scrape, own_hall, scrape
 from cardhall_bench.report import report
@@ -95,18 +96,26 @@ async def test_a_table_that_comes_during_the_window_does_not_flatter_the_pace(be
 
 
 @in_the_halls_loop
-async def test_compression_shows_in_the_bytes_and_sockets_in_the_metrics(bench_hall):
-    per_action = {}
-    for compression in (False, True):
-        async with aclosing(Crowd(bench_hall, "websocket", compression=compression)) as crowd:
+async def test_the_framing_shows_in_the_bytes_and_sockets_in_the_metrics(bench_hall):
+    per_action = []
+    for framing in (
+        Framing(),
+        Framing("watch_changes"),
+        Framing("watch"),
+        Framing("watch_changes", is_json=True),
+        Framing("watch_changes", is_json=True, compression=True),
+    ):
+        async with aclosing(Crowd(bench_hall, "websocket", framing)) as crowd:
             await crowd.seat(1)
             await until_metric(bench_hall, "gateway", "gateway_sockets", lambda n: n == 6)
             before = crowd.bytes_down()
             crowd.play(0)
             await until(lambda: crowd.pace.actions >= 30, "some moves")
-            per_action[compression] = (crowd.bytes_down() - before) / crowd.pace.actions
+            per_action.append((crowd.bytes_down() - before) / crowd.pace.actions)
             await crowd.finish()
-    assert 0 < per_action[True] < per_action[False] / 2
+    deltas, changes, whole, as_json, compressed = per_action
+    assert 0 < deltas < changes / 2 < whole / 4
+    assert changes < as_json > 2 * compressed
     await until_metric(bench_hall, "gateway", "gateway_sockets", lambda n: n == 0)
 
 
@@ -247,6 +256,7 @@ def test_the_longest_pause_is_the_highest_bucket_that_filled_in_the_window():
         ("--think-ms -1", "--think-ms"),
         ("--via pigeon", "--via"),
         ("--compression", "--via websocket"),
+        ("--via websocket --changes --whole-views", "not both"),
     ],
 )
 def test_a_load_out_of_bounds_is_refused_before_anything_starts(arguments, cause):

@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 
 from cardhall.v1.table_admin_pb2 import EndTableRequest, Entrant, OpenTableRequest
 from cardhall_bench.bots import Bot, Pace, Party
+from cardhall_bench.framing import Framing
 from cardhall_bench.links import Links
 from cardhall_bench.sockets import Sockets
 from cardhall_local.hall import LocalHall
@@ -51,9 +52,7 @@ class _Transport(Protocol):
 class Crowd:
     """Six-seat Oh Hell of eight tricks, as the rivals' harness plays it. Close it after use."""
 
-    def __init__(
-        self, hall: Hall, via: str = "grpc", *, compression: bool = False, whole_views: bool = False
-    ) -> None:
+    def __init__(self, hall: Hall, via: str = "grpc", framing: Framing | None = None) -> None:
         self.pace = Pace()
         self.parties: dict[str, Party] = {}
         self.token = hall.mint("bench", Role.OPERATOR)
@@ -64,7 +63,7 @@ class Crowd:
         self._transport: _Transport = (
             Links(hall.table, hall.authorities, _link_token(hall))
             if via == "grpc"
-            else Sockets(hall.gateway, compression=compression, whole_views=whole_views)
+            else Sockets(hall.gateway, framing or Framing())
         )
 
     def bytes_down(self) -> int | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cardhall_bench.accounts import Accounts
 from cardhall_bench.crowd import Crowd
+from cardhall_bench.framing import Framing
 from cardhall_bench.measuring import Figures, Say, measure
 from cardhall_bench.probe import usage
 from cardhall_local.hall import LocalHall
@@ -22,14 +23,13 @@ class Load(NamedTuple):
     seconds: float
     think_ms: int = 0
     via: str = "grpc"
-    compression: bool = False
+    framing: Framing = Framing()
     warm_up_s: float = WARM_UP_S
-    whole_views: bool = False
 
 
 async def run(hall: Hall, load: Load, say: Say) -> Figures:
     own = hall if isinstance(hall, LocalHall) else None
-    crowd = Crowd(hall, load.via, compression=load.compression, whole_views=load.whole_views)
+    crowd = Crowd(hall, load.via, load.framing)
     async with aclosing(crowd):
         accounts = Accounts(hall, crowd.token)
         await accounts.begin()
@@ -54,8 +54,9 @@ async def run(hall: Hall, load: Load, say: Say) -> Figures:
         return {
             "peer": "cardhall",
             "via": load.via,
-            "compression": load.compression,
-            "whole_views": load.whole_views or load.via == "grpc",
+            "frames": str(load.framing) if load.via == "websocket" else "whole views",
+            "compression": load.framing.compression,
+            "whole_views": load.framing.watch == "watch" or load.via == "grpc",
             "think_ms": load.think_ms,
             **figures,
             "actions_in_all": crowd.pace.actions,

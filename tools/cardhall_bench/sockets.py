@@ -1,24 +1,24 @@
-"""Bots' calls on one binary WebSocket each. aiohttp needs a task to read each; one task writes."""
+"""Bots' calls on one WebSocket each. aiohttp needs a task to read each; one task writes."""
 
 import asyncio
+import json
 import socket
 import struct
 import sys
 from collections import deque
 from contextlib import suppress
 from itertools import count
-from typing import Any
 
 import aiohttp
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import json_format
 
-from cardhall.v1.gateway_pb2 import ClientFrame, ServerFrame
-from cardhall.v1.view_pb2 import View
+from cardhall.v1.gateway_pb2 import ClientFrame
 from cardhall_bench.bots import Bot
+from cardhall_bench.framing import WATCH_ID, Framing, Reader
 from cardhall_rpc.tables import error_of
 
-_SUBPROTOCOL = "cardhall.v1.proto"
-_AUTHENTICATE_ID, _WATCH_ID = 1, 2
+_AUTHENTICATE_ID = WATCH_ID - 1
+_DATA = aiohttp.WSMsgType.BINARY, aiohttp.WSMsgType.TEXT
 _WINDOW_BITS = 15
 _RETRY_S = 0.5
 _MOST_FAILED_DIALS = 20
@@ -26,30 +26,11 @@ _BYTES_RECEIVED = struct.Struct("128xQ")
 """`tcpi_bytes_received`, in Linux's `struct tcp_info`."""
 
 
-def _thin_frame() -> Any:
-    """A ServerFrame that has only a view or a change, and leaves the view's two parts as bytes."""
-    kind = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="thin.proto", syntax="proto3")
-    view = file.message_type.add(name="View")
-    view.field.add(name="table", number=View.TABLE_FIELD_NUMBER, type=kind.TYPE_BYTES)
-    view.field.add(name="you", number=View.YOU_FIELD_NUMBER, type=kind.TYPE_BYTES)
-    frame = file.message_type.add(name="Frame")
-    frame.field.add(name="id", number=ServerFrame.ID_FIELD_NUMBER, type=kind.TYPE_UINT32)
-    frame.field.add(name="view", number=ServerFrame.VIEW_FIELD_NUMBER, type_name=".View")
-    frame.field.add(name="change", number=ServerFrame.CHANGE_FIELD_NUMBER, type_name=".View")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Frame"))
-
-
-_ThinFrame = _thin_frame()
-
-
 class Sockets:
-    def __init__(self, address: str, *, compression: bool, whole_views: bool) -> None:
-        self.watch = "watch" if whole_views else "watch_changes"
+    def __init__(self, address: str, framing: Framing) -> None:
+        self.framing = framing
         self._url = f"http://{address}/ws"
-        self._compress = _WINDOW_BITS if compression else 0
+        self._compress = _WINDOW_BITS if framing.offers_deflate else 0
         self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         self._outbox: deque[tuple[aiohttp.ClientWebSocketResponse, ClientFrame]] = deque()
         self._has_mail = asyncio.Event()
@@ -84,7 +65,7 @@ class Sockets:
 
     async def dial(self) -> aiohttp.ClientWebSocketResponse:
         return await self._session.ws_connect(
-            self._url, protocols=[_SUBPROTOCOL], compress=self._compress
+            self._url, protocols=[self.framing.subprotocol], compress=self._compress
         )
 
     def post(self, to: aiohttp.ClientWebSocketResponse, frame: ClientFrame) -> None:
@@ -96,7 +77,10 @@ class Sockets:
             while self._outbox:
                 to, frame = self._outbox.popleft()
                 with suppress(ConnectionError):  # The reader learns why.
-                    await to.send_bytes(frame.SerializeToString())
+                    if self.framing.is_json:
+                        await to.send_str(json.dumps(json_format.MessageToDict(frame)))
+                    else:
+                        await to.send_bytes(frame.SerializeToString())
             self._has_mail.clear()
 
 
@@ -144,22 +128,14 @@ class _Line:
         """Returns why the socket is of no more use."""
         bot, self._ids = self._bot, count(_AUTHENTICATE_ID)
         self.next_call().authenticate.token = bot.token
-        getattr(self.next_call(), self._sockets.watch).CopyFrom(bot.next_watch())
-        whole = _ThinFrame().view
-        while (message := await opened.receive()).type is aiohttp.WSMsgType.BINARY:
-            thin = _ThinFrame.FromString(message.data)
-            if thin.HasField("change"):
-                # A bot reads nothing public that a change could alter.
-                if you := thin.change.you:
-                    bot.see(you, whole)
+        framing, reader = self._sockets.framing, Reader(bot)
+        getattr(self.next_call(), framing.watch).CopyFrom(bot.next_watch())
+        read = reader.read_json if framing.is_json else reader.read_binary
+        while (message := await opened.receive()).type in _DATA:
+            if (frame := read(message.data)) is None:
                 continue
-            if thin.id == _WATCH_ID and thin.HasField("view"):
-                whole = thin.view
-                bot.see(whole.you, whole)
-                continue
-            frame = ServerFrame.FromString(message.data)
             answer = frame.WhichOneof("answer")
-            if answer == "failure" and frame.id > _WATCH_ID:
+            if answer == "failure" and frame.id > WATCH_ID:
                 bot.refused(frame.failure)
             elif answer in ("failure", "closed"):
                 error = error_of(frame.failure) if answer == "failure" else None

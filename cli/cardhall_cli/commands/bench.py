@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from cardhall_bench.crowd import SEATS
+from cardhall_bench.framing import Framing
 from cardhall_bench.measuring import Figures
 from cardhall_bench.probe import allow_sockets, own_hall
 from cardhall_bench.report import report
@@ -47,10 +48,12 @@ _say = partial(click.echo, err=True)
     "--via",
     type=click.Choice(["grpc", "websocket"], case_sensitive=False),
     default="grpc",
-    help="Links to the table service, or a binary WebSocket for each seat.",
+    help="Links to the table service, or a WebSocket for each seat with the card room's frames.",
 )
-@click.option("--compression", is_flag=True, help="Offer permessage-deflate on each WebSocket.")
-@click.option("--whole-views", is_flag=True, help="Send each WebSocket whole views, not changes.")
+@click.option("--changes", is_flag=True, help="Send each WebSocket changes, not deltas.")
+@click.option("--whole-views", is_flag=True, help="Send each WebSocket whole views, not deltas.")
+@click.option("--json-frames", is_flag=True, help="Speak JSON: changes, unless --whole-views.")
+@click.option("--compression", is_flag=True, help="Use permessage-deflate on each WebSocket.")
 @click.option(
     "--warm-up-seconds",
     type=click.IntRange(0, 60),
@@ -73,8 +76,10 @@ def bench(
     seconds: int,
     think_ms: int,
     via: str,
-    compression: bool,
+    changes: bool,
     whole_views: bool,
+    json_frames: bool,
+    compression: bool,
     warm_up_seconds: int,
     data: Path | None,
     as_json: bool,
@@ -84,19 +89,21 @@ def bench(
     It fails if the log or scoring does not account for the actions that it counted. CPU and memory
     are measured only in a hall that it starts. A hall that is kept also keeps the bots' results.
     """
-    if (compression or whole_views) and via != "websocket":
-        flag = "--compression" if compression else "--whole-views"
-        raise click.UsageError(f"{flag} is for --via websocket.")
+    if (changes or whole_views or json_frames or compression) and via != "websocket":
+        flags = "--changes, --whole-views, --json-frames and --compression"
+        raise click.UsageError(f"{flags} are for --via websocket.")
+    if changes and whole_views:
+        raise click.UsageError("Give --changes or --whole-views, not both.")
     if via == "websocket":
         allow_sockets(tables * SEATS)
-    figures = loop.run(
-        _run(Load(tables, seconds, think_ms, via, compression, warm_up_seconds, whole_views), data)
-    )
+    watch = "watch_changes" if changes or json_frames else "watch_deltas"
+    framing = Framing("watch" if whole_views else watch, json_frames, compression)
+    figures = loop.run(_run(Load(tables, seconds, think_ms, via, framing, warm_up_seconds), data))
     if as_json:
         click.echo(json.dumps(figures))
     else:
         pace = f"an action every {think_ms:,} ms" if think_ms else "flat out"
-        route = via + " with compression" * compression + ", whole views" * whole_views
+        route = f"{via} ({framing})" if via == "websocket" else via
         click.echo(f"\n{tables:,} tables by {route}, {pace}\n\n{report(figures)}")
 
 
@@ -115,5 +122,8 @@ async def _load_hall(load: Load, data: Path | None) -> Figures:
         _say(f"Loading the hall at {running.table}.")
         return await run(running, load, _say)
     _say("Starting a hall.")
-    async with own_hall(data, {"CARDHALL_MAX_TABLES": str(2 * MAX_TABLES)}) as hall:
+    settings = {"CARDHALL_MAX_TABLES": str(2 * MAX_TABLES)}
+    if load.framing.compression:
+        settings["CARDHALL_WEBSOCKET_COMPRESSION"] = "true"
+    async with own_hall(data, settings) as hall:
         return await run(hall, load, _say)
