@@ -46,7 +46,7 @@ test-node: protos examples/node/node_modules ## Play the Node example through a 
 examples/node/node_modules: examples/node/package-lock.json
 	cd examples/node && npm ci --no-audit --no-fund --ignore-scripts && touch node_modules
 
-test-install: protos ## Install a wheel and the last commit elsewhere, and run the demo from each
+test-install: protos ## Install the hall and the SDK elsewhere, as wheels and from the last commit
 	$(BIN)/pytest -n 2 tests/test_install.py $(ARGS)
 
 test-kubernetes: protos $(CLUSTER_NATS) kubernetes-tools ## Check the manifests, the alerts and the dashboard (Linux)
@@ -148,7 +148,7 @@ protos: install ## Generate the Python code for protos/
 install: ## Make or update the virtual environment
 	@$(or $(PYTHON),$(error cardhall needs Python 3.11 or later)) scripts/install.py $(VENV)
 
-tools: $(TOOLS)/buf $(TOOLS)/grpcurl $(CLUSTER_NATS) ## Fetch buf, grpcurl and the clusters' nats-server into .tools/bin
+tools: $(TOOLS)/buf $(TOOLS)/grpcurl $(TOOLS)/grpc_csharp_plugin $(CLUSTER_NATS) ## Fetch buf, grpcurl, gRPC's C# plugin and the clusters' nats-server into .tools/bin
 
 kubernetes-tools: $(addprefix $(TOOLS)/,kubectl kube-apiserver etcd promtool)
 
@@ -157,6 +157,9 @@ $(TOOLS)/buf:
 
 $(TOOLS)/grpcurl:
 	scripts/install_tool.sh grpcurl 1.9.3
+
+$(TOOLS)/grpc_csharp_plugin:
+	CONDA_PACKAGE=libgrpc scripts/install_tool.sh grpc_csharp_plugin 1.83.1
 
 $(TOOLS)/kubectl:
 	CONDA_PACKAGE=kubernetes-client scripts/install_tool.sh kubectl 1.34.3

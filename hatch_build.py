@@ -10,5 +10,5 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class GenerateProtos(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        script = Path(self.root, "scripts", "generate_protos.py")
+        script = Path(__file__).parent / "scripts" / "generate_protos.py"
         subprocess.run([sys.executable, script], check=True)

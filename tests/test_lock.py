@@ -25,3 +25,14 @@ def test_every_dependency_is_locked_at_a_version_that_it_allows():
         pins = [pin for pin in PINS if pin.name == canonicalize_name(need.name)]
         versions = [each.version for pin in pins for each in pin.specifier]
         assert versions and all(map(need.specifier.contains, versions)), f"{need}: run `make lock`"
+
+
+def test_the_sdk_asks_for_the_versions_that_the_hall_is_tested_with():
+    hall, sdk = (
+        tomllib.loads((folder / "pyproject.toml").read_text())
+        for folder in (ROOT, ROOT / "libs/client")
+    )
+
+    assert sdk["build-system"] == hall["build-system"]
+    assert sdk["project"]["requires-python"] == hall["project"]["requires-python"]
+    assert set(sdk["project"]["dependencies"]) <= set(hall["project"]["dependencies"])

@@ -10,7 +10,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "clients.md"
 
 
 def test_the_grpcurl_lines_in_the_docs_join_a_table_and_make_a_move(grpcurl, brisk_hall):
-    (script,) = re.findall(r"```sh\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    (script,) = re.findall(r"```sh\n(LOBBY=.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
     env = clean_env(
         PATH=f"{Path(grpcurl).parent}{os.pathsep}{os.environ['PATH']}",
         CARDHALL_LOBBY_ADDRESS=brisk_hall.lobby,

@@ -12,7 +12,7 @@ TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
 def require_tool(name):
     """The program's path."""
     found = shutil.which(name, path=TOOLS) or shutil.which(name)
-    return found or give_up(f"{name} is not installed; `make tools` fetches it.")
+    return found or give_up(f"{name} is not installed; `make tools` or .ci/run fetches it.")
 
 
 def give_up(what_is_missing):
