@@ -12,6 +12,7 @@ from cardhall_client import Client, receipt_from_json
 from cardhall_domain.games import installed_games
 from cardhall_local.hall import LocalHall
 from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
+from tests.support.halls import client_of, command, play_out
 
 ONE_TRICK = ("--seats", "3", "-o", "rounds=1", "-o", "tricks=1")
 
@@ -91,6 +92,42 @@ async def test_ctrl_c_among_people_keeps_the_seat_and_the_receipt_for_a_return(b
             async for turn in table.turns():
                 await turn.play(turn.suggest())
             assert "The deal of round 1 is proved." in await read_to(process, "Your receipt")
+
+
+@pytest.mark.slow
+async def test_an_invitation_costs_only_the_stake_named_and_a_rematch_can_be_seen(brisk_hall):
+    def run(*arguments):
+        return asyncio.to_thread(play, brisk_hall, *arguments, "--as", "wary", typed="auto\n" * 9)
+
+    for player in ("dear", "wary"):
+        await command(brisk_hall, "admin", "grant", player, 500)
+    async with client_of(brisk_hall) as client:
+        host = client.player(brisk_hall.token("dear"))
+        terms = {"seats": 2, "stake": 70, "options": {"rounds": 1}}
+        table = await host.create_table("crazy_eights", **terms)
+        invite = "--invite", table.invite_code
+
+        looked = (await run(*invite, "--look")).stdout
+        assert "crazy_eights: 2 seats, a stake of 70 chips, not rated." in looked
+        assert "rounds=1" in looked and "Seated: dear.\nFree seats: 1." in looked
+        assert "give --stake 70" in complaint(await run(*invite))
+        async with playing(brisk_hall, *invite, "--stake", "70", "--as", "wary") as process:
+            process.stdin.write(b"auto\n" * 500)
+            await play_out(table)
+            assert f"--rematch {table.id} --as wary" in await read_to(process, "Your receipt")
+        assert "That table has ended." in complaint(await run(*invite))
+
+        again = await host.rematch(table.id)
+        looked = (await run("--rematch", table.id, "--look")).stdout
+        assert "a stake of 70 chips" in looked and "Seated: dear." in looked
+        async with playing(brisk_hall, "--rematch", table.id, "--as", "wary") as process:
+            await read_to(process, f"at table {again.id}")
+
+
+def test_a_look_at_a_game_lists_its_pools_and_private_tables(brisk_hall):
+    assert play(brisk_hall, "oh_hell", "--look").stdout == (
+        "Pool short: 6 seats, no stake, rated.\nPrivate tables: any stake, not rated.\n"
+    )
 
 
 def test_a_replay_calls_the_bots_by_the_names_that_the_player_saw(brisk_hall):

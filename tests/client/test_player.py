@@ -57,6 +57,8 @@ async def test_friends_meet_by_invite_code_find_their_seats_and_have_a_rematch(c
     ann, bob = await client.guest("Ann"), await client.guest("Bob")
     options = {"rounds": 1, "tricks": 1}
     host = await ann.create_table("Oh Hell", seats=3, bots=1, options=options, turn_timeout_s=90)
+    invitation = await bob.invitation(host.invite_code)
+    assert (invitation.table_id, invitation.free_seats, invitation.bots) == (host.id, [1], 1)
     guest = await bob.join(invite_code=host.invite_code.lower())
 
     assert [seat.table_id for seat in await bob.seats()] == [host.id]
@@ -64,6 +66,10 @@ async def test_friends_meet_by_invite_code_find_their_seats_and_have_a_rematch(c
     ids = [seat.player_id for seat in guest.view.table.seats[:2]]
     assert [each.display_name for each in await ann.profiles(ids)] == ["Ann", "Bob"]
     await asyncio.gather(play_out(host), play_out(guest))
+    withdrawn = await ann.rematch(host.id)
+    assert (await bob.offered_rematch(host.id)).table_id == withdrawn.id
+    await withdrawn.leave(forfeit=True)
+    assert await bob.offered_rematch(host.id) is None
     again = [await ann.rematch(host.id), await bob.rematch(host.id)]
     assert again[0].id == again[1].id != host.id
 

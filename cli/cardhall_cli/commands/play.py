@@ -14,13 +14,15 @@ from typing import Any
 
 import click
 
-from cardhall.v1.lobby_pb2 import TICKET_STATE_MATCHED, Ticket
+from cardhall.v1.lobby_pb2 import TICKET_STATE_MATCHED, GameInfo, TablePreview, Ticket
 from cardhall_cli.locate import reach_hall
 from cardhall_cli.options import DEFAULT_DATA, DEFAULT_GAME, data_option
+from cardhall_cli.terminal import previews
 from cardhall_cli.terminal.console import Console
 from cardhall_cli.terminal.match import HELP, Match
 from cardhall_cli.terminal.receipt_file import ReceiptFile
 from cardhall_client import Client, HallError, Player, Table, Verdict
+from cardhall_domain.table.terms import MAX_STAKE
 from cardhall_local.hall import LocalHall
 from cardhall_tooling import loop
 from cardhall_tooling.errors import CommandError
@@ -28,6 +30,7 @@ from cardhall_tooling.hall import Hall
 
 _PATIENCE_S = 20
 _LEAVE_WAIT_S = 5
+_DETAILS_WAIT_S = 2
 _SLOW_OPENING_S = 3
 _MOST_SEATS = 64
 
@@ -39,8 +42,11 @@ class _PlayOptions:
     friends: int | None
     options: dict[str, str]
     turn_s: int | None
+    stake: int
     pool: str | None
     invite: str | None
+    rematch: str | None
+    look: bool
     resume: str | None
     name: str | None
     receipts: Path | None
@@ -75,13 +81,26 @@ def _read_options(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, st
     "--turn", "turn_s", type=click.IntRange(1, 600), metavar="SECONDS", help="The time for a turn."
 )
 @click.option(
+    "--stake",
+    type=click.IntRange(0, MAX_STAKE),
+    default=0,
+    metavar="CHIPS",
+    help="What you put up: at a new table, in a pool, or at the table that you are invited to.",
+)
+@click.option(
     "--pool",
     is_flag=False,
     flag_value="",
     metavar="[NAME]",
-    help="Wait for other players, in the pool named or the game's free one.",
+    help="Wait for other players, in the pool named or the game's first with that stake.",
 )
 @click.option("--invite", metavar="CODE", help="Sit down at a private table.")
+@click.option("--rematch", metavar="TABLE", help="Play an ended table again, for the same stake.")
+@click.option(
+    "--look",
+    is_flag=True,
+    help="Do not sit down. Describe the invitation, the rematch, or the game's pools and tables.",
+)
 @click.option("--resume", metavar="TABLE", help="Go back to a seat that you stepped away from.")
 @click.option("--as", "name", metavar="PLAYER", help="Who plays. By default, your user name.")
 @click.option(
@@ -97,10 +116,15 @@ def play(**given: Any) -> None:
     A local hall that is not running is started for the match.
     """
     wanted = _PlayOptions(**given)
-    ways = [way for way in (wanted.pool, wanted.invite, wanted.resume) if way is not None]
+    returns = [way for way in (wanted.rematch, wanted.resume) if way is not None]
+    ways = returns + [way for way in (wanted.pool, wanted.invite) if way is not None]
     terms = wanted.seats or wanted.friends or wanted.options or wanted.turn_s
     if len(ways) > 1:
-        raise click.UsageError("Choose one of --pool, --invite and --resume.")
+        raise click.UsageError("Choose one of --pool, --invite, --rematch and --resume.")
+    if returns and wanted.stake:
+        raise click.UsageError("--rematch and --resume keep the table's own stake.")
+    if wanted.look and wanted.resume is not None:
+        raise click.UsageError("--look is for a game, --invite or --rematch.")
     if ways and terms:
         raise click.UsageError("--seats, --friends, --option and --turn are for a new table.")
     # The narrator tells of each deal's check, so the SDK's log would say it twice.
@@ -130,6 +154,9 @@ async def _visit(wanted: _PlayOptions, console: Console) -> None:
             find_receipt=lambda table_id, seat: receipt_file(table_id, seat).load(),
         ) as client,
     ):
+        if wanted.look:
+            await _look(await _sign_in(client, hall, name), wanted, console)
+            return
         if isinstance(hall, LocalHall) and (wanted.friends or wanted.pool is not None):
             raise CommandError("Others can join only a running hall. Start it with `cardhall up`.")
         player = await _sign_in(client, hall, name)
@@ -164,14 +191,56 @@ async def _tell_of_seats(console: Console, player: Player, wanted: _PlayOptions)
         async with asyncio.timeout(_LEAVE_WAIT_S):
             for seat in await player.seats():
                 console.say("You have a seat at a table. To take it up:")
-                console.say(f"  {_command_to_resume(seat.table_id, wanted)}")
+                console.say(f"  {_command_for('--resume', seat.table_id, wanted)}")
+
+
+async def _look(player: Player, wanted: _PlayOptions, console: Console) -> None:
+    if wanted.invite is not None:
+        await _describe(player, await player.invitation(wanted.invite), console)
+    elif wanted.rematch is not None:
+        if offered := await player.offered_rematch(wanted.rematch):
+            await _describe(player, offered, console)
+        else:
+            console.say("Nobody is waiting for a rematch.")
+    elif game := await _find_game(player, wanted.game or DEFAULT_GAME):
+        for line in previews.offers(game):
+            console.say(line)
+    else:
+        names = ", ".join(each.name for each in await player.games())
+        raise CommandError(f"The hall has no such game. The games are: {names}.")
+
+
+async def _describe(player: Player, preview: TablePreview, console: Console) -> None:
+    names = list(preview.player_ids)
+    with suppress(HallError, TimeoutError):  # Sitting down does not depend on scoring.
+        async with asyncio.timeout(_DETAILS_WAIT_S):
+            found = await player.profiles(names) if names else []
+        names = [each.display_name or each.player_id for each in found]
+    for line in previews.table(preview, names):
+        console.say(line)
+
+
+async def _accept(player: Player, code: str, stake: int, console: Console) -> Table:
+    """A code costs no chips that the player has not named."""
+    preview = await player.invitation(code)
+    if not preview.HasField("your_seat"):
+        if preview.state != preview.STATE_OPEN:
+            raise CommandError(previews.state(preview))
+        if stake != preview.stake:
+            sentence = f"The stake at that table of {preview.game} is {preview.stake:,} chips."
+            raise CommandError(f"{sentence} To sit down, give --stake {preview.stake}.")
+    await _describe(player, preview, console)
+    return await player.join(invite_code=code, stake=stake)
 
 
 async def _sit_down(player: Player, wanted: _PlayOptions, console: Console) -> Table:
     if wanted.resume is not None:
         return await player.resume(wanted.resume)
     if wanted.invite is not None:
-        return await player.join(invite_code=wanted.invite)
+        return await _accept(player, wanted.invite, wanted.stake, console)
+    if wanted.rematch is not None:
+        with _explaining_a_wait(console):
+            return await player.rematch(wanted.rematch)
     if wanted.pool is not None:
         said = [""]
 
@@ -181,9 +250,11 @@ async def _sit_down(player: Player, wanted: _PlayOptions, console: Console) -> T
                 console.say(sentence)
 
         game = wanted.game or ("" if wanted.pool else DEFAULT_GAME)
-        return await player.join(game, pool=wanted.pool, on_wait=tell)
+        return await player.join(game, stake=wanted.stake, pool=wanted.pool, on_wait=tell)
     game, friends = wanted.game or DEFAULT_GAME, wanted.friends or 0
-    seats = wanted.seats or max(await _usual_seats(player, game), friends + 1)
+    # A game that the hall does not have is refused below, in the hall's own words.
+    usual_seats = (await _find_game(player, game) or GameInfo()).default_seats
+    seats = wanted.seats or max(usual_seats, friends + 1)
     if friends >= seats:
         raise CommandError(f"You and {friends} friends need more than {seats} seats.")
     with _explaining_a_wait(console):
@@ -193,9 +264,11 @@ async def _sit_down(player: Player, wanted: _PlayOptions, console: Console) -> T
             bots=seats - 1 - friends,
             options=wanted.options,
             turn_timeout_s=wanted.turn_s,
+            stake=wanted.stake,
         )
     if friends:
-        console.say(f"Friends join with: cardhall play --invite {table.invite_code} --as NAME")
+        way = f"--invite {table.invite_code}" + (f" --stake {wanted.stake}" if wanted.stake else "")
+        console.say(f"Friends join with: cardhall play {way} --as NAME")
     return table
 
 
@@ -218,11 +291,10 @@ def _explaining_a_wait(console: Console) -> Iterator[None]:
         timer.cancel()
 
 
-async def _usual_seats(player: Player, game: str) -> int:
-    """1 for a game that the hall does not have, which it then refuses in its own words."""
+async def _find_game(player: Player, game: str) -> GameInfo | None:
     wanted = re.sub(r"[\W_]", "", game.lower())
     found = (each for each in await player.games() if each.name.replace("_", "") == wanted)
-    return next((each.default_seats for each in found), 1)
+    return next(found, None)
 
 
 async def _play(
@@ -236,6 +308,8 @@ async def _play(
             await match.play()
         if table.view.seat is not None and not table.view.has_ended:
             await _leave(console, table, wanted, for_good=match.has_quit)
+        elif table.view.has_ended:
+            await _tell_of_rematch(console, player, table, wanted)
     finally:
         receipt.save(table.receipt)
         if receipt.problem:
@@ -244,6 +318,18 @@ async def _play(
             console.say(f"Your receipt is in {receipt.path}")
     if any(check.verdict is Verdict.MISMATCH for check in table.checks):
         raise CommandError("A deal did not match its proof. Keep the receipt.")
+
+
+async def _tell_of_rematch(
+    console: Console, player: Player, table: Table, wanted: _PlayOptions
+) -> None:
+    offered, stake = None, table.view.table.terms.stake
+    with suppress(HallError, TimeoutError):
+        async with asyncio.timeout(_DETAILS_WAIT_S):
+            offered = await player.offered_rematch(table.id)
+    news = "A rematch is waiting. To join it" if offered else "To ask for a rematch"
+    console.say(f"{news}, for {stake:,} chips:" if stake else f"{news}:")
+    console.say(f"  {_command_for('--rematch', table.id, wanted)}")
 
 
 async def _leave(console: Console, table: Table, wanted: _PlayOptions, *, for_good: bool) -> None:
@@ -260,11 +346,11 @@ async def _leave(console: Console, table: Table, wanted: _PlayOptions, *, for_go
         console.say("You have left the table.")
         return
     console.say("The server plays for you, and keeps your seat for a while. To come back:")
-    console.say(f"  {_command_to_resume(table.id, wanted)}")
+    console.say(f"  {_command_for('--resume', table.id, wanted)}")
 
 
-def _command_to_resume(table_id: str, wanted: _PlayOptions) -> str:
-    words = ["cardhall", "play", "--resume", table_id]
+def _command_for(way: str, table_id: str, wanted: _PlayOptions) -> str:
+    words = ["cardhall", "play", way, table_id]
     for flag, value in (("--as", wanted.name), ("--data", wanted.data)):
         words += [flag, str(value)] if value else []
     return shlex.join(words)

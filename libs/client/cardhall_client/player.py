@@ -90,6 +90,17 @@ class Player:
         made = await self._hall.ask(self._hall.lobby.Rematch, request, self.token)
         return await self._open(made.seat.table_id, made.invite_code)
 
+    async def invitation(self, invite_code: str) -> lobby_pb2.TablePreview:
+        """The table that a code leads to, without sitting down or paying."""
+        request = lobby_pb2.GetInviteRequest(invite_code=invite_code)
+        return (await self._hall.ask(self._hall.lobby.GetInvite, request, self.token)).table
+
+    async def offered_rematch(self, table_id: str) -> lobby_pb2.TablePreview | None:
+        """An ended table's rematch, or None while nobody sits at one. It costs nothing."""
+        request = lobby_pb2.GetRematchRequest(table_id=table_id)
+        found = await self._hall.ask(self._hall.lobby.GetRematch, request, self.token)
+        return found.table if found.HasField("table") else None
+
     async def seats(self) -> list[lobby_pb2.TableSeat]:
         """Where this player sits now, newest first."""
         request = lobby_pb2.ListSeatsRequest()
@@ -130,7 +141,7 @@ class Player:
         return found
 
     async def games(self) -> list[lobby_pb2.GameInfo]:
-        """The hall's games, with their seats, options and pools."""
+        """The hall's games, with their seats, options, pools and private tables."""
         request = lobby_pb2.ListGamesRequest()
         return list((await self._hall.ask(self._hall.lobby.ListGames, request, self.token)).games)
 

@@ -66,6 +66,7 @@ class Tables:
             options=table.options,
             stake=table.stake,
             pool=table.pool,
+            unrated=table.unrated,
             invite_digest=table.invite_digest or b"",
             entrants=[*map(_entrant, founders), *(admin.Entrant(seat=n) for n in table.bot_seats)],
         )

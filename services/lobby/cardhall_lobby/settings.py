@@ -10,7 +10,7 @@ from cardhall_runtime.settings import DatabaseSettings
 
 class LobbySettings(DatabaseSettings):
     pools_file: Path | None = None
-    """A TOML file of waiting pools. Without one, each installed game gets the usual pools."""
+    """A TOML file of waiting pools and private tables. Without one, each game gets the usual."""
     guests: bool = False
     """Whether anyone may sign in as a guest."""
     guest_chips: int = Field(default=0, ge=0, le=MAX_STAKE)

@@ -24,6 +24,7 @@ class Table(NamedTuple):
     pool: str = ""
     invite_digest: bytes | None = None
     rematch_of: str | None = None
+    """The table that it follows, until it ends and another may."""
     stage: str = Stage.OPENING
     listed_at: int | None = None
     """`created_at`, while spectators can find it."""
@@ -35,3 +36,4 @@ class Table(NamedTuple):
     version: int = 0
     checked_at: int = 0
     forget_at: int | None = None
+    unrated: bool = False

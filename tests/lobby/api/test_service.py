@@ -27,6 +27,8 @@ BAD_REQUESTS = [
     ("CreateTable", {"game": "hearts", "options": {"a": "b"}}, "INVALID_ARGUMENT", "BAD_OPTION"),
     ("CreateTable", {"game": "hearts", "turn_timeout": NO_TIME}, "INVALID_ARGUMENT", "BAD_TIMING"),
     ("Rematch", {"table_id": "\0"}, "NOT_FOUND", "UNKNOWN_TABLE"),
+    ("GetRematch", {"table_id": "\0"}, "NOT_FOUND", "UNKNOWN_TABLE"),
+    ("GetInvite", {"invite_code": "\0"}, "INVALID_ARGUMENT", "INVALID_INVITE_CODE"),
     ("ListTables", {"game": "snap"}, "NOT_FOUND", "UNKNOWN_GAME"),
     ("ListTables", {"page_token": "x"}, "INVALID_ARGUMENT", "BAD_REQUEST"),
     ("SignInAsGuest", {}, "PERMISSION_DENIED", "GUESTS_NOT_ALLOWED"),

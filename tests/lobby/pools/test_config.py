@@ -52,6 +52,13 @@ def test_a_bom_crlf_and_letter_case_read_like_clean_text(load):
         (HEARTS.replace("hearts", "holdem") + "by_level = true", "pools[0].by_level:"),
         ('[[pools]]\ngame = "hearts"', "pools[0].name:"),
         (HEARTS.replace("pools", "pool"), " pool:"),
+        (HEARTS.replace("hearts", "holdem") + "rated = true", "pools[0].rated:"),
+        ('[[private]]\ngame = "holdem"\nrated = true', "private[0].rated:"),
+        ('[[private]]\n[[private]]\ngame = "snap"', "private[1].game:"),
+        ("[[private]]\nstakes = []", "private[0].stakes:"),
+        ("[[private]]\nstakes = [-1]", "private[0].stakes:"),
+        ("[[private]]\nstake = 5", "private[0].stake:"),
+        ("", "neither pools nor private"),
         (HEARTS + "stake", "not TOML"),
         (HEARTS.encode("utf-16"), "not UTF-8"),
     ],
@@ -68,5 +75,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_the_example_in_the_manual_loads(load):
     manual = (Path(__file__).parents[3] / "docs/lobby.md").read_text()
-    example = manual.split("```toml\n")[1].split("```")[0]
-    assert len(load(example).by_queue) == example.count("[[pools]]") > 0
+    example = "".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL))
+    pools = load(example)
+    assert len(pools.by_queue) == example.count("[[pools]]") > 0
+    assert pools.private_offer(installed_games().find("hearts"), 500).rated

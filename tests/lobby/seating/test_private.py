@@ -90,14 +90,17 @@ async def test_after_wrong_codes_even_a_right_one_must_wait(harness):
     await harness.add_lobby()
     code = (await create(harness, game="hearts")).invite_code
     for _ in range(WRONG_CODES_AT_ONCE + 1):
+        await harness.call("GetInvite", "bob", invite_code=code)
         await harness.call("Join", "bob", invite_code=code)
 
-    guesses = (harness.call("Join", "eve", invite_code=new_invite_code()) for _ in range(12))
+    ways = ("Join", "GetInvite")
+    guesses = (harness.call(way, "eve", invite_code=new_invite_code()) for way in ways * 6)
     reasons = [reason for _, reason in await asyncio.gather(*map(refusal, guesses))]
 
     assert reasons.count("UNKNOWN_INVITE_CODE") == WRONG_CODES_AT_ONCE
     limited = ("RESOURCE_EXHAUSTED", "TOO_MANY_REQUESTS")
-    assert await refusal(harness.call("Join", "eve", invite_code=code)) == limited
+    for way in ways:
+        assert await refusal(harness.call(way, "eve", invite_code=code)) == limited
 
 
 async def test_only_live_seats_count_towards_a_players_limit(harness):

@@ -64,9 +64,11 @@ async def use_every_rpc(harness):
 
     old = await call("CreateTable", "ann", game="oh_hell", stake=100, request_id="private")
     await call("Join", "bob", invite_code=old.invite_code, request_id="invited")
+    await call("GetInvite", "cy", invite_code=old.invite_code)
     await call("ListSeats", "bob")
     await harness.end(old.seat)
     for player in ("ann", "bob"):
+        await call("GetRematch", player, table_id=old.seat.table_id)
         await call("Rematch", player, table_id=old.seat.table_id)
     return called
 

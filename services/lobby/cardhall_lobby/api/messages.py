@@ -3,6 +3,7 @@
 from typing import Any
 
 from cardhall.v1 import lobby_pb2 as pb
+from cardhall.v1.view_pb2 import ABSENCE_OUT, PHASE_WAITING, TableView
 from cardhall_domain.rules import AnyGame, Option
 from cardhall_lobby.pools.config import Pool, Pools
 from cardhall_lobby.tables import Table
@@ -64,6 +65,40 @@ def listed(table: Table) -> pb.ListedTable:
     return message
 
 
+def preview(table: Table, game: AnyGame, view: TableView | None, player_id: str) -> pb.TablePreview:
+    """A table that has ended has no `view`."""
+    message = pb.TablePreview(
+        table_id=table.id,
+        state=pb.TablePreview.STATE_ENDED,
+        game=table.game,
+        stake=table.stake,
+        options={option.name: option.default for option in game.options} | dict(table.options),
+        rated=_has_ratings(game, table.seats) and not (table.unrated or table.bot_seats),
+        seats=table.seats,
+        bots=len(table.bot_seats),
+    )
+    if view is None:
+        return message
+    message.turn_timeout.CopyFrom(view.terms.turn_timeout)
+    message.round = view.round
+    for number, seat in enumerate(view.seats):
+        if not seat.bot and not seat.player_id:
+            message.free_seats.append(number)
+        elif not seat.bot and seat.absence != ABSENCE_OUT:
+            message.player_ids.append(seat.player_id)
+            if seat.player_id == player_id:
+                message.your_seat = number
+    if game.cash or view.phase == PHASE_WAITING:
+        message.state = message.STATE_OPEN if message.free_seats else message.STATE_FULL
+    else:
+        message.state = message.STATE_PLAYING
+    return message
+
+
+def _has_ratings(game: AnyGame, seats: int) -> bool:
+    return seats > 1 and not game.cash
+
+
 def game_list(pools: Pools) -> pb.ListGamesResponse:
     return pb.ListGamesResponse(games=[_game(game, pools) for game in pools.games])
 
@@ -78,6 +113,12 @@ def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
         cash=game.cash,
         options=map(_option, game.options),
         pools=map(_pool, pools.of(game)),
+        private_tables=[
+            pb.PrivateOffer(
+                stakes=offer.stakes, rated=offer.rated and _has_ratings(game, game.seats[-1])
+            )
+            for offer in pools.private_offers(game)
+        ],
     )
 
 
@@ -99,6 +140,7 @@ def _pool(pool: Pool) -> pb.Pool:
         seats=pool.seats,
         options=pool.options,
         by_level=pool.level is not None,
+        rated=pool.rated and _has_ratings(pool.game, pool.seats),
     )
     if pool.turn_ms is not None:
         message.turn_timeout.FromMilliseconds(pool.turn_ms)

@@ -19,6 +19,7 @@ from cardhall_lobby.seating.private import PrivateTables, Terms, check_seat
 from cardhall_lobby.seating.workflow import SeatingWorkflow
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage.store import Store
+from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import State
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_runtime.auth.tokens import Caller, Role, Tokens
@@ -35,10 +36,12 @@ ACCESS: dict[str, Access] = {
     "SignInAsGuest": ANYONE,
     "ListGames": set(Role),
     "Join": _PLAYERS,
+    "GetInvite": _PLAYERS,
     "WatchTicket": _PLAYERS,
     "CancelTicket": _PLAYERS,
     "CreateTable": _PLAYERS,
     "Rematch": _PLAYERS,
+    "GetRematch": _PLAYERS,
     "ListSeats": _PLAYERS,
     "ListTables": set(Role),
 }
@@ -62,7 +65,7 @@ class Lobby:
         self._seating = seating
         self._pooling = pooling
         self._guests = guests
-        self._private = PrivateTables(store, settings, seating)
+        self._private = PrivateTables(store, settings, pools, seating)
         self._game_list = messages.game_list(pools).SerializeToString()
         per_s = settings.lobby_calls_per_s
         self._calls = RateLimit(per_s, max(round(per_s * _BURST_S), 1))
@@ -102,6 +105,11 @@ class Lobby:
         place = await self._pooling.join(player_id, pool, key)
         return pb.JoinResponse(**messages.seat_or_ticket(place))
 
+    async def GetInvite(self, request: pb.GetInviteRequest, caller: Caller) -> pb.GetInviteResponse:
+        player_id = self._admit(caller)
+        table = await self._private.invited_to(player_id, request.invite_code)
+        return pb.GetInviteResponse(table=await self._preview(table, player_id))
+
     async def WatchTicket(
         self, request: pb.WatchTicketRequest, caller: Caller
     ) -> AsyncIterator[pb.WatchTicketResponse]:
@@ -129,14 +137,19 @@ class Lobby:
 
     async def Rematch(self, request: pb.RematchRequest, caller: Caller) -> pb.RematchResponse:
         player_id = self._admit(caller)
-        try:
-            table_id = parse_table_id(request.table_id).text
-        except BadTableId:
-            raise unknown_table(NOT_YOUR_TABLE) from None
-        private_seat = await self._private.rematch(player_id, table_id)
+        with checking_terms():
+            private_seat = await self._private.rematch(player_id, _table_id(request.table_id))
         return pb.RematchResponse(
             seat=messages.seat(*private_seat), invite_code=private_seat.invite_code
         )
+
+    async def GetRematch(
+        self, request: pb.GetRematchRequest, caller: Caller
+    ) -> pb.GetRematchResponse:
+        player_id = self._admit(caller)
+        table = await self._private.rematch_of(player_id, _table_id(request.table_id))
+        preview = await self._preview(table, player_id) if table else None
+        return pb.GetRematchResponse(table=preview if preview and preview.player_ids else None)
 
     async def ListSeats(self, request: pb.ListSeatsRequest, caller: Caller) -> pb.ListSeatsResponse:
         response = pb.ListSeatsResponse()
@@ -173,6 +186,11 @@ class Lobby:
         self._calls.charge(caller.player_id)
         return caller.player_id
 
+    async def _preview(self, table: Table, player_id: str) -> pb.TablePreview:
+        with checking_terms():
+            game = self._pools.games.find(table.game)
+        return messages.preview(table, game, await self._seating.live_view(table), player_id)
+
     def _terms(self, request: pb.CreateTableRequest) -> Terms:
         turn_ms = None
         with checking_terms():
@@ -187,7 +205,14 @@ class Lobby:
             sentence = f"A table of {seats} has room for you and {seats - 1} bots."
             raise invalid(Reason.BAD_SEATS, sentence)
         others = [seat for seat in reversed(range(seats)) if seat != request.seat]
-        return Terms(game.name, seats, options, turn_ms, request.stake, others[: request.bots])
+        return Terms(game, seats, options, turn_ms, request.stake, others[: request.bots])
+
+
+def _table_id(text: str) -> str:
+    try:
+        return parse_table_id(text).text
+    except BadTableId:
+        raise unknown_table(NOT_YOUR_TABLE) from None
 
 
 def _request_key(

@@ -1,4 +1,4 @@
-"""The waiting pools: the operator's file, or the usual ones."""
+"""The waiting pools and private tables on offer: the operator's file, or the usual ones."""
 
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,11 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import AnyGame, Catalog
 from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game
-from cardhall_runtime.refusals import invalid, not_found
+from cardhall_runtime.refusals import invalid, not_found, not_now
 from cardhall_runtime.settings import SettingsError
 
 USUAL_STAKE = 100
 MAX_POOLS = 500
+MAX_PRIVATE_OFFERS = 500
+MAX_STAKES_OF_AN_OFFER = 100
 MAX_FILE_BYTES = 1024 * 1024
 
 
@@ -38,6 +40,7 @@ class Pool(NamedTuple):
     turn_ms: int | None = None
     level: Level | None = None
     bots_after_ms: int | None = None
+    rated: bool = True
     by_lot: bool = True
     """Only a seeded hall seats players in the order that they came."""
 
@@ -47,9 +50,22 @@ class Pool(NamedTuple):
         return f"{self.name}:{self.game.name}:{self.stake}"
 
 
+class PrivateOffer(NamedTuple):
+    """Private tables that players may open."""
+
+    game: str = ""
+    """Empty for every game."""
+    stakes: tuple[int, ...] = ()
+    """Empty for any."""
+    rated: bool = False
+
+
 class Pools:
-    def __init__(self, games: Catalog, pools: Sequence[Pool]) -> None:
+    def __init__(
+        self, games: Catalog, pools: Sequence[Pool], private: Sequence[PrivateOffer]
+    ) -> None:
         self.games = games
+        self._private = private
         self.by_queue = {pool.queue: pool for pool in pools}
         self._by_name = {pool.name: pool for pool in pools}
         self._by_game: dict[str, list[Pool]] = {}
@@ -58,6 +74,22 @@ class Pools:
 
     def of(self, game: AnyGame) -> Sequence[Pool]:
         return self._by_game.get(game.name, ())
+
+    def private_offers(self, game: AnyGame) -> list[PrivateOffer]:
+        return [offer for offer in self._private if offer.game in ("", game.name)]
+
+    def private_offer(self, game: AnyGame, stake: int) -> PrivateOffer:
+        """The first that allows such a table."""
+        offers = self.private_offers(game)
+        if not offers:
+            sentence = f"This hall has no private tables of {game.title}."
+            raise not_now("NO_PRIVATE_TABLES", sentence)
+        for offer in offers:
+            if not offer.stakes or stake in offer.stakes:
+                return offer
+        stakes = ", ".join(map(str, sorted({each for offer in offers for each in offer.stakes})))
+        sentence = f"A private table of {game.title} cannot have a stake of {stake}."
+        raise invalid(Reason.BAD_STAKE, f"{sentence} Its stakes are: {stakes}.")
 
     def choose(self, game_name: str, stake: int, name: str) -> Pool:
         """The pool with that name or, with none, the game's first with that stake."""
@@ -80,10 +112,12 @@ class Pools:
 def load_pools(games: Catalog, path: Path | None, *, by_lot: bool = True) -> Pools:
     usual = (pool for game in games for pool in _usual_pools(game))
     try:
-        pools = usual if path is None else _read_pools(games, path)
+        file = _File() if path is None else _read_file(path)
+        pools = usual if file.pools is None else _pools(games, file.pools)
+        private = [PrivateOffer()] if file.private is None else _offers(games, file.private)
     except _Mistake as mistake:
         raise SettingsError(f"CARDHALL_POOLS_FILE ({path}): {mistake}") from None
-    return Pools(games, [pool._replace(by_lot=by_lot) for pool in pools])
+    return Pools(games, [pool._replace(by_lot=by_lot) for pool in pools], private)
 
 
 def _usual_pools(game: AnyGame) -> Iterator[Pool]:
@@ -112,33 +146,65 @@ class _Entry(BaseModel):
     by_level: bool = False
     level_range: float = Field(default=2, ge=0, le=1_000)
     level_widening_per_s: float = Field(default=0.5, ge=0, le=1_000)
+    rated: bool = True
+
+
+class _PrivateEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    game: str | None = None
+    stakes: list[int] | None = Field(default=None, min_length=1, max_length=MAX_STAKES_OF_AN_OFFER)
+    rated: bool = False
 
 
 class _File(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    pools: list[_Entry] = Field(max_length=MAX_POOLS)
+    pools: list[_Entry] | None = Field(default=None, max_length=MAX_POOLS)
+    private: list[_PrivateEntry] | None = Field(default=None, max_length=MAX_PRIVATE_OFFERS)
 
 
-def _read_pools(games: Catalog, path: Path) -> list[Pool]:
+def _pools(games: Catalog, entries: Sequence[_Entry]) -> list[Pool]:
     pools: dict[str, Pool] = {}
-    for index, entry in enumerate(_read_entries(path)):
-        try:
+    for index, entry in enumerate(entries):
+        with _within(f"pools[{index}]"):
             pool = _pool(games, entry)
             if pools.setdefault(pool.name, pool) is not pool:
                 raise _Mistake("name: An earlier pool has this name.")
-        except _Mistake as mistake:
-            raise _Mistake(f"pools[{index}].{mistake}") from None
     return list(pools.values())
 
 
-def _read_entries(path: Path) -> list[_Entry]:
+def _offers(games: Catalog, entries: Sequence[_PrivateEntry]) -> list[PrivateOffer]:
+    offers = []
+    for index, entry in enumerate(entries):
+        with _within(f"private[{index}]"):
+            with _blaming("game"):
+                game = None if entry.game is None else games.find(entry.game)
+            stakes = tuple(sorted(set(entry.stakes or ())))
+            with _blaming("stakes"):
+                for stake in stakes:
+                    check_stake(stake, practice=False)
+            if game:
+                _check_rated(game, entry)
+            offers.append(PrivateOffer(game.name if game else "", stakes, entry.rated))
+    return offers
+
+
+def _check_rated(game: AnyGame, entry: _Entry | _PrivateEntry) -> None:
+    if game.cash and entry.rated and "rated" in entry.model_fields_set:
+        raise _Mistake("rated: A cash table is never rated.")
+
+
+def _read_file(path: Path) -> _File:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise _Mistake(f"it is longer than {MAX_FILE_BYTES:,} bytes.")
-        return _File.model_validate(tomllib.loads(content.decode("utf-8-sig"))).pools
+        read = _File.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+        if not read.model_fields_set:
+            raise _Mistake("it has neither pools nor private.")
+        return read
     except OSError as error:
         raise _Mistake(f"cannot read it: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -171,6 +237,7 @@ def _pool(games: Catalog, entry: _Entry) -> Pool:
         raise _Mistake("bots_after_s: A pool with a stake never fills with bots.")
     if entry.by_level and game.cash:
         raise _Mistake("by_level: A cash table takes players as they come.")
+    _check_rated(game, entry)
     for key in ("level_range", "level_widening_per_s"):
         if key in entry.model_fields_set and not entry.by_level:
             raise _Mistake(f"{key}: It needs by_level = true.")
@@ -183,11 +250,20 @@ def _pool(games: Catalog, entry: _Entry) -> Pool:
         turn_ms=turn_ms,
         level=Level(entry.level_range, entry.level_widening_per_s) if entry.by_level else None,
         bots_after_ms=bots_after_ms,
+        rated=entry.rated,
     )
 
 
 def _ms(seconds: float | None) -> int | None:
     return None if seconds is None else round(seconds * 1000)
+
+
+@contextmanager
+def _within(entry: str) -> Iterator[None]:
+    try:
+        yield
+    except _Mistake as mistake:
+        raise _Mistake(f"{entry}.{mistake}") from None
 
 
 @contextmanager

@@ -295,6 +295,7 @@ class _Batch:
             created_at=self._now,
             due_at=self._now + self._queue.settings.lobby_sweep_ms,
             pool=pool.name,
+            unrated=not pool.rated,
             fills_from=pool.queue if refills else None,
             free_seats=len(spare) if refills else 0,
             players=[ticket.player_id for ticket in group],

@@ -101,7 +101,6 @@ class TableBooking:
         for ticket in self._in(State.MATCHED):
             if ticket.queue:
                 self.tickets[ticket.id] = ticket.requeued(self.now, self.settings)
-        self.table = self.table._replace(rematch_of=None)
         self._end()
 
     def observed(self, view: TableView | None) -> None:
@@ -132,6 +131,7 @@ class TableBooking:
     def _end(self) -> None:
         for ticket in self._in(State.SEATED):
             self.tickets[ticket.id] = ticket.closed(SEAT_OVER, self.now)
+        self.table = self.table._replace(rematch_of=None)
         if self.table.stage != Stage.ENDED:
             self.table = self.table._replace(
                 stage=Stage.ENDED,

@@ -11,7 +11,9 @@ from grpc import StatusCode
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.refusal import Reason
+from cardhall_domain.rules import AnyGame
 from cardhall_lobby.errors import NOT_YOUR_TABLE, seat_pending, table_ended
+from cardhall_lobby.pools.config import Pools
 from cardhall_lobby.seating.workflow import SeatingWorkflow
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
@@ -35,7 +37,7 @@ _ticket, _table = schema.tickets.c, schema.tables.c
 
 
 class Terms(NamedTuple):
-    game: str
+    game: AnyGame
     seats: int
     options: Mapping[str, str]
     turn_ms: int | None
@@ -49,7 +51,10 @@ class PrivateSeat(NamedTuple):
 
 
 class PrivateTables:
-    def __init__(self, store: Store, settings: LobbySettings, seating: SeatingWorkflow) -> None:
+    def __init__(
+        self, store: Store, settings: LobbySettings, pools: Pools, seating: SeatingWorkflow
+    ) -> None:
+        self._pools = pools
         self._store = store
         self._settings = settings
         self._seating = seating
@@ -67,9 +72,7 @@ class PrivateTables:
             table = (await self._seating.bookings.read(ticket.table_id or "")).table
         return await self._seated(ticket, table)
 
-    async def join(
-        self, player_id: str, code: str, stake: int, seat: int | None, request_key: str | None
-    ) -> PrivateSeat:
+    async def invited_to(self, player_id: str, code: str) -> Table:
         digest = invite_digest(code)
         # Charged before the look-up, or one who is over the limit could go on guessing.
         self._guesses.charge(player_id)
@@ -77,40 +80,42 @@ class PrivateTables:
         if table is None:
             raise not_found("UNKNOWN_INVITE_CODE", "No table has that invite code.")
         self._guesses.refund(player_id)
+        return table
+
+    async def join(
+        self, player_id: str, code: str, stake: int, seat: int | None, request_key: str | None
+    ) -> PrivateSeat:
+        table = await self.invited_to(player_id, code)
         if stake not in (0, table.stake):
             raise invalid(Reason.BAD_STAKE, f"The stake at that table is {table.stake} chips.")
         check_seat(seat, table.seats)
         return await self._sit(player_id, table, seat, request_key)
 
     async def rematch(self, player_id: str, table_id: str) -> PrivateSeat:
-        past_seats = await self._store.tickets(
-            _ticket.table_id == table_id,
-            _ticket.player_id == player_id,
-            _ticket.version.is_not(None),
-        )
-        if not past_seats:
-            raise unknown_table(NOT_YOUR_TABLE)
+        seat = await self._past_seat(player_id, table_id)
         old = (await self._seating.bookings.read(table_id)).table
         if old.stage != Stage.ENDED:
             old = (await self._seating.refresh_table(table_id)).table
         if old.stage != Stage.ENDED:
             raise not_now("TABLE_NOT_ENDED", "That table is still playing.")
-        seat = max(past_seats, key=lambda ticket: ticket.created_at).seat
         for _ in range(_ATTEMPTS):
             if table := await self._store.table(_table.rematch_of == table_id):
-                try:
-                    return await self._sit(player_id, table, seat, None)
-                except HallError as error:
-                    if error.reason != Reason.SEAT_TAKEN:
-                        raise
-                    return await self._sit(player_id, table, None, None)
-            terms = Terms(old.game, old.seats, old.options, old.turn_ms, old.stake, old.bot_seats)
+                if seated := await self._sit_at_rematch(player_id, table, seat):
+                    return seated
+                continue
+            game = self._pools.games.find(old.game)
+            terms = Terms(game, old.seats, old.options, old.turn_ms, old.stake, old.bot_seats)
             table = self._plan(terms)._replace(rematch_of=table_id)
             if ticket := await self._store_table(
                 table, self._entrant(player_id, table, seat, None)
             ):
                 return await self._seated(ticket, table)
         raise seat_pending()
+
+    async def rematch_of(self, player_id: str, table_id: str) -> Table | None:
+        """It may have ended without the lobby's knowing."""
+        await self._past_seat(player_id, table_id)
+        return await self._store.table(_table.rematch_of == table_id)
 
     def code_of(self, table: Table) -> str:
         """Codes are derived, not stored. One made under a key that has been retired is lost."""
@@ -120,12 +125,48 @@ class PrivateTables:
     async def live_tickets(self, player_id: str) -> list[Ticket]:
         return await self._store.tickets(_ticket.player_id == player_id, _ticket.slot.is_not(None))
 
+    async def _past_seat(self, player_id: str, table_id: str) -> int | None:
+        past_seats = await self._store.tickets(
+            _ticket.table_id == table_id,
+            _ticket.player_id == player_id,
+            _ticket.version.is_not(None),
+        )
+        if not past_seats:
+            raise unknown_table(NOT_YOUR_TABLE)
+        return max(past_seats, key=lambda ticket: ticket.created_at).seat
+
+    async def _sit_at_rematch(
+        self, player_id: str, table: Table, seat: int | None
+    ) -> PrivateSeat | None:
+        """None if it has ended, which makes way for another."""
+        # Asked first, so that no stake is held for a table that everyone has backed out of.
+        if await self._has_ended(table):
+            return None
+        try:
+            return await self._sit(player_id, table, seat, None)
+        except HallError as error:
+            if error.reason == Reason.SEAT_TAKEN and seat is not None:
+                return await self._sit_at_rematch(player_id, table, None)
+            if error.reason == Reason.TABLE_ENDED and await self._has_ended(table):
+                return None
+            raise
+
+    async def _has_ended(self, table: Table) -> bool:
+        if table.stage == Stage.OPENING:
+            table = (await self._seating.bookings.read(table.id)).table
+        if table.stage != Stage.OPENING:  # Until then, the log's silence means nothing.
+            table = (await self._seating.refresh_table(table.id)).table
+        return table.stage == Stage.ENDED
+
     def _plan(self, terms: Terms) -> Table:
+        offer = self._pools.private_offer(terms.game, terms.stake)
         now, keys = now_ms(), self._settings.token_keys
         table_id = new_table_id(now, secrets.token_bytes(16))
         return Table(
             table_id,
-            *terms,
+            terms.game.name,
+            *terms[1:],
+            unrated=not offer.rated,
             created_at=now,
             due_at=now + self._settings.lobby_sweep_ms,
             invite_digest=invite_digest(_code(keys[keys.current_id], table_id)),

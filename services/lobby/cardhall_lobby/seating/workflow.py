@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
 
-from cardhall.v1.view_pb2 import PHASE_ENDED
+from cardhall.v1.view_pb2 import PHASE_ENDED, TableView
 from cardhall_domain.refusal import Reason
 from cardhall_lobby import metrics
 from cardhall_lobby.errors import seat_pending, table_ended, unknown_ticket
@@ -131,6 +131,11 @@ class SeatingWorkflow:
         """Ask the table service about a table that has opened, and note what it says."""
         view = await self._tables.view(table_id)
         return await self.bookings.amend(table_id, lambda booking: booking.observed(view))
+
+    async def live_view(self, table: Table) -> TableView | None:
+        """The public view, unless the table has ended or has not opened. Nothing is noted."""
+        view = None if table.stage == Stage.ENDED else await self._tables.view(table.id)
+        return view if view and view.phase != PHASE_ENDED else None
 
     async def confirmed(self, place: Place) -> Place:
         """The same ticket, which is over if its seat turns out to be."""

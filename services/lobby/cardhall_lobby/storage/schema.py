@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 from cardhall_runtime.database.statements import partial_index
@@ -96,6 +97,7 @@ tables = Table(
     Column("version", BigInteger, nullable=False),
     Column("checked_at", BigInteger, nullable=False),
     Column("forget_at", BigInteger),
+    Column("unrated", Boolean, nullable=False, server_default=false()),
     _sparse("lobby_tables_invite", "invite_digest", unique=True),
     _sparse("lobby_tables_rematch", "rematch_of", unique=True),
     _sparse("lobby_tables_listed", "listed_at", "id"),
