@@ -48,11 +48,13 @@ class Reader:
     codec = frames.BINARY
 
     def __init__(self, kind="watch_changes"):
-        self.outbox = self
+        self.outbox = self.spectators = self
         self.watch = SUBSCRIBERS[kind](self, 7, WatchRequest())
 
-    def show(self, viewer):
+    def show(self, watch):
         pass
+
+    add = show
 
     def pause(self, watch_id, frame):
         pass

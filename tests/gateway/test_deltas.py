@@ -31,12 +31,14 @@ class Client:
     codec = frames.BINARY
 
     def __init__(self):
-        self.outbox = self
+        self.outbox = self.spectators = self
         self.watch = SUBSCRIBERS["watch_deltas"](self, 7, WatchRequest())
         self.parts = DeltaReader()
 
-    def show(self, viewer):
+    def show(self, watch):
         pass
+
+    add = show
 
     def pause(self, watch_id, frame):
         pass

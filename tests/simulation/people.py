@@ -9,6 +9,7 @@ from cardhall_domain.cards import SeededRandom
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import EncodedView
 from cardhall_runtime.auth.tokens import Caller, Role
+from cardhall_runtime.subscriber import Subscriber
 from cardhall_wire.values import choice_from_proto, move_to_proto
 
 LOBBY = Caller("lobby", Role.SERVICE, 0)
@@ -135,12 +136,13 @@ class Player:
 
     def _connect(self):
         self._attempts += 1
-        self._stream = _Stream(self._world, self)
-        self._watch(self._stream, self._attempts)
+        self._stream = self._watch(self._attempts)
 
-    def _watch(self, stream, attempt):
+    def _watch(self, attempt):
         request = pb.WatchRequest(table_id=self._table_id, client_id=1, attempt=attempt)
-        stream.stop = self._router.watch(self._caller, request, stream, self._world.now_ms())
+        stream = _Stream(self._world, self, self._caller, request)
+        self._router.watch(stream)
+        return stream
 
     def _drop(self):
         stream, self._stream = self._stream, None
@@ -172,8 +174,7 @@ class Player:
                 self._connect()
                 world.later(chance.uniform(0, 2), older.stop)
             elif world.happens("player's earlier watch arrives late", 0.08):
-                late = _Stream(world, self)
-                self._watch(late, self._attempts - 1)
+                late = self._watch(self._attempts - 1)
                 world.later(chance.uniform(0, 2), late.stop)
             elif world.happens("player leaves", 0.08):
                 await self._ask(pb.LeaveRequest())
@@ -189,17 +190,20 @@ class Player:
                 await self._ask(pb.GetViewRequest())
 
 
-class _Stream:
-    def __init__(self, world, player):
-        self._world, self._player = world, player
-        self.latest = self.stop = None
+class _Stream(Subscriber):
+    caller = None
+
+    def __init__(self, world, player, caller, request):
+        super().__init__(request, world.now_ms())
+        self._world, self._player, self.caller = world, player, caller
+        self.latest = None
 
     def show(self, public, you):
-        self.latest = seen = EncodedView(public.table, you)
-        self._player.show(seen)
+        self.latest, self.is_paused = EncodedView(public.table, you), False
+        self._player.show(self.latest)
 
-    def pause(self):
+    def on_pause(self):
         self._world.counts["watcher told of a pause"] += 1
 
-    def close(self, why):
+    def on_close(self, why):
         self._player.closed(self, why)

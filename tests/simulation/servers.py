@@ -10,6 +10,7 @@ from cardhall_rpc.tables import EncodedView, error_of, failure_of, table_unavail
 from cardhall_table.context import ServerContext
 from cardhall_table.host import Host
 from cardhall_table.live import LiveTable
+from cardhall_table.watchers import TableSubscriber
 from cardhall_wire import Keyring
 from tests.simulation.store import Connection
 from tests.simulation.world import GAMES, SEAL_KEYS, SHARES
@@ -102,10 +103,10 @@ class Line:
             server.receive(world.chance.uniform(0, 3), self._serve, server, caller, request, reply)
         return reply
 
-    def watch(self, caller, request, watcher, since_ms):
-        wire = _Wire(self._world, self._referee, self._reach(), caller, request, watcher)
-        wire.open(since_ms)
-        return wire.stop
+    def watch(self, subscriber):
+        wire = _Wire(self._world, self._referee, self._reach(), subscriber)
+        wire.open()
+        subscriber.detach = wire.unwatch
 
     def _reach(self):
         if self.server is None or self.server.is_dead:
@@ -154,56 +155,53 @@ def _answer(reply, failure, seen=None):
         reply.set_result(seen)
 
 
-class _Wire:
+class _Wire(TableSubscriber):
     """One watch between a gateway and a server. It keeps its messages in order."""
 
-    def __init__(self, world, referee, server, caller, request, watcher):
-        self._world, self._referee, self._server = world, referee, server
-        self._caller, self._request, self._watcher = caller, request, watcher
+    def __init__(self, world, referee, server, watcher):
+        super().__init__(watcher.caller, watcher.request, watcher.since_ms)
+        self._world, self._referee, self._server, self._watcher = world, referee, server, watcher
         self._delay_s = world.hop_s()
-        self._stop = None
 
-    def open(self, since_ms):
+    def open(self):
         self._server.wires[self] = None
-        self._server.receive(self._delay_s, self._attach, since_ms)
+        self._server.receive(self._delay_s, self._attach)
 
-    def stop(self):
+    def unwatch(self):
         self._watcher = None
         self._server.receive(self._delay_s, self._detach)
 
     def show(self, public, you):
+        self.is_paused = False
         if not self._server.is_dead:
             seen = EncodedView(public.table, you)
-            self._referee.shown(self._server, self._request.table_id, self._caller.player_id, seen)
+            self._referee.shown(self._server, self.request.table_id, self.caller_id, seen)
             self._world.later(self._delay_s, self._deliver, "show", public, you)
 
-    def pause(self):
+    def on_pause(self):
         if not self._server.is_dead:
             self._world.later(self._delay_s, self._deliver, "pause")
 
-    def close(self, why):
+    def on_close(self, why):
         if not self._server.is_dead:
             self.hang_up(error_of(failure_of(why)) if isinstance(why, HallError) else why)
 
     def hang_up(self, why):
-        self._stop = None
+        self.detach = None
         self._server.wires.pop(self, None)
         self._world.later(self._delay_s, self._deliver, "close", why)
 
-    def _attach(self, since_ms):
+    def _attach(self):
         if self._watcher and not self._server.is_dead:
             try:
-                stop = self._server.host.watch(self._caller, self._request, self, since_ms)
+                self._server.host.watch(self)
             except HallError as error:
                 self.close(error)
-            else:
-                self._stop = stop if self in self._server.wires else None
 
     def _detach(self):
-        stop, self._stop = self._stop, None
         self._server.wires.pop(self, None)
-        if stop and not self._server.is_dead:
-            stop()
+        if not self._server.is_dead:
+            self.stop()
 
     def _deliver(self, news, *arguments):
         if watcher := self._watcher:

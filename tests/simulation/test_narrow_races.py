@@ -54,6 +54,8 @@ class Stage:
 
 
 class News:
+    caller, request, since_ms = ANN, pb.WatchRequest(table_id=TABLE_ID), 0
+
     def __init__(self):
         self.items = []
 
@@ -117,7 +119,7 @@ async def test_an_opening_acknowledged_late_does_not_put_a_table_back_to_its_sta
 async def test_a_table_found_to_have_ended_is_not_shown_by_a_server_whose_lease_has_lapsed():
     stage, news = Stage(), News()
     await stage.deal()
-    stage.line.watch(ANN, pb.WatchRequest(table_id=TABLE_ID), news, 0)
+    stage.line.watch(news)
     await asyncio.sleep(0.1)
     append, read_table = stage.log.append, stage.log.read_table
 

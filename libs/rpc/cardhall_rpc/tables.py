@@ -24,7 +24,7 @@ AdminRequest: TypeAlias = (
     | admin.EndTableRequest
 )
 Request: TypeAlias = pb.GetViewRequest | PlayerRequest | AdminRequest
-StopWatching: TypeAlias = Callable[[], None]
+StopWatching: TypeAlias = Callable[[], object]
 
 PAUSED = pb.Paused(message="Play is paused while the hall recovers. Nobody will be timed out.")
 
@@ -63,28 +63,6 @@ class Watcher(Protocol):
 
     def close(self, why: pb.Closed | HallError) -> None:
         """The last call. After a retryable error, watch again."""
-
-
-class LatestView:
-    """Holds a watch's view until its reader has room. A newer view replaces an unsent one."""
-
-    __slots__ = ("unsent",)
-
-    def __init__(self) -> None:
-        self.unsent: tuple[Public, bytes] | None = None
-
-    def show(self, public: Public, you: bytes) -> None:
-        is_first, self.unsent = self.unsent is None, (public, you)
-        self.on_view(is_first=is_first)
-
-    def take(self) -> tuple[Public, bytes]:
-        assert self.unsent is not None
-        view, self.unsent = self.unsent, None
-        return view
-
-    def on_view(self, *, is_first: bool) -> None:
-        """A view has come, which ends any pause. `is_first` if it has replaced none."""
-        raise NotImplementedError
 
 
 def table_unavailable() -> HallError:

@@ -3,42 +3,35 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import grpc
 
-from cardhall.v1.table_pb2 import Closed, WatchRequest
 from cardhall_log import PARTITIONS, BadTableId, TableId, parse_table_id, partition_of
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.link import Link
-from cardhall_rpc.tables import (
-    EncodedView,
-    Public,
-    Request,
-    StopWatching,
-    Watcher,
-    checked_size,
-    table_unavailable,
-)
+from cardhall_rpc.tables import EncodedView, Request, checked_size, table_unavailable
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import unknown_table
 from cardhall_runtime.settings import Settings
 from cardhall_runtime.stalls import StallDetector
+from cardhall_runtime.subscriber import Following, Subscriber
 
 _RETRY_S = 0.1
 _FROZEN_MS = 2_000
 
+_S_contra = TypeVar("_S_contra", bound=Subscriber, contravariant=True)
 
-class Backend(Protocol):
+
+class Backend(Protocol[_S_contra]):
     """Somewhere that tables can be called and watched. Either method may raise HallError."""
 
     def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]: ...
 
-    def watch(
-        self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
-    ) -> StopWatching: ...
+    def watch(self, subscriber: _S_contra) -> None:
+        """Feed it, and set its `detach`. If this raises, close it."""
 
 
 def table_id_of(text: str) -> TableId:
@@ -75,17 +68,16 @@ class _Remote:
     def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]:
         return self._link.call(request, caller.token)
 
-    def watch(
-        self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
-    ) -> StopWatching:
-        return self._link.watch(request, watcher, caller.token, since_ms)
+    def watch(self, subscriber: Subscriber) -> None:
+        token, since_ms = subscriber.caller.token, subscriber.since_ms
+        subscriber.detach = self._link.watch(subscriber.request, subscriber, token, since_ms)
 
     async def aclose(self) -> None:
         await self._link.aclose()
         await self._channel.close()
 
 
-class Router:
+class Router(Generic[_S_contra]):
     """A backend for every table. Its watches outlive a failover: they pause, and then go on.
 
     A table server passes itself as `local`, a backend by its address. Keep `run` running.
@@ -95,7 +87,7 @@ class Router:
         self,
         owner_address: Callable[[int], str | None],
         service_token: Callable[[], str],
-        local: dict[str, Backend] | None = None,
+        local: dict[str, Backend[_S_contra]] | None = None,
         dial: Callable[[str], grpc.aio.Channel] = open_channel,
         now: Callable[[], int] = now_ms,
     ) -> None:
@@ -113,18 +105,15 @@ class Router:
             raise table_unavailable()
         return backend.call(caller, request)
 
-    def watch(
-        self, caller: Caller, request: WatchRequest, watcher: Watcher, since_ms: int
-    ) -> StopWatching:
+    def watch(self, subscriber: _S_contra) -> None:
+        request = subscriber.request
         checked_size(request)
         partition = table_id_of(request.table_id).partition
-        routes = self._partitions[partition]
+        routes = subscriber.following = self._partitions[partition]
         routes.move_to(self._backend_of(partition))
         # While this process was frozen, the caller may have given up and watched through another.
-        since_ms = self._stalls.earliest(since_ms)
-        route = _Route(routes, caller, request, watcher, since_ms)
-        route.attach()
-        return route
+        subscriber.since_ms = self._stalls.earliest(subscriber.since_ms)
+        routes.attach(subscriber)
 
     async def run(self) -> None:
         """Keep every watch attached to its table's owner, until cancelled."""
@@ -143,13 +132,13 @@ class Router:
             for remote in self._remotes.values():
                 await remote.aclose()
 
-    def _follow(self, routes: "_Routes", backend: Backend | None) -> None:
+    def _follow(self, routes: "_Routes", backend: Backend[Any] | None) -> None:
         routes.move_to(backend)
         if routes.loose and backend and (not isinstance(backend, _Remote) or backend.is_connected):
-            for route in list(routes.loose):
-                route.attach()
+            for subscriber in list(routes.loose):
+                routes.attach(subscriber)
 
-    def _backend_of(self, partition: int) -> Backend | None:
+    def _backend_of(self, partition: int) -> Backend[_S_contra] | None:
         address = self._owner_address(partition)
         if address is None:
             return None
@@ -160,79 +149,24 @@ class Router:
         return self._remotes[address]
 
 
-class _Routes:
-    """One partition's watches."""
-
+class _Routes(Following):
     def __init__(self) -> None:
-        self.backend: Backend | None = None
-        self.attached: dict[_Route, StopWatching] = {}
-        self.loose: dict[_Route, None] = {}
+        super().__init__()
+        self._backend: Backend[Any] | None = None
 
-    def move_to(self, backend: Backend | None) -> None:
-        if backend is not self.backend:
-            self.backend = backend
-            for route, stop in list(self.attached.items()):
-                stop()
-                route.close(table_unavailable())
+    def move_to(self, backend: Backend[Any] | None) -> None:
+        if backend is not self._backend:
+            self._backend = backend
+            for subscriber in list(self.attached):
+                subscriber.stop()
+                subscriber.close(table_unavailable())
 
-
-class _Route:
-    """A watch that attaches itself again whenever its table becomes unavailable."""
-
-    __slots__ = ("_among", "_caller", "_is_paused", "_request", "_since_ms", "_watcher")
-
-    def __init__(
-        self,
-        among: _Routes,
-        caller: Caller,
-        request: WatchRequest,
-        watcher: Watcher,
-        since_ms: int,
-    ) -> None:
-        self._among = among
-        self._caller = caller
-        # Not the message, which would keep alive the whole batch that it came in.
-        self._request = request.SerializeToString()
-        self._watcher = watcher
-        self._since_ms = since_ms
-        self._is_paused = False
-
-    def attach(self) -> None:
-        among, request = self._among, WatchRequest.FromString(self._request)
-        among.loose.pop(self, None)
-        among.attached[self] = _nothing
+    def attach(self, subscriber: Subscriber) -> None:
+        self.loose.pop(subscriber, None)
+        self.attached[subscriber] = None
         try:
-            if among.backend is None:
+            if self._backend is None:
                 raise table_unavailable()
-            stop = among.backend.watch(self._caller, request, self, self._since_ms)
+            self._backend.watch(subscriber)
         except HallError as error:
-            self.close(error)
-        else:
-            if self in among.attached:  # It may have been closed at once.
-                among.attached[self] = stop
-
-    def __call__(self) -> None:
-        """Stop it."""
-        self._among.loose.pop(self, None)
-        self._among.attached.pop(self, _nothing)()
-
-    def show(self, public: Public, you: bytes) -> None:
-        self._is_paused = False
-        self._watcher.show(public, you)
-
-    def pause(self) -> None:
-        if not self._is_paused:
-            self._is_paused = True
-            self._watcher.pause()
-
-    def close(self, why: Closed | HallError) -> None:
-        self._among.attached.pop(self, None)
-        if isinstance(why, HallError) and why.code is grpc.StatusCode.UNAVAILABLE:
-            self._among.loose[self] = None
-            self.pause()
-        else:
-            self._watcher.close(why)
-
-
-def _nothing() -> None:
-    pass
+            subscriber.close(error)

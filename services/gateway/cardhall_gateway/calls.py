@@ -14,6 +14,7 @@ from cardhall_gateway.forwarding import ROUTES, Forwarder
 from cardhall_gateway.frames import Codec, timestamp
 from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_CALL_BYTES, MAX_WATCHES
 from cardhall_gateway.outbox import Outbox
+from cardhall_gateway.spectators import SpectatorQueue
 from cardhall_gateway.subscriber import SUBSCRIBERS, SocketSubscriber
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import EncodedView, failure_of
@@ -32,7 +33,8 @@ class Backends(NamedTuple):
     """What lies behind the gateway."""
 
     tokens: Tokens
-    tables: Router
+    tables: Router[SocketSubscriber]
+    spectators: SpectatorQueue
     forwarder: Forwarder
     guest_sign_ins: RateLimit
     table_calls: RateLimit
@@ -50,6 +52,10 @@ class Calls:
         self.codec = codec
         self.caller: Caller | None = None
         self.watches: dict[int, SocketSubscriber] = {}
+
+    @property
+    def spectators(self) -> SpectatorQueue:
+        return self._backends.spectators
 
     def __contains__(self, call_id: int) -> bool:
         return call_id in self._open or call_id in self.watches
@@ -79,7 +85,7 @@ class Calls:
     def _ask_table(self, call_id: int, kind: str, request: Any, caller: Caller) -> None:
         self._backends.table_calls.charge(caller.player_id)
         if kind in SUBSCRIBERS:
-            self._watch(call_id, kind, request, caller)
+            self._watch(call_id, kind, request)
         else:
             self._begin(call_id, self._backends.tables.call(caller, request), kind != "get_view")
 
@@ -124,14 +130,14 @@ class Calls:
         self.send(pb.ServerFrame(id=call_id, authenticated=named))
         if before and before.token != caller.token:
             for watch in list(self.watches.values()):
-                watch.attach(self._backends.tables, caller)
+                watch.renew(self._backends.tables)
 
-    def _watch(self, call_id: int, kind: str, request: WatchRequest, caller: Caller) -> None:
+    def _watch(self, call_id: int, kind: str, request: WatchRequest) -> None:
         if len(self.watches) >= MAX_WATCHES:
             sentence = f"A socket watches at most {MAX_WATCHES} tables. Cancel a watch first."
             raise HallError(StatusCode.RESOURCE_EXHAUSTED, "TOO_MANY_WATCHES", sentence)
         watch = SUBSCRIBERS[kind](self, call_id, request)
-        watch.attach(self._backends.tables, caller)
+        self._backends.tables.watch(watch)
         self.watches[call_id] = watch
 
     def _forward(self, call_id: int, kind: str, request: bytes, token: str) -> None:

@@ -18,6 +18,8 @@ from cardhall_gateway.limits import SEND_BUFFER_BYTES
 from cardhall_gateway.settings import GatewaySettings
 from cardhall_gateway.site import add_site
 from cardhall_gateway.sockets import Sockets
+from cardhall_gateway.spectators import SpectatorQueue
+from cardhall_gateway.subscriber import SocketSubscriber
 from cardhall_gateway.websocket import CLOSE_WAIT_S
 from cardhall_log import RosterReader
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
@@ -54,13 +56,14 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
     tokens, per_s = Tokens.of(settings), settings.websocket_guests_per_s
     async with open_log(settings) as log, aclosing(Forwarder(settings)) as forwarder:
         roster = RosterReader(log.roster("tables"))
-        router = Router(
+        router = Router[SocketSubscriber](
             roster.owner_address, ServiceToken(tokens, "gateway"), dial=table_dialer(settings)
         )
         guests = RateLimit(per_s, max(round(per_s * _GUEST_BURST_S), 1))
         calls_per_s = _SOCKETS_WORTH * settings.websocket_frames_per_s
         table_calls = RateLimit(calls_per_s, max(round(calls_per_s * _CALL_BURST_S), 1))
-        sockets = Sockets(settings, Backends(tokens, router, forwarder, guests, table_calls))
+        backends = Backends(tokens, router, SpectatorQueue(), forwarder, guests, table_calls)
+        sockets = Sockets(settings, backends)
 
         def is_ready() -> bool:
             return log.ready and tokens.is_ready

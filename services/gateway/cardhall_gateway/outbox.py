@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from itertools import count
+from typing import Protocol
 
 from aiohttp import WSCloseCode, WSMsgType
 
 from cardhall_gateway.limits import MAX_UNREAD_ANSWERS, CloseCode
 from cardhall_gateway.websocket import WebSocket
-from cardhall_rpc.tables import LatestView
 
 # Keys of held letters: a watch's id for its view, the negative for its pause, and these otherwise.
 _serials = count(2**32)
@@ -16,17 +16,14 @@ _serials = count(2**32)
 _log = logging.getLogger(__name__)
 
 
-class Viewer(LatestView):
-    __slots__ = ("id",)
-
+class _Watch(Protocol):
     id: int
 
     def next_frame(self) -> bytes:
         """Its newest view, which then counts as sent. Empty if there is nothing to tell."""
-        raise NotImplementedError
 
 
-_Letter = bytes | Viewer | asyncio.Future[None] | tuple[WSMsgType, bytes]
+_Letter = bytes | _Watch | asyncio.Future[None] | tuple[WSMsgType, bytes]
 
 
 class Outbox:
@@ -47,21 +44,21 @@ class Outbox:
         elif isinstance(letter, bytes):
             self.quiet_s = 0
             self._socket.send(self._opcode, letter)
-        elif isinstance(letter, Viewer):
-            self.show(letter)
         elif isinstance(letter, tuple):
             self._socket.send(*letter)
+        elif not isinstance(letter, asyncio.Future):
+            self.show(letter)
         elif not letter.done():
             letter.set_result(None)
 
-    def show(self, viewer: Viewer) -> None:
+    def show(self, watch: _Watch) -> None:
         socket = self._socket
         if socket.is_blocked:
-            self._held.pop(-viewer.id, None)
-            self._hold(viewer.id, viewer)
+            self._held.pop(-watch.id, None)
+            self._hold(watch.id, watch)
             return
         try:
-            if viewer.unsent and (frame := viewer.next_frame()):
+            if frame := watch.next_frame():
                 self.quiet_s = 0
                 socket.send(self._opcode, frame)
         except Exception:  # The client would be out of step from here on.

@@ -6,12 +6,14 @@ from typing import Protocol
 from cardhall.v1.gateway_pb2 import Delta, ServerFrame
 from cardhall.v1.table_pb2 import Closed, WatchRequest
 from cardhall_gateway.frames import Codec
-from cardhall_gateway.outbox import Outbox, Viewer
+from cardhall_gateway.outbox import Outbox
+from cardhall_gateway.spectators import SpectatorQueue
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PAUSED, EncodedView, Public, StopWatching
+from cardhall_rpc.tables import PAUSED, EncodedView, Public
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.routing import Router
+from cardhall_runtime.subscriber import Subscriber
 from cardhall_wire.views.deltas import diff
 from cardhall_wire.views.parts import version
 
@@ -21,76 +23,84 @@ _NOTHING_YET = Public(b"", 0)
 class Owner(Protocol):
     outbox: Outbox
     codec: Codec
+    caller: Caller | None
+
+    @property
+    def spectators(self) -> SpectatorQueue: ...
 
     def end_watch(self, watch_id: int, why: Closed | HallError) -> None: ...
 
 
-class SocketSubscriber(Viewer):
+class SocketSubscriber(Subscriber):
     """A `watch`, which is sent every view whole."""
 
-    __slots__ = (
-        "_codec",
-        "_is_paused",
-        "_next_version",
-        "_outbox",
-        "_owner",
-        "_request",
-        "_sent",
-        "_since_ms",
-        "_stop",
-    )
+    __slots__ = ("_codec", "_next_version", "_outbox", "_owner", "_sent", "_unsent", "id")
 
     def __init__(self, owner: Owner, watch_id: int, request: WatchRequest) -> None:
-        super().__init__()
+        super().__init__(request, now_ms())
         self.id = watch_id
         self._owner, self._outbox, self._codec = owner, owner.outbox, owner.codec
-        self._request = request.SerializeToString()
-        self._since_ms = now_ms()
+        self._unsent: tuple[Public, bytes] | None = None
         self._sent = _NOTHING_YET, b""
-        self._is_paused = False
-        self._stop: StopWatching | None = None
         self._next_version = 0
         """The one version that could be sent as a change, or 0 for none."""
 
-    def attach(self, tables: Router, caller: Caller) -> None:
-        request, stop_older = WatchRequest.FromString(self._request), self._stop
-        # The new one first, so that the seat is not dropped in between.
-        self._stop = tables.watch(caller, request, self, self._since_ms)
-        if stop_older:
-            stop_older()
+    @property
+    def caller(self) -> Caller:
+        assert self._owner.caller is not None
+        return self._owner.caller
+
+    def renew(self, tables: "Router[SocketSubscriber]") -> None:
+        """Watch under the caller's new token: first, so that the seat is not dropped in between."""
+        detach_older = self.detach
+        tables.watch(self)
+        if detach_older:
+            detach_older()
 
     def stop(self) -> None:
-        stop, self._stop = self._stop, None
-        if stop:
-            stop()
+        self._owner.spectators.discard(self)
+        super().stop()
 
     def has_brought(self, view: EncodedView) -> bool:
-        public, you = self.unsent or self._sent
-        return (public.table, you) == view
+        """Whether a frame that is posted now would follow this view."""
+        public, you = self._unsent or self._sent
+        is_queued = self._unsent is not None and not you
+        return (public.table, you) == view and not is_queued
+
+    def show(self, public: Public, you: bytes) -> None:
+        self._unsent = public, you
+        if self.is_paused:  # A view must end the pause, even if nothing has changed.
+            self.is_paused, self._next_version = False, 0
+        elif not you:
+            self._owner.spectators.add(self)
+            return
+        self._outbox.show(self)
+
+    def send_view(self) -> None:
+        if self._unsent and not self.is_paused:
+            self._outbox.show(self)
+
+    def on_pause(self) -> None:
+        if self._unsent:  # Or it would come after the pause, and seem to end it.
+            self._outbox.show(self)
+        self._outbox.pause(self.id, self._codec.frame(ServerFrame(id=self.id, paused=PAUSED)))
+
+    def on_close(self, why: Closed | HallError) -> None:
+        self.send_view()
+        self._owner.end_watch(self.id, why)
 
     def next_frame(self) -> bytes:
+        if self._unsent is None:
+            return b""
         _, you_before = self._sent
-        public, you = self._sent = self.take()
+        public, you = self._sent = self._unsent
         change = public.change if public.version == self._next_version else None
-        self._next_version = public.version + 1
+        self._unsent, self._next_version = None, public.version + 1
         return self._frame(public, change, you, you_before)
 
     def _frame(self, public: Public, change: bytes | None, you: bytes, you_before: bytes) -> bytes:
         """`change` is the table's, if this reader has the version before."""
         return self._codec.view(self.id, "view", public.table, you, now_ms())
-
-    def on_view(self, *, is_first: bool) -> None:
-        if self._is_paused:  # A view must end the pause, even if nothing has changed.
-            self._is_paused, self._next_version = False, 0
-        self._outbox.show(self)
-
-    def pause(self) -> None:
-        self._outbox.pause(self.id, self._codec.frame(ServerFrame(id=self.id, paused=PAUSED)))
-        self._is_paused = True
-
-    def close(self, why: Closed | HallError) -> None:
-        self._stop = None  # It refers back to this watch, and a cycle waits for the collector.
-        self._owner.end_watch(self.id, why)
 
 
 class _ChangeSubscriber(SocketSubscriber):

@@ -14,8 +14,6 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import (
     EncodedView,
     Request,
-    StopWatching,
-    Watcher,
     checked_size,
     table_unavailable,
 )
@@ -31,7 +29,7 @@ from cardhall_table.context import ServerContext
 from cardhall_table.live import LiveTable
 from cardhall_table.ownership.partition import Lessor, Partition
 from cardhall_table.ownership.sweep import Sweep
-from cardhall_table.watchers import Subscription
+from cardhall_table.watchers import TableSubscriber
 
 # Far shorter than the log keeps a table, so that a trimmed table's id can never be used again.
 TABLE_ID_LIFE_MS = 3_600_000
@@ -113,34 +111,23 @@ class Host:
             work = self._find_and_ask(partition, table_id_of(text), caller, request)
         return asyncio.create_task(work)
 
-    def watch(
-        self, caller: Caller, request: pb.WatchRequest, watcher: Watcher, since_ms: int
-    ) -> StopWatching:
+    def watch(self, subscriber: TableSubscriber) -> None:
+        caller, request = subscriber.caller, subscriber.request
         table_id = table_id_of(request.table_id)
         partition = self._partition_of(table_id.partition)
-        player = "" if request.spectate else requests.player_of(caller)
-        watch = Subscription(
-            watcher, player, since_ms, caller.player_id, request.client_id, request.attempt
-        )
+        subscriber.player = "" if request.spectate else requests.player_of(caller)
         if live := partition.tables.get(table_id.text):
-            return self._admit(live, caller, request.invite_code, watch)
-        stops: list[StopWatching] = []
+            self._admit(live, caller, request.invite_code, subscriber)
+            return
 
         async def find_and_admit() -> None:
             try:
                 live = await self._find(partition, table_id, caller)
-                stops.append(self._admit(live, caller, request.invite_code, watch))
+                self._admit(live, caller, request.invite_code, subscriber)
             except HallError as error:
-                watcher.close(error)
+                subscriber.close(error)
 
-        finding = asyncio.create_task(find_and_admit())
-
-        def stop() -> None:
-            finding.cancel()
-            for each in stops:
-                each()
-
-        return stop
+        subscriber.detach = asyncio.create_task(find_and_admit()).cancel
 
     def _tables(self) -> Iterator[LiveTable]:
         for partition in self._partitions.values():
@@ -178,8 +165,8 @@ class Host:
             raise error_for(refusal) from None
 
     def _admit(
-        self, live: LiveTable, caller: Caller, invite_code: str, watch: Subscription
-    ) -> StopWatching:
+        self, live: LiveTable, caller: Caller, invite_code: str, watch: TableSubscriber
+    ) -> None:
         # A stalled table's seats may be out of date, and its retries are free.
         live.require_serving()
         requests.check_may_look(live.table, caller, invite_code)
@@ -187,12 +174,9 @@ class Host:
             self._errands.charge((watch.player, live.table.terms.table_id))
         if requests.player_of(caller) and live.table.seat_of(watch.player) is None:
             self._looks.charge(caller.player_id)
-            watch.on_end = self._spectators.take(watch.caller)
-        try:
-            return live.watch(watch)
-        except HallError:
-            watch()
-            raise
+            watch.on_leaving = self._spectators.take(watch.caller_id)
+        watch.detach = watch.leave
+        live.watch(watch)
 
     async def _find_and_ask(
         self, partition: Partition, table_id: TableId, caller: Caller, request: Request

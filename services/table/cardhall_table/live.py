@@ -19,7 +19,7 @@ from cardhall_domain.table import Ending, Phase, Table, due_at, viewing_seat, wo
 from cardhall_domain.table import commands as c
 from cardhall_domain.table.state import Absence
 from cardhall_log import LogConflict, LogFull, LogUnavailable
-from cardhall_rpc.tables import EncodedView, Public, StopWatching, table_unavailable
+from cardhall_rpc.tables import EncodedView, Public, table_unavailable
 from cardhall_runtime.limits import too_many_requests
 from cardhall_runtime.refusals import error_for
 from cardhall_table import metrics
@@ -27,7 +27,7 @@ from cardhall_table.attendance import Attendance
 from cardhall_table.context import SLOW_MS, ServerContext
 from cardhall_table.ownership.loading import Stored, load_table
 from cardhall_table.preparing import Change, Preparation, final_views, tick_for
-from cardhall_table.watchers import Subscription, Watchers, show
+from cardhall_table.watchers import TableSubscriber, Watchers, show
 from cardhall_wire import ViewCache, Views, encode_views
 
 MAX_QUEUED_PER_CALLER = 16
@@ -152,7 +152,7 @@ class LiveTable:
         self._enqueue(_Job(command, player, answer))
         return answer
 
-    def watch(self, watch: Subscription) -> StopWatching:
+    def watch(self, watch: TableSubscriber) -> None:
         views, snapshot = self._views_last_told(), self._stored.snapshot
         if self._watchers.admit(watch, snapshot.table):
             watch.table = self
@@ -161,9 +161,8 @@ class LiveTable:
                 self._close_watches()
             else:
                 self._note_connection(c.Connect(self._context.now(), watch.player))
-        return watch
 
-    def unwatch(self, watch: Subscription) -> None:
+    def unwatch(self, watch: TableSubscriber) -> None:
         if self._watchers.dismiss(watch):
             self._note_connection(c.Disconnect(self._context.now(), watch.player))
 

@@ -27,6 +27,7 @@ from cardhall_table.ownership.fleet import Fleet
 from cardhall_table.ownership.timekeeping import Timekeeper
 from cardhall_table.service import services
 from cardhall_table.settings import TableSettings
+from cardhall_table.watchers import TableSubscriber
 from cardhall_wire import Keyring
 
 
@@ -58,7 +59,7 @@ async def table_server(
         timekeeper = Timekeeper(log)
         fleet = Fleet(settings, log, context, host, timekeeper)
         leases: Leases | None = None
-        local: dict[str, Backend] = {}
+        local: dict[str, Backend[TableSubscriber]] = {}
 
         def owner_address(partition: int) -> str | None:
             return leases.owner_address(partition) if leases else None

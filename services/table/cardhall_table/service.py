@@ -11,7 +11,6 @@ from cardhall_rpc.tables import Request
 from cardhall_runtime.auth.tokens import Caller, Role, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.mailbox import Mailbox
 from cardhall_runtime.refusals import invalid
 from cardhall_runtime.routing import Backend
 from cardhall_runtime.serving import ANYONE, Access, Service
@@ -19,12 +18,16 @@ from cardhall_table.host import Host
 from cardhall_table.link.session import LinkSession
 from cardhall_table.ownership.fleet import Fleet
 from cardhall_table.requests import ROLES
+from cardhall_table.streaming import StreamSubscriber
+from cardhall_table.watchers import TableSubscriber
 
 PLAYER_CALLS = 200, 2_000
 """A second, and in a burst. Calls that come on a link are not counted here."""
 
 
-def services(anywhere: Backend, here: Host, fleet: Fleet, tokens: Tokens) -> list[Service]:
+def services(
+    anywhere: Backend[TableSubscriber], here: Host, fleet: Fleet, tokens: Tokens
+) -> list[Service]:
     """`anywhere` reaches every table, and `here` only this server's own."""
     handlers = _Handlers(anywhere, here, fleet, tokens)
     playing = pb.DESCRIPTOR.services_by_name["TableService"]
@@ -37,7 +40,9 @@ def services(anywhere: Backend, here: Host, fleet: Fleet, tokens: Tokens) -> lis
 
 
 class _Handlers:
-    def __init__(self, anywhere: Backend, here: Host, fleet: Fleet, tokens: Tokens) -> None:
+    def __init__(
+        self, anywhere: Backend[TableSubscriber], here: Host, fleet: Fleet, tokens: Tokens
+    ) -> None:
         self._fleet = fleet
         self._anywhere = anywhere
         self._here = here
@@ -63,14 +68,14 @@ class _Handlers:
     async def Watch(
         self, request: pb.WatchRequest, caller: Caller
     ) -> AsyncIterator[pb.WatchResponse]:
-        mailbox = Mailbox()
-        stop = self._anywhere.watch(caller, request, mailbox, now_ms())
+        subscriber = StreamSubscriber(caller, request)
+        self._anywhere.watch(subscriber)
         try:
-            async for response in mailbox.responses():
+            async for response in subscriber.responses():
                 self._tokens.verify(caller.token)
                 yield response
         finally:
-            stop()
+            subscriber.stop()
 
     async def Link(
         self, batches: AsyncIterator[pb.LinkRequest], caller: Caller

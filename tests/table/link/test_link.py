@@ -13,10 +13,11 @@ from cardhall_rpc.link import Link
 from cardhall_rpc.tables import Public
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.mailbox import Mailbox
+from cardhall_table import watchers
 from cardhall_table.link import session as link_session
 from cardhall_table.link.outbox import LinkSubscriber, Outbox
 from cardhall_table.link.session import MAX_UNANSWERED_CALLS, LinkSession
+from cardhall_table.streaming import StreamSubscriber
 from cardhall_table.watchers import MAX_SPECTATORS_PER_CALLER
 from tests.support.tables import first_move
 
@@ -83,9 +84,10 @@ async def test_a_whole_match_goes_over_one_link_and_refusals_keep_their_details(
     link = Link(tables.servers[0].channel, lambda: tokens[0])
 
     async def play(token):
-        mailbox, rules = Mailbox(), []
-        link.watch(pb.WatchRequest(table_id=table), mailbox, token)
-        async for news in mailbox.responses():
+        request = pb.WatchRequest(table_id=table)
+        stream, rules = StreamSubscriber(tables.tokens.verify(token), request), []
+        link.watch(request, stream, token)
+        async for news in stream.responses():
             if turn := news.view.you.turn:
                 with pytest.raises(HallError) as caught:
                     await link.call(
@@ -204,6 +206,17 @@ async def test_one_caller_cannot_fill_a_tables_gallery(tables):
     assert (await tables.watch(table, "yan", spectate=True).read()).HasField("view")
 
 
+async def test_the_players_take_none_of_the_spectators_places(tables, monkeypatch):
+    monkeypatch.setattr(watchers, "MAX_SPECTATORS", 2)
+    table, streams = await tables.open(), []
+    for player in (*PLAYERS, "yan", "zed"):
+        streams.append(tables.watch(table, player))
+        assert (await streams[-1].read()).HasField("view")
+
+    with pytest.raises(grpc.aio.AioRpcError, match="RESOURCE_EXHAUSTED"):
+        await tables.watch(table, "xavier").read()
+
+
 async def test_entropy_that_comes_together_shares_a_record_and_each_call_has_its_own_answer(tables):
     table = await tables.open()
     _, view = await tables.on_turn(table)
@@ -254,7 +267,7 @@ async def test_a_relays_watch_keeps_no_token_and_its_calls_end_with_the_tokens_l
 def test_a_view_that_ends_a_pause_is_never_sent_before_it():
     outbox = Outbox()
     caller = Caller("ann", Role.PLAYER, expires_at_ms=0)
-    watches = [LinkSubscriber(outbox, number, caller) for number in range(1, 2_001)]
+    watches = [LinkSubscriber(outbox, pb.LinkCall(id=n), caller, 0) for n in range(1, 2_001)]
     for watch in watches:
         watch.show(Public(b"old", 1), b"")
     watches[-1].pause()

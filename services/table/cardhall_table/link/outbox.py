@@ -6,55 +6,42 @@ from collections.abc import Iterator, Sequence
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.tables import PAUSED, EncodedView, LatestView, Public, StopWatching, failure_of
+from cardhall_rpc.tables import PAUSED, EncodedView, Public, failure_of
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.telemetry.metrics import REFUSED
+from cardhall_table.watchers import TableSubscriber
 
 _ENTRIES_IN_A_RESPONSE = 1_000
 
+_View = tuple[Public, bytes]
 
-class LinkSubscriber(LatestView):
-    """It keeps its caller's fields and no `Caller`, since a server may hold a million."""
 
-    __slots__ = (
-        "_outbox",
-        "_role",
-        "_token",
-        "expires_at_ms",
-        "id",
-        "player_id",
-        "stop",
-    )
+class LinkSubscriber(TableSubscriber):
+    __slots__ = ("_outbox", "id")
 
-    def __init__(self, outbox: "Outbox", watch_id: int, caller: Caller) -> None:
-        super().__init__()
+    def __init__(self, outbox: "Outbox", call: pb.LinkCall, caller: Caller, since_ms: int) -> None:
+        super().__init__(caller, call.watch, since_ms)
         self._outbox = outbox
-        self.id = watch_id
-        self.player_id = caller.player_id
-        self._role = caller.role
-        self.expires_at_ms = caller.expires_at_ms
-        self._token = caller.token
-        self.stop: StopWatching | None = None
-
-    @property
-    def caller(self) -> Caller:
-        return Caller(self.player_id, self._role, self.expires_at_ms, self._token)
+        self.id = call.id
 
     def will_bring(self, view: EncodedView) -> bool:
-        return self.unsent is not None and (self.unsent[0].table, self.unsent[1]) == view
+        unsent = self._outbox.views.get(self)
+        return unsent is not None and (unsent[0].table, unsent[1]) == view
 
-    def on_view(self, *, is_first: bool) -> None:
-        if is_first:
-            self._outbox.showing.append(self)
-            self._outbox.has_mail.set()
-        self._outbox.notices.pop(self.id, None)  # a pause that is over before it was told
+    def show(self, public: Public, you: bytes) -> None:
+        outbox = self._outbox
+        if not outbox.views:
+            outbox.has_mail.set()
+        outbox.views[self] = public, you
+        if self.is_paused:
+            self.is_paused = False
+            outbox.notices.pop(self.id, None)  # The pause may be over before it was told.
 
-    def pause(self) -> None:
+    def on_pause(self) -> None:
         self._outbox.notify(pb.LinkNotice(watch_id=self.id, paused=PAUSED))
 
-    def close(self, why: pb.Closed | HallError) -> None:
+    def on_close(self, why: pb.Closed | HallError) -> None:
         self._outbox.watches.pop(self.id, None)
-        self.stop = None  # It refers back to this watch, and a cycle waits for the collector.
         if isinstance(why, HallError):
             self._outbox.reply(self.id, why)
         else:
@@ -65,7 +52,7 @@ class Outbox:
     def __init__(self) -> None:
         self.has_mail = asyncio.Event()
         self.watches: dict[int, LinkSubscriber] = {}
-        self.showing: list[LinkSubscriber] = []
+        self.views: dict[LinkSubscriber, _View] = {}
         self.notices: dict[int, pb.LinkNotice] = {}
         self._replies: list[tuple[int, EncodedView | HallError | None]] = []
         self._orphans = 0
@@ -75,12 +62,10 @@ class Outbox:
         return len(self._replies) + len(self.notices) + self._orphans
 
     def end_watch(self, watch_id: int) -> None:
-        watch = self.watches.pop(watch_id, None)
-        if watch and watch.stop:
+        if watch := self.watches.pop(watch_id, None):
             # Its last view must still go, since a reply may refer to it.
-            self._orphans += watch.unsent is not None
+            self._orphans += watch in self.views
             watch.stop()
-            watch.stop = None
 
     def reply(self, call_id: int, answer: EncodedView | HallError | None) -> None:
         if not self._replies:
@@ -93,8 +78,8 @@ class Outbox:
 
     def empty(self) -> Iterator[pb.LinkResponse]:
         """Take everything out, as one batch or more: all the views go before any reply."""
-        showing, replies, notices = self.showing, self._replies, self.notices
-        self.showing, self._replies, self.notices, self._orphans = [], [], {}, 0
+        showing, replies, notices = list(self.views.items()), self._replies, self.notices
+        self.views, self._replies, self.notices, self._orphans = {}, [], {}, 0
         self.has_mail.clear()
         # All at once, or a view that came meanwhile could go before the pause that it ends.
         starts = range(0, len(showing) or 1, _ENTRIES_IN_A_RESPONSE)
@@ -123,10 +108,9 @@ class Outbox:
         yield batch
 
 
-def _batch_of(watches: Sequence[LinkSubscriber]) -> pb.LinkResponse:
+def _batch_of(views: Sequence[tuple[LinkSubscriber, _View]]) -> pb.LinkResponse:
     by_table: dict[bytes, tuple[Public, list[int], list[bytes]]] = {}
-    for watch in watches:
-        public, you = watch.take()
+    for watch, (public, you) in views:
         _, watch_ids, yous = by_table.setdefault(public.table, (public, [], []))
         watch_ids.append(watch.id)
         yous.append(you)

@@ -17,7 +17,7 @@ from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, internal_error, unavailable
 from cardhall_runtime.routing import Backend
 from cardhall_table.link.outbox import LinkSubscriber, Outbox
-from cardhall_table.watchers import Subscription
+from cardhall_table.watchers import TableSubscriber
 
 MAX_CALLS_IN_A_BATCH = 1_000
 MAX_UNANSWERED_CALLS = 4_096
@@ -37,7 +37,7 @@ _player_calls = RateLimit(*PLAYER_CALLS)
 
 
 class LinkSession:
-    def __init__(self, backend: Backend, tokens: Tokens, bearer: Caller) -> None:
+    def __init__(self, backend: Backend[TableSubscriber], tokens: Tokens, bearer: Caller) -> None:
         self.outbox = Outbox()
         self.watches = self.outbox.watches
         self._backend = backend
@@ -87,7 +87,7 @@ class LinkSession:
                 except HallError as error:
                     self.outbox.reply(call.id, error)
             # Unsent views take memory. But a slow reader's moves must still be read in time.
-            if len(self.outbox.showing) > _MANY_VIEWS:
+            if len(self.outbox.views) > _MANY_VIEWS:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_CATCH_UP_S):
                         await self._let_the_writer_catch_up()
@@ -99,7 +99,7 @@ class LinkSession:
     def _payer_for(self, call: pb.LinkCall) -> str:
         """The SDK puts many players on the first one's link, and each has a limit of their own."""
         if watch := self.watches.get(call.watch_id or call.id):
-            return watch.player_id
+            return watch.caller_id
         if call.token:
             with suppress(HallError):
                 return self._tokens.verify(call.token).player_id
@@ -159,16 +159,11 @@ class LinkSession:
         if len(self.watches) >= MAX_WATCHES:
             raise bad_request(f"A link carries at most {MAX_WATCHES:,} watches.")
         since_ms = call.watching_since_ms if self._bearer.role is Role.SERVICE else 0
-        watch = self.watches[call.id] = LinkSubscriber(self.outbox, call.id, caller)
+        watch = self.watches[call.id] = LinkSubscriber(self.outbox, call, caller, since_ms or now)
         try:
-            stop = self._backend.watch(caller, call.watch, watch, since_ms or now)
+            self._backend.watch(watch)
         except HallError as error:
             watch.close(error)
-        else:
-            if call.id in self.watches:  # It may have been closed at once.
-                watch.stop = stop
-            if isinstance(stop, Subscription):
-                watch.player_id = stop.caller  # The table's own copy.
 
     def _answer(
         self, call_id: int, watch: LinkSubscriber | None, answer: asyncio.Future[EncodedView]
