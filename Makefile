@@ -14,10 +14,10 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-spectators bench-idle bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
 
 help: ## List the tasks
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 run: protos ## Start a hall on this computer (ARGS go to `cardhall up`)
 	@exec $(BIN)/cardhall up $(ARGS)
@@ -82,7 +82,7 @@ failover: protos $(CLUSTER_NATS) | $(AGED) ## Measure how long play pauses when 
 	$(BIN)/python -m tests.chaos.failover --tables $(or $(TABLES),1000) $(AGED:%=--aged %)
 
 # The rivals keep nothing, and the others measure the services. `make bench-sync` measures the disk.
-bench bench-peak bench-soak bench-overload bench-turns: export CARDHALL_LOG_SYNC ?= false
+bench bench-peak bench-soak bench-overload bench-turns bench-spectators: export CARDHALL_LOG_SYNC ?= false
 
 bench: protos bench/peers/node_modules ## Compare with Colyseus and boardgame.io (RUNS=3, SECONDS=10)
 	$(BIN)/python -m bench.compare $(RUNS:%=--runs %) $(SECONDS:%=--seconds %) $(ARGS)
@@ -104,6 +104,12 @@ bench-sync: protos $(CLUSTER_NATS) ## Measure what syncing the log costs, on one
 
 bench-turns: protos ## Compare CPU with another checkout's (OTHER=its/.venv/bin/cardhall)
 	$(BIN)/python -m bench.turns $(OTHER) $(ARGS)
+
+bench-spectators: protos ## Measure what 1,000 spectators at one table cost the others
+	$(BIN)/python -m bench.spectators $(ARGS)
+
+bench-idle: protos ## Measure the CPU of a local hall at which nobody plays
+	$(BIN)/python -m bench.idle $(ARGS)
 
 bench-lobby: protos ## Measure joins a second and the time to a seat (ARGS=--help for options)
 	$(BIN)/python -m bench.lobby $(ARGS)

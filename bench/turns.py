@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import shlex
 import shutil
 import signal
 import sys
@@ -19,6 +20,7 @@ from cardhall_tooling.errors import CommandError
 # Shorter than any pause that a hall takes for a stall of its own.
 _TURN_S = 0.5
 _CPU = "server_cpu_us_per_action"
+_SIZES = ("Bytes an action", "bytes_down_per_action"), ("kB a table", "rss_kb_per_table")
 
 
 class Bench:
@@ -71,11 +73,14 @@ async def take_turns(one: Bench, other: Bench) -> None:
             return
 
 
-async def compare(other: str, options: Sequence[str]) -> None:
-    commands = {"the other": [other], "this one": [sys.executable, "-m", "cardhall_cli"]}
+async def compare(other: str, options: Sequence[str], others_own: Sequence[str]) -> None:
+    commands = {
+        "the other": [other, "bench", *others_own],
+        "this one": [sys.executable, "-m", "cardhall_cli", "bench"],
+    }
     async with AsyncExitStack() as stack:
         benches = [
-            await stack.enter_async_context(started(name, [*command, "bench", "--json", *options]))
+            await stack.enter_async_context(started(name, [*command, "--json", *options]))
             for name, command in commands.items()
         ]
         say(f"Running both by turns of {_TURN_S} s.")
@@ -90,6 +95,8 @@ async def compare(other: str, options: Sequence[str]) -> None:
         for name, cost in ours.items()
     ]
     print(markdown(("CPU µs an action", "The other", "This one", "Ratio"), rows))
+    sizes = [(label, *(figures[name].get(key, "") for name in commands)) for label, key in _SIZES]
+    print("\n" + markdown(("Size", "The other", "This one"), sizes))
     print(json.dumps({"other": theirs, "this": ours}))
 
 
@@ -99,11 +106,14 @@ def main() -> None:
     parser.add_argument("--tables", type=between(1, 5_000), default=500)
     parser.add_argument("--seconds", type=between(2, 600), default=120)
     parser.add_argument("--via", choices=("websocket", "grpc"), default="websocket")
+    parser.add_argument(
+        "--other-options", type=shlex.split, default=[], help="as in --other-options=--changes"
+    )
     given = parser.parse_args()
     if not shutil.which(given.other):
         parser.error(f"{given.other!r} is not a program that can be run")
     options = [f"--{name}={getattr(given, name)}" for name in ("tables", "seconds", "via")]
-    run(compare(given.other, options))
+    run(compare(given.other, options, given.other_options))
 
 
 if __name__ == "__main__":

@@ -59,6 +59,8 @@ def test_a_soak_is_judged_without_its_first_third():
         ("peak --tables 20 --actions-per-s 50 --seconds 2", "after_kill"),
         ("soak --minutes 0.2 --tables 4 --think-ms 20 --trim-margin-s 1", "records_kept"),
         ("overload --capacity 20 --think-ms 200 --seconds 4", "recovery_s"),
+        ("spectators --spectators 5 --tables 2 --think-ms 50 --rounds 1 --seconds 2", "p99_ratio"),
+        ("idle --seconds 1 --settle-seconds 0", "all"),
     ],
 )
 def test_each_long_run_works_at_a_small_size(script, key):

@@ -33,7 +33,7 @@ PATIENCE_S = 120
 
 _ENDLESS_ROUNDS = 10_000
 # The longest allowed, so that the first tables do not time out while the last are being seated.
-_LONG_TURN_S = 600
+LONG_TURN_S = 600
 _AT_ONCE = 50
 # It has no factor in common with a round's moves, and takes even a few tables all over the round.
 _STRIDE = 23
@@ -73,7 +73,7 @@ class Crowd:
         self,
         *,
         rounds: int = _ENDLESS_ROUNDS,
-        turn_s: int = _LONG_TURN_S,
+        turn_s: int = LONG_TURN_S,
         insist: bool = True,
         moves: float = math.inf,
     ) -> Party:
