@@ -116,12 +116,31 @@ async def test_an_invitation_costs_only_the_stake_named_and_a_rematch_can_be_see
             await play_out(table)
             assert f"--rematch {table.id} --as wary" in await read_to(process, "Your receipt")
         assert "That table has ended." in complaint(await run(*invite))
+        await told_of(brisk_hall, host, table)
 
         again = await host.rematch(table.id)
         looked = (await run("--rematch", table.id, "--look")).stdout
         assert "a stake of 70 chips" in looked and "Seated: dear." in looked
         async with playing(brisk_hall, "--rematch", table.id, "--as", "wary") as process:
             await read_to(process, f"at table {again.id}")
+
+
+async def told_of(hall, host, table):
+    """The SDK, `history` and the statement agree on what the host's stake of 70 came to."""
+    own = next(x for x in (await host.result(table.id)).outcomes if x.player_id == "dear")
+    await (await host.create_table("memory", seats=1)).leave(forfeit=True)
+    (stay,) = await host.history(skip_solo=True)
+    assert stay.outcome == own and (await host.statement()).balance == 500 + own.chips
+
+    def printed(*words):
+        return cardhall(*words, "--data", hall.folder.path).stdout
+
+    listed = printed("history", "dear", "--skip-solo")
+    assert "memory" not in listed and "With wary." in listed
+    assert f"Place {own.place} of 2.\n  Score {own.score} in 1 round." in listed
+    fate = {70: "paid 140 for 70", 0: "returned", -70: "lost"}[own.chips]
+    line = rf"hold +-70 +{fate}: crazy_eights {table.id} \(completed\)"
+    assert re.search(line, printed("admin", "statement", "dear"))
 
 
 def test_a_look_at_a_game_lists_its_pools_and_private_tables(brisk_hall):

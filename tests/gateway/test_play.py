@@ -13,6 +13,7 @@ from cardhall.v1.view_pb2 import END_REASON_COMPLETED, PHASE_PLAYING, SeatView, 
 from cardhall_gateway.forwarding import ROUTES
 from cardhall_gateway.frames import SUBPROTOCOLS
 from cardhall_rpc.tables import EncodedView
+from tests.support.scoring import eventually
 from tests.support.sockets import BINARY, JSON, connect
 
 SHORT = {"seats": 3, "options": {"tricks": "5", "rounds": "1"}}
@@ -44,6 +45,31 @@ async def test_a_guest_plays_a_match_then_reads_its_result_and_replay(room, subp
         assert (await ann.answer(export)).HasField("export_table")
         end = await ann.answer(export, lambda frame: not frame.HasField("export_table"))
         assert end.HasField("done")
+
+
+async def test_a_friend_sees_an_invitation_their_own_outcome_and_a_waiting_rematch(room, token):
+    async with (
+        connect(room.gateway, room.token(secrets.token_hex(4)), BINARY) as ann,
+        connect(room.gateway, token, JSON) as bob,
+    ):
+        made = await ann.call(create_table={"game": "hearts"})
+        code, table = {"invite_code": made.invite_code}, {"table_id": made.seat.table_id}
+        seen = (await bob.call(get_invite=code)).table
+        assert (seen.state, seen.free_seats, seen.rated) == (seen.STATE_OPEN, [1, 2, 3], False)
+
+        await bob.call(join=code)
+        for player in (bob, ann):
+            await player.ask(leave=table | {"forfeit": True})
+        again = await ann.call(rematch=table)
+        assert (await bob.call(get_rematch=table)).table.table_id == again.seat.table_id
+
+        async def own_stay():
+            stays = (await bob.call(list_results={})).sittings
+            return stays and stays[0].HasField("left_at") and stays[0].outcome
+
+        outcome = await eventually(own_stay)
+        assert (outcome.kind, outcome.place) == (outcome.KIND_LEFT_BEFORE_PLAY, 0)
+        assert not (await bob.call(list_results={"skip_unplayed": True})).sittings
 
 
 async def test_no_frame_holds_a_card_that_a_rival_still_holds(room):

@@ -17,6 +17,7 @@ MINUTE_MS = 60_000
 SOLO_OPTIONS = {"rounds": "3"}
 
 _AT = f"{LONG_AGO} + CAST(i AS BIGINT) * {MINUTE_MS}"
+_SCORED = """'[0, 0]', '[0, 0]', '["", ""]'"""
 _TABLES = "tables (table_id, stream, archived, believed, result, worth, ended)"
 _ROUNDS = "rounds (table_id, round, void, points, chips, players, moves, started_at, ended_at)"
 _SITTINGS = (
@@ -27,11 +28,11 @@ _HOLDS = "holds (hold_id, player_id, amount, state, table_id, due_at, paid)"
 _ENTRIES = "entries (at, kind, debit, credit, amount, player_id, request_id)"
 _BESTS = "bests (player_id, game, options, demerit, moves, duration_ms, achieved_at, best)"
 _ROWS = (
-    (_TABLES, "'old' || i, 0, 1, 1, :empty, '{}', true"),
-    (_ROUNDS, f"'old' || i, 1, false, '[]', '[]', '[]', 1, {_AT}, {_AT} + 1"),
+    (_TABLES, "'old' || i, 0, 1, 1, :result, '{}', true"),
+    (_ROUNDS, f"'old' || i, 1, false, {_SCORED}, 1, {_AT}, {_AT} + 1"),
     (_SITTINGS, f"'old' || i, 0, 1, 'regular', 'old' || i, {_AT}, 1, {_AT} + 1, 1"),
     (_HOLDS, f"'old' || i, 'regular', 1, 'settled', 'old' || i, {_AT}, 1"),
-    (_ROUNDS, f":cash, i, false, '[]', '[]', '[]', 1, {_AT}, {_AT} + 1"),
+    (_ROUNDS, f":cash, i, false, {_SCORED}, 1, {_AT}, {_AT} + 1"),
     (_SITTINGS, f":cash, 1, i, 'guest' || i, 'cash' || i, {_AT}, i, {_AT} + 1, i"),
     (_HOLDS, f"'cash' || i, 'guest' || i, 1, 'settled', :cash, {_AT}, 1"),
     ("archive (table_id, sequence, round, records)", ":cash, i, i, :chunk"),
@@ -54,7 +55,9 @@ async def age(hall, count):
     cash = hall.new_table_id()
     values = {"cash": cash, "empty": b"", "chunk": pack([]), "options": options_key(SOLO_OPTIONS)}
     numbers = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
-    result = TableResult(table_id=cash, round_count=count, terms={"stake": 1, "private": True})
+    terms = {"stake": 1, "private": True}
+    result = TableResult(table_id=cash, round_count=count, terms=terms, player_ids=["grinder", ""])
+    values["result"] = TableResult(player_ids=["regular"]).SerializeToString()
     table = {"stream": 0, "archived": count, "believed": count, "worth": {}, "ended": True}
     stay = {"seat": 0, "record": 1, "player_id": "grinder", "hold_id": "", "first_round": 1}
     async with writing(hall.engine) as connection:
@@ -63,7 +66,7 @@ async def age(hall, count):
             await connection.execute(text(filling), values)
         table |= {"table_id": cash, "result": result.SerializeToString()}
         await connection.execute(schema.tables.insert(), table)
-        stay |= {"table_id": cash, "sat_at": LONG_AGO}
+        stay |= {"table_id": cash, "sat_at": LONG_AGO, "tallied_through": count - 49}
         await connection.execute(schema.sittings.insert(), stay)
         if connection.dialect.name == "postgresql":  # As autovacuum would. Nothing does in SQLite.
             await connection.execute(text("ANALYZE"))

@@ -34,6 +34,7 @@ BACKGROUND_WORK = (
     "fold.stream",
     "continuity.close_diverged_tables",
     "chips.stakes.sweep",
+    "tallies.save_tallies",
     "chips.unopened.refund_unopened",
     "chips.restored.forgotten",
     "metrics.report_frozen",
@@ -73,7 +74,9 @@ async def read_as_players(hall, long_table):
     await two_pages(hall, "GetResult", by="grinder", table_id=long_table)
     assert await hall.refusal("GetResult", by="regular", table_id=long_table) == "NOT_SEATED"
     await two_pages(hall, "ListResults", by="regular")
+    await two_pages(hall, "ListResults", by="regular", skip_solo=True, skip_unplayed=True)
     await two_pages(hall, "ListLedgerEntries", by="regular")
+    await hall.call("ListLedgerEntries", by="p0")
     oldest = page_token(STORED + 9)
     assert (await hall.call("ListLedgerEntries", by="regular", page_token=oldest)).entries
     oldest = page_token(time_of(9)["seconds"] * 1000, "", 0)
@@ -155,7 +158,10 @@ async def recover(hall):
 
 
 @pytest.mark.slow
-async def test_no_statement_scans_sorts_or_reads_much_of_an_old_database(hall, database_url):
+async def test_no_statement_scans_sorts_or_reads_much_of_an_old_database(
+    hall, database_url, monkeypatch
+):
+    monkeypatch.setattr("cardhall_scoring.tallies.SAVED_EVERY_ROUNDS", 2)
     await hall.stop()
     long_table = await age(hall, STORED)
     await hall.tamper(schema.journals.update().values(refills_due=1))

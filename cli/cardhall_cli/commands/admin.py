@@ -9,6 +9,7 @@ _MODULES = {
     "status": "admin_status",
     **dict.fromkeys(("table", "end", "remove", "drain"), "admin_tables"),
     **dict.fromkeys(("audit", "rebuild", "grant", "erase", "resolve"), "admin_scoring"),
+    "statement": "admin_statement",
     "rotate-keys": "admin_keys",
     **dict.fromkeys(("migrate", "restored"), "admin_database"),
     **dict.fromkeys(("settle-lost", "operations"), "admin_scoring"),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from cardhall.v1.scoring_pb2 import ListResultsRequest, ScoredRound, Sitting
+from cardhall.v1.scoring_pb2 import ListResultsRequest, Outcome, ScoredRound, Sitting
 from cardhall_cli.disputes.reviewer import as_dict, connect_as_reviewer
 from cardhall_cli.disputes.times import day_of, local, read_span, zone_option
 from cardhall_cli.options import data_option, json_option
@@ -16,6 +16,8 @@ from cardhall_tooling import loop
 from cardhall_tooling.errors import CommandError, printable
 
 AROUND = timedelta(hours=1)
+
+_FROZEN = "Its result is frozen for an operator."
 
 
 @click.command()
@@ -30,6 +32,8 @@ AROUND = timedelta(hours=1)
     show_default=True,
     help="The most tables to list.",
 )
+@click.option("--skip-unplayed", is_flag=True, help="Leave out tables where nothing counted.")
+@click.option("--skip-solo", is_flag=True, help="Leave out tables with nobody else but bots.")
 @zone_option
 @data_option
 @json_option
@@ -39,6 +43,8 @@ def history(
     since: str | None,
     until: str | None,
     limit: int,
+    skip_unplayed: bool,
+    skip_solo: bool,
     zone: tzinfo,
     data: Path | None,
     as_json: bool,
@@ -48,7 +54,9 @@ def history(
     if not player:
         raise CommandError("Name the player by their id.")
     start, end = _range(around, since, until, datetime.now(zone))
-    request = ListResultsRequest(player_id=player, page_size=50)
+    request = ListResultsRequest(
+        player_id=player, page_size=50, skip_unplayed=skip_unplayed, skip_solo=skip_solo
+    )
     if start:
         request.start_time.FromDatetime(start)
     if end:
@@ -110,32 +118,53 @@ def _heading(sitting: Sitting, zone: tzinfo) -> str:
 
 def _details(sitting: Sitting, zone: tzinfo) -> Iterator[str]:
     result, day = sitting.result, local(sitting.sat_at, zone).date()
+    if sitting.rivals:
+        yield f"With {', '.join(each.display_name or each.player_id for each in sitting.rivals)}."
     for each in sitting.rounds:
         start, end = local(each.started_at, zone), local(each.ended_at, zone)
         if start.date() != day:
             day = start.date()
             yield day_of(start)
-        outcome = _outcome(each, sitting.seat, is_cash=result.terms.cash)
-        yield f"round {each.round:<3} {start:%H:%M:%S} to {end:%H:%M:%S}  {outcome}"
+        change = _change(each, sitting)
+        yield f"round {each.round:<3} {start:%H:%M:%S} to {end:%H:%M:%S}  {change}"
     if sitting.more_rounds:
         yield "There are more rounds. Narrow the range to see them."
-    if result.frozen:
-        yield "Its result is frozen for an operator."
-    elif not sitting.HasField("left_at"):
-        yield "Still seated. A round is listed once it is over."
-    elif sitting.left_at != result.ended_at:
-        yield f"Left {_when(local(sitting.left_at, zone), zone)}."
-    else:
-        standings = result.ending.standings
-        places = (each.place for each in standings if each.seat == sitting.seat)
-        yield " ".join(
-            [result.ending.message, *(f"Place {n} of {len(standings)}." for n in places)]
-        )
+    outcome = sitting.outcome
+    yield _ending(sitting, zone)
+    if result.frozen and outcome.kind != Outcome.KIND_FROZEN:
+        yield _FROZEN
+    if outcome.rounds:
+        total = f"Chips {outcome.chips:+}" if result.terms.cash else f"Score {outcome.score}"
+        yield f"{total} in {outcome.rounds} round{'s' * (outcome.rounds > 1)}."
     if sitting.HasField("payout"):
         yield f"Staked {sitting.payout.stake}, and was paid {sitting.payout.paid}."
+    elif outcome.stake:
+        yield f"Staked {outcome.stake}."
 
 
-def _outcome(scored: ScoredRound, seat: int, *, is_cash: bool) -> str:
+def _ending(sitting: Sitting, zone: tzinfo) -> str:
+    outcome, ending = sitting.outcome, sitting.result.ending
+    match outcome.kind:
+        case Outcome.KIND_FROZEN:
+            return _FROZEN
+        case Outcome.KIND_SEATED:
+            return "Still seated. A round is listed once it is over."
+        case Outcome.KIND_LEFT:
+            return f"Left {_when(local(sitting.left_at, zone), zone)}."
+        case Outcome.KIND_LEFT_BEFORE_PLAY:
+            return f"Left {_when(local(sitting.left_at, zone), zone)}, before playing."
+        case Outcome.KIND_NOT_PLAYED:
+            return f"Nothing was played. {ending.message}"
+    place = f" Place {outcome.place} of {len(ending.standings)}." if outcome.place else ""
+    return ending.message + place
+
+
+def _change(scored: ScoredRound, sitting: Sitting) -> str:
+    seat = sitting.seat
     if scored.void:
         return "void"
-    return f"chips {scored.chips[seat]:+}" if is_cash else f"points {scored.points[seat]:+}"
+    if not scored.player_ids[seat]:
+        return "not dealt in"
+    if sitting.result.terms.cash:
+        return f"chips {scored.chips[seat]:+}"
+    return f"points {scored.points[seat]:+}"

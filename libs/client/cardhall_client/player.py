@@ -115,7 +115,10 @@ class Player:
         return await self._open(table_id, invite_code, spectate=True)
 
     async def result(self, table_id: str, *, final: bool = True) -> scoring_pb2.GetResultResponse:
-        """The stored result with all its rounds. Scoring lags a little, so `final` waits for it."""
+        """The stored result, with all its rounds and outcomes.
+
+        Scoring lags a little, so `final` waits for it.
+        """
         hall, request = self._hall, scoring_pb2.GetResultRequest(table_id=table_id)
         loop, waits = asyncio.get_running_loop(), delays()
         deadline = loop.time() + hall.patience_s
@@ -137,8 +140,29 @@ class Player:
             request.page_token = found.next_page_token
             page = await hall.ask(hall.scoring.GetResult, request, self.token)
             found.rounds.extend(page.rounds)
+            found.outcomes.extend(page.outcomes)
             found.next_page_token = page.next_page_token
         return found
+
+    async def history(
+        self, *, limit: int = 20, skip_unplayed: bool = False, skip_solo: bool = False
+    ) -> list[scoring_pb2.Sitting]:
+        """This player's latest tables, each with their own `outcome` and their `rivals`."""
+        request = scoring_pb2.ListResultsRequest(skip_unplayed=skip_unplayed, skip_solo=skip_solo)
+        found: list[scoring_pb2.Sitting] = []
+        while len(found) < limit:
+            request.page_size = limit - len(found)
+            page = await self._hall.ask(self._hall.scoring.ListResults, request, self.token)
+            found += page.sittings
+            if not page.next_page_token:
+                break
+            request.page_token = page.next_page_token
+        return found
+
+    async def statement(self, page_token: str = "") -> scoring_pb2.ListLedgerEntriesResponse:
+        """This player's balance, their open stakes, and a page of the changes to their balance."""
+        request = scoring_pb2.ListLedgerEntriesRequest(page_token=page_token)
+        return await self._hall.ask(self._hall.scoring.ListLedgerEntries, request, self.token)
 
     async def games(self) -> list[lobby_pb2.GameInfo]:
         """The hall's games, with their seats, options, pools and private tables."""

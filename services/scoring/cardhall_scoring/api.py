@@ -15,7 +15,7 @@ from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, error_for, unknown_table
 from cardhall_runtime.serving import Service
-from cardhall_scoring import lost, operations, players, results
+from cardhall_scoring import history, lost, operations, players, results
 from cardhall_scoring.chips import resolving, stakes, unopened
 from cardhall_scoring.chips.audit import Audit
 from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS
@@ -88,11 +88,12 @@ class _Scoring:
         self._renamings = RateLimit(*PLAYER_RENAMINGS)
 
     async def GetResult(self, request: pb.GetResultRequest, caller: Caller) -> pb.GetResultResponse:
-        page = read_page(request.page_size, request.page_token, (int,), usual=200, most=1_000)
+        page = read_page(request.page_size, request.page_token, (int,) * 3, usual=200, most=1_000)
         try:
             table_id = read_table_id(request.table_id)
         except HallError:
             raise unknown_table(NO_RESULT) from None
+        await self._copier.require_current()
         async with self._store.reading() as connection:
             return await results.result_of(connection, table_id, caller, page)
 
@@ -104,8 +105,10 @@ class _Scoring:
         start, end = _time(request, "start_time", 0), _time(request, "end_time", _END_OF_TIME_MS)
         if request.HasField("start_time") and start > end:
             raise bad_request("start_time is after end_time.")
+        wanted = history.Wanted(player_id, start, end, request.skip_unplayed, request.skip_solo)
+        await self._copier.require_current()
         async with self._store.reading() as connection:
-            return await results.results_of(connection, player_id, start, end, caller, page)
+            return await history.results_of(connection, wanted, caller, page)
 
     async def GetPlayers(
         self, request: pb.GetPlayersRequest, caller: Caller

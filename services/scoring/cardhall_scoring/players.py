@@ -23,7 +23,7 @@ async def describe(
     connection: AsyncConnection, player_ids: Sequence[str], with_balance: Collection[str]
 ) -> list[Player]:
     players = {player_id: Player(player_id=player_id) for player_id in player_ids}
-    for player_id, name in (await _names_of(connection, players)).items():
+    for player_id, name in (await names_of(connection, players)).items():
         players[player_id].display_name = name
     rated = select(ratings).where(ratings.c.player_id.in_(players)).order_by(*ratings.primary_key)
     for row in await connection.execute(rated):
@@ -39,7 +39,7 @@ async def describe(
     return [players[player_id] for player_id in player_ids]
 
 
-async def _names_of(connection: AsyncConnection, player_ids: Collection[str]) -> dict[str, str]:
+async def names_of(connection: AsyncConnection, player_ids: Collection[str]) -> dict[str, str]:
     found = await connection.execute(select(names).where(names.c.player_id.in_(player_ids)))
     return {row.player_id: row.display_name for row in found}
 
@@ -101,7 +101,7 @@ async def _leaders(
     above = min(page.after[0], LOWEST_PLACE_SHOWN) if page.after else 0
     size = min(page.size, LOWEST_PLACE_SHOWN - above)
     rows = (await connection.execute(ranked.offset(above).limit(size + 1))).all()
-    named = await _names_of(connection, [row.player_id for row in rows])
+    named = await names_of(connection, [row.player_id for row in rows])
     response = GetLeaderboardResponse()
     for place, row in enumerate(rows[:size], above + 1):
         response.leaders.add(

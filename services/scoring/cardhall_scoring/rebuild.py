@@ -24,6 +24,7 @@ from cardhall_scoring.pacing import Pacer
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import chunks, holds, rounds, sittings, tables
 from cardhall_scoring.store import Store
+from cardhall_scoring.tallies import Tally
 from cardhall_wire import BadRecord, CannotRead, Replayer
 
 _PAGE_TIME_S = 2
@@ -123,10 +124,19 @@ def _result_differences(stored: _Stored, effects: list[Effect]) -> Iterator[str]
         replayed = [row for each in effects for row in each.rounds]
         yield from _compare("Round", ("round",), stored.rounds, replayed)
         yield from _compare("The sitting", ("seat", "record"), stored.sittings, _sittings(effects))
+        yield from _tally_differences(stored)
         for column, value in result_columns(effects[-1]).items():
             read = _substance if column == "result" else lambda same: same
             if read(stored.table[column]) != read(value):
                 yield f"The table's column {column!r} is not what its archive gives."
+
+
+def _tally_differences(stored: _Stored) -> Iterator[str]:
+    """Once the rounds are known to be sound, so that they are numbered from 1 without a gap."""
+    for stay in stored.sittings:
+        played = stored.rounds[stay["first_round"] - 1 : stay["tallied_through"]]
+        if Tally.saved_in(stay) != Tally().plus(stay, played):
+            yield f"The sitting {stay['seat']}/{stay['record']} has totals that its rounds do not."
 
 
 def _substance(data: bytes) -> TableResult | None:

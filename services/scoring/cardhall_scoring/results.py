@@ -1,49 +1,64 @@
-"""Reading stored results."""
-
-from typing import Any, TypeAlias
+"""Reading a table's stored result."""
 
 import grpc
-from sqlalchemy import ColumnElement, Row, or_, select, tuple_
+from sqlalchemy import ColumnElement, exists, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from cardhall.v1.scoring_pb2 import (
-    GetResultResponse,
-    ListResultsResponse,
-    Payout,
-    ScoredRound,
-    Sitting,
-    TableResult,
-)
+from cardhall.v1.scoring_pb2 import GetResultResponse, Payout, ScoredRound, TableResult
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.refusals import unknown_table
+from cardhall_scoring.outcomes import outcome_of
+from cardhall_scoring.players import names_of
 from cardhall_scoring.requests import NO_RESULT, Page, page_token
 from cardhall_scoring.schema import holds, rounds, sittings, tables
+from cardhall_scoring.tallies import Stored, tallies_of
 
 MAX_PAYOUTS_SHOWN = 200
-MAX_ROUNDS_OF_A_SITTING = 200
+OUTCOMES_IN_A_PAGE = 40
 
-_Row: TypeAlias = Row[*tuple[Any, ...]]
+_PAST_ANY_SEAT = 2**31 - 1
 _ITS_HOLD = holds.c.hold_id == sittings.c.hold_id
+_later = sittings.alias("later")
+_HAS_SUCCESSOR = exists().where(
+    _later.c.table_id == sittings.c.table_id,
+    _later.c.seat == sittings.c.seat,
+    _later.c.record > sittings.c.record,
+)
+STAYS = select(
+    sittings, holds.c.amount, holds.c.paid, _HAS_SUCCESSOR.label("has_successor")
+).select_from(sittings.outerjoin(holds, _ITS_HOLD))
+"""With all that `outcome_of` needs."""
 
 
 async def result_of(
     connection: AsyncConnection, table_id: str, caller: Caller, page: Page
 ) -> GetResultResponse:
+    """A page's key is the last round given, then the last stay's record and seat."""
     query = select(tables.c.result, tables.c.frozen_reason).where(tables.c.table_id == table_id)
-    row = (await connection.execute(query)).first()
+    row = (await connection.execute(query)).mappings().first()
     if row is None:
         raise unknown_table(NO_RESULT)
-    result = _result(row, caller)
+    result = result_in(row, caller)
     if result.terms.private and not await _may_see(connection, result, caller):
         sentence = "That table is private, and you did not sit there."
         raise HallError(grpc.StatusCode.PERMISSION_DENIED, "NOT_SEATED", sentence)
 
-    later = rounds.c.round > (page.after[0] if page.after else 0)
-    found = await _rounds(connection, table_id, page.size + 1, later)
-    response = GetResultResponse(result=result, rounds=found[: page.size])
-    if len(found) > page.size:
-        response.next_page_token = page_token(found[page.size - 1].round)
+    round, record, seat = page.after or (0, 0, 0)
+    played = await read_rounds(connection, table_id, page.size + 1, rounds.c.round > round)
+    stays = await _stays_after(connection, table_id, record, seat)
+    has_more = len(played) > page.size or len(stays) > OUTCOMES_IN_A_PAGE
+    played, stays = played[: page.size], stays[:OUTCOMES_IN_A_PAGE]
+    response = GetResultResponse(result=result, rounds=map(round_in, played))
+    if has_more:
+        last_stay = (stays[-1]["record"], stays[-1]["seat"]) if stays else (record, seat)
+        response.next_page_token = page_token(played[-1]["round"] if played else round, *last_stay)
+
+    tallies = await tallies_of(connection, stays, result.round_count, played)
+    named = await names_of(connection, {stay["player_id"] for stay in stays})
+    for stay, tally in zip(stays, tallies, strict=True):
+        response.outcomes.append(outcome_of(stay, result, tally))
+        response.outcomes[-1].display_name = named.get(stay["player_id"], "")
     if result.terms.stake:
         settled = await connection.execute(
             select(sittings.c.player_id, sittings.c.seat, holds.c.amount, holds.c.paid)
@@ -52,50 +67,19 @@ async def result_of(
             .order_by(sittings.c.record.desc(), sittings.c.seat.desc())
             .limit(MAX_PAYOUTS_SHOWN)
         )
-        response.payouts.extend(map(_payout, reversed(settled.all())))
+        response.payouts.extend(map(payout_in, reversed(settled.mappings().all())))
     return response
 
 
-async def results_of(
-    connection: AsyncConnection, player_id: str, start: int, end: int, caller: Caller, page: Page
-) -> ListResultsResponse:
-    key = sittings.c.sat_at, sittings.c.table_id, sittings.c.record
-    theirs = (
-        select(sittings, tables.c.result, tables.c.frozen_reason, holds.c.amount, holds.c.paid)
-        .join(tables, tables.c.table_id == sittings.c.table_id)
-        .outerjoin(holds, _ITS_HOLD)
-        .where(sittings.c.player_id == player_id)
-        .order_by(*(column.desc() for column in key))
-        .limit(page.size + 1)
+async def _stays_after(
+    connection: AsyncConnection, table_id: str, record: int, seat: int
+) -> list[Stored]:
+    order = sittings.c.record, sittings.c.seat
+    query = STAYS.where(
+        sittings.c.table_id == table_id, tuple_(*order) > (record, min(seat, _PAST_ANY_SEAT))
     )
-    if page.after:
-        theirs = theirs.where(tuple_(*key) < tuple(page.after))
-        newest = min(end, page.after[0])
-    else:
-        newest = end
-    # Of the stays that began earlier than this, only one that is still open can touch the range.
-    oldest = start - await _longest_stay(connection, player_id)
-    is_open = sittings.c.left_at.is_(None)
-    recent = theirs.where(
-        sittings.c.sat_at.between(oldest, newest), or_(is_open, sittings.c.left_at >= start)
-    )
-    rows = list(await connection.execute(recent))
-    if len(rows) <= page.size:
-        earlier = sittings.c.sat_at <= min(oldest - 1, newest)
-        rows += await connection.execute(theirs.where(is_open, earlier))
-    response = ListResultsResponse()
-    for row in rows[: page.size]:
-        response.sittings.append(await _sitting(connection, row, start, end, caller))
-    if len(rows) > page.size:
-        last = rows[page.size - 1]
-        response.next_page_token = page_token(last.sat_at, last.table_id, last.record)
-    return response
-
-
-async def _longest_stay(connection: AsyncConnection, player_id: str) -> int:
-    length = sittings.c.left_at - sittings.c.sat_at
-    ended = select(length).where(sittings.c.player_id == player_id, length > 0)
-    return await connection.scalar(ended.order_by(length.desc()).limit(1)) or 0
+    found = await connection.execute(query.order_by(*order).limit(OUTCOMES_IN_A_PAGE + 1))
+    return list(found.mappings())
 
 
 async def _may_see(connection: AsyncConnection, result: TableResult, caller: Caller) -> bool:
@@ -107,68 +91,31 @@ async def _may_see(connection: AsyncConnection, result: TableResult, caller: Cal
     return await connection.scalar(first) is not None
 
 
-async def _sitting(
-    connection: AsyncConnection, row: _Row, start: int, end: int, caller: Caller
-) -> Sitting:
-    sitting = Sitting(result=_result(row, caller), seat=row.seat)
-    sitting.sat_at.FromMilliseconds(row.sat_at)
-    first, last = row.first_round, sitting.result.round_count
-    if row.left_at is not None:
-        sitting.left_at.FromMilliseconds(row.left_at)
-        last = row.last_round
-    if start > row.sat_at:
-        first = await _round_shortly_before(connection, row.table_id, start, first, last)
-    wanted = (
-        rounds.c.round.between(first, min(last, first + 2 * MAX_ROUNDS_OF_A_SITTING + 1)),
-        rounds.c.ended_at >= start,
-        rounds.c.started_at <= end,
-    )
-    found = await _rounds(connection, row.table_id, MAX_ROUNDS_OF_A_SITTING + 1, *wanted)
-    sitting.rounds.extend(found[:MAX_ROUNDS_OF_A_SITTING])
-    sitting.more_rounds = len(found) > MAX_ROUNDS_OF_A_SITTING
-    if row.paid is not None:
-        sitting.payout.CopyFrom(_payout(row))
-    return sitting
-
-
-async def _round_shortly_before(
-    connection: AsyncConnection, table_id: str, moment: int, low: int, high: int
-) -> int:
-    """At most `MAX_ROUNDS_OF_A_SITTING` before the first round that had not ended by then."""
-    ended_at = select(rounds.c.ended_at).where(rounds.c.table_id == table_id)
-    while high - low > MAX_ROUNDS_OF_A_SITTING:
-        middle = (low + high) // 2
-        if (await connection.scalar(ended_at.where(rounds.c.round == middle)) or moment) < moment:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-async def _rounds(
+async def read_rounds(
     connection: AsyncConnection, table_id: str, limit: int, *conditions: ColumnElement[bool]
-) -> list[ScoredRound]:
+) -> list[Stored]:
     query = select(rounds).where(rounds.c.table_id == table_id, *conditions)
-    return list(map(_round, await connection.execute(query.order_by(rounds.c.round).limit(limit))))
+    return list((await connection.execute(query.order_by(rounds.c.round).limit(limit))).mappings())
 
 
-def _round(row: _Row) -> ScoredRound:
-    scored = ScoredRound(
-        round=row.round, void=row.void, points=row.points, chips=row.chips, player_ids=row.players
-    )
-    scored.started_at.FromMilliseconds(row.started_at)
-    scored.ended_at.FromMilliseconds(row.ended_at)
+def round_in(row: Stored) -> ScoredRound:
+    same = {name: row[name] for name in ("round", "void", "points", "chips")}
+    scored = ScoredRound(**same, player_ids=row["players"])
+    scored.started_at.FromMilliseconds(row["started_at"])
+    scored.ended_at.FromMilliseconds(row["ended_at"])
     return scored
 
 
-def _result(row: _Row, caller: Caller) -> TableResult:
-    result = TableResult.FromString(row.result)
-    if row.frozen_reason is not None:
+def result_in(row: Stored, caller: Caller) -> TableResult:
+    result = TableResult.FromString(row["result"])
+    if row["frozen_reason"] is not None:
         result.frozen = True
         if caller.role is Role.REVIEWER:  # It may quote cards that stay private.
-            result.frozen_reason = row.frozen_reason
+            result.frozen_reason = row["frozen_reason"]
     return result
 
 
-def _payout(row: _Row) -> Payout:
-    return Payout(player_id=row.player_id, seat=row.seat, stake=row.amount, paid=row.paid)
+def payout_in(row: Stored) -> Payout:
+    return Payout(
+        player_id=row["player_id"], seat=row["seat"], stake=row["amount"], paid=row["paid"]
+    )

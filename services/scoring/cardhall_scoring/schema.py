@@ -32,6 +32,8 @@ _ANCHORED = "anchor IS NOT NULL"
 _FROZEN = "frozen_reason IS NOT NULL"
 _OPEN = "left_at IS NULL"
 _GRANTED = "request_id IS NOT NULL"
+# SQLite uses a partial index only for a query that repeats its condition word for word.
+HOLD_IS_OPEN = "state NOT IN ('settled', 'released')"
 
 cursors = Table(
     "scoring_cursors",
@@ -110,6 +112,11 @@ sittings = Table(
     Column("first_round", BigInteger, nullable=False),
     Column("left_at", BigInteger),
     Column("last_round", BigInteger),
+    # A `Tally` of the stay's rounds up to this one. Readers add the later ones.
+    Column("tallied_through", BigInteger, nullable=False, server_default="0"),
+    Column("rounds", BigInteger, nullable=False, server_default="0"),
+    Column("score", BigInteger, nullable=False, server_default="0"),
+    Column("chips", BigInteger, nullable=False, server_default="0"),
     Index("scoring_sittings_of_player", "player_id", "sat_at", "table_id", "record"),
     partial_index(
         "scoring_sittings_open_of_player", "player_id", "sat_at", "table_id", "record", where=_OPEN
@@ -190,6 +197,7 @@ holds = Table(
     Column("paid", BigInteger),
     Index("scoring_holds_due", "state", "due_at"),
     Index("scoring_holds_at_table", "table_id", "state"),
+    partial_index("scoring_holds_open_of_player", "player_id", "due_at", where=HOLD_IS_OPEN),
 )
 
 # Each row is both entries of a transfer: a debit of one account and a credit of another.

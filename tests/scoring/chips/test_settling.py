@@ -64,7 +64,7 @@ async def test_the_pot_is_paid_by_final_place(hall):
     entries = (await hall.call("ListLedgerEntries", by=winner)).entries
     assert [(entry.kind, entry.amount, entry.table_id) for entry in entries] == [
         (LedgerEntry.KIND_PAYOUT, 201, id_of(journal)),
-        (LedgerEntry.KIND_HOLD, -100, ""),
+        (LedgerEntry.KIND_HOLD, -100, id_of(journal)),
         (LedgerEntry.KIND_GRANT, 100, ""),
     ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from sqlalchemy import ColumnElement, Executable, Index, RowMapping, Select, Table, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 Values: TypeAlias = dict[str, Any]
 _Insert: TypeAlias = sqlite.Insert | postgresql.Insert
+_Key = TypeVar("_Key", str, int)
 
 _MAX_KEYS_IN_A_QUERY = 5_000
 
@@ -58,8 +59,8 @@ async def for_each(connection: AsyncConnection, statement: Executable, rows: lis
 async def rows_among(
     connection: AsyncConnection,
     query: Select[*tuple[Any, ...]],
-    column: ColumnElement[str],
-    keys: Collection[str],
+    column: ColumnElement[_Key],
+    keys: Collection[_Key],
 ) -> list[RowMapping]:
     """The query's rows that have one of these keys, however many keys there are."""
     ordered = sorted(keys)

@@ -15,6 +15,7 @@ from cardhall_scoring.fold.settling import settle
 from cardhall_scoring.fold.table import Changes, Progress
 from cardhall_scoring.ratings import rate
 from cardhall_scoring.schema import chunks, cursors, rounds, sittings, tables
+from cardhall_scoring.tallies import save_tallies
 
 _PROGRESS = ("anchor", "archived", "frozen_reason")
 _RESULT = ("believed", "result", "worth", "ended")
@@ -164,6 +165,7 @@ async def write_history(connection: AsyncConnection, effects: Sequence[Effect]) 
     await for_each(connection, _ADD_ROUND, [row for each in effects for row in each.rounds])
     await for_each(connection, _ADD_SITTING, [row for each in effects for row in each.arrivals])
     await for_each(connection, _DEPART, [row for each in effects for row in each.departures])
+    await save_tallies(connection, (row for each in effects for row in each.rounds))
 
 
 def result_columns(effect: Effect) -> Values:
