@@ -163,7 +163,9 @@ def test_other_users_can_read_none_of_a_halls_files(hall):
 async def test_the_halls_nats_refuses_a_client_without_its_token(hall):
     url = hall.env["CARDHALL_NATS_URL"]
     assert url.startswith("nats://127.0.0.1:")
+    stranger = nats.NATS()
     with pytest.raises(nats.errors.Error, match="Authorization Violation"):
-        await nats.connect(url, allow_reconnect=False)
+        await stranger.connect(url, allow_reconnect=False)
+    await stranger.close()  # nats-py leaves the socket of a refused connection open.
     client = await nats.connect(url, token=hall.env["CARDHALL_NATS_TOKEN"])
     await client.close()
