@@ -28,3 +28,13 @@ def test_help_lists_the_commands_without_loading_any():
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert all(f"\n  {name} " in printed for name in COMMANDS)
     assert printed.endswith("\n[]\n")
+
+
+def test_the_lobby_and_the_everyday_commands_start_without_the_nats_client():
+    commands = (f"cardhall_cli.commands.{name}" for name in ("play", "token", "up"))
+    script = f"import sys, cardhall_lobby.main, {', '.join(commands)}; print(*sys.modules)"
+
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+    assert "cardhall_log" in loaded
+    assert {"nats", "aiohttp"}.isdisjoint(loaded)

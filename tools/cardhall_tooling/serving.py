@@ -1,6 +1,7 @@
 """Running one service in this process, with its logging and metrics."""
 
 import asyncio
+import gc
 import importlib
 from contextlib import nullcontext
 
@@ -26,6 +27,7 @@ def run_service(service: str, **rigging: object) -> None:
 async def _run(service: str, settings: Settings, rigging: dict[str, object]) -> None:
     stop = asyncio.Event()
     loop.on_stop_signal(stop.set)
+    gc.disable()  # Imports make no garbage, and `collect_in_short_pauses` takes over after them.
     main = importlib.import_module(f"cardhall_{service}.main")
     async with (
         serving_metrics(settings.metrics_listen, stop.is_set),

@@ -5,14 +5,15 @@ import contextlib
 import json
 import secrets
 from collections.abc import AsyncIterator
-
-from nats.aio.msg import Msg
-from nats.js.api import Header
+from typing import TYPE_CHECKING
 
 from cardhall_log import api
 from cardhall_log.contract import Entry, LogUnavailable
 from cardhall_log.session import NatsSession
 from cardhall_log.topology import Source
+
+if TYPE_CHECKING:
+    from nats.aio.msg import Msg
 
 _NS_PER_S = 1_000_000_000
 _BATCH_RECORDS = 1000
@@ -160,7 +161,7 @@ class Consumer:
         # NATS ends a pull without a word if its records come to exactly `max_bytes`.
         self._still_to_come, self._was_cut_short = 0, True
 
-    async def _receive(self, message: Msg) -> None:
+    async def _receive(self, message: "Msg") -> None:
         self._arrival.set()
         if not message.reply:
             if message.subject == f"{self._inbox}{self._pulls}":
@@ -178,7 +179,7 @@ class Consumer:
         self._arrived.append(Entry(message.subject.rpartition(".")[2], int(sequence), message.data))
 
     def _receive_status(self, headers: dict[str, str]) -> None:
-        status, description = headers.get(Header.STATUS), headers.get(Header.DESCRIPTION, "")
+        status, description = headers.get("Status"), headers.get("Description", "")
         if status in ("404", "408"):
             self._idle = "expires" in self._pulled and self.delivered == self._delivered_before_pull
         elif status == "503" and self._unheard_pulls < _MAX_UNHEARD_PULLS:

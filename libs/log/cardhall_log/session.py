@@ -1,6 +1,8 @@
 """One connection to one NATS server, from its handshake to its loss.
 
 nats-py's own reconnection is off, because it would send old writes over the new connection.
+It is imported only once a session is made: it brings aiohttp, and the two would be a third of the
+start of each command, though most of them and the lobby never connect.
 """
 
 import asyncio
@@ -10,13 +12,12 @@ import ssl
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from itertools import takewhile
-from typing import NamedTuple, Self
-
-from nats import errors
-from nats.aio.client import Client
-from nats.aio.msg import Msg
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from cardhall_log.contract import MAX_RECORD_BYTES, LogRefused, LogUnavailable
+
+if TYPE_CHECKING:
+    from nats.aio.msg import Msg
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +31,6 @@ _MAX_UNANSWERED_PINGS = 5
 # Requests time out by ticks of one shared timer, which also stands still while this process does.
 _TICK_S = 0.1
 _REQUEST_TIMEOUT_TICKS = 20
-# uvloop answers a write to a closed socket with RuntimeError, which nats-py lets through.
-_LOSSES = (errors.Error, OSError, RuntimeError)
 
 
 class Credentials(NamedTuple):
@@ -44,6 +43,11 @@ class Credentials(NamedTuple):
 
 class NatsSession:
     def __init__(self) -> None:
+        from nats import errors  # noqa: PLC0415
+        from nats.aio.client import Client  # noqa: PLC0415
+
+        # uvloop answers a write to a closed socket with RuntimeError, which nats-py lets through.
+        self._losses = (errors.Error, OSError, RuntimeError)
         self._client = Client()
         self._inbox = self._client.new_inbox() + "."
         self._requests_sent = 0
@@ -84,23 +88,23 @@ class NatsSession:
     ) -> None:
         try:
             if not self.is_open:  # nats-py would keep it for a connection that never comes.
-                raise errors.ConnectionClosedError
+                raise ConnectionError
             await self._client.publish(subject, data, reply_to, headers)
-        except _LOSSES as error:
+        except self._losses as error:
             raise LogUnavailable("the connection to NATS is lost") from error
 
     @contextlib.asynccontextmanager
-    async def listening(self, listener: Callable[[Msg], Awaitable[None]]) -> AsyncIterator[str]:
+    async def listening(self, listener: Callable[["Msg"], Awaitable[None]]) -> AsyncIterator[str]:
         """Gives the start of a new inbox's subjects, which one more token completes."""
         inbox = self._client.new_inbox() + "."
         try:
             subscription = await self._client.subscribe(inbox + "*", cb=listener)
-        except _LOSSES as error:
+        except self._losses as error:
             raise LogUnavailable("the connection to NATS is lost") from error
         try:
             yield inbox
         finally:
-            with contextlib.suppress(*_LOSSES):
+            with contextlib.suppress(*self._losses):
                 await subscription.unsubscribe()
 
     async def serve(self) -> None:
@@ -127,10 +131,12 @@ class NatsSession:
                 writer.transport.abort()
 
     async def _close_client(self) -> None:
-        with contextlib.suppress(*_LOSSES):
+        with contextlib.suppress(*self._losses):
             await self._client.close()
 
     async def _shake_hands(self, url: str, credentials: Credentials) -> None:
+        from nats import errors  # noqa: PLC0415
+
         try:
             await self._client.connect(
                 url,
@@ -171,7 +177,7 @@ class NatsSession:
         if self._client.max_payload < (needed := MAX_RECORD_BYTES + _HEADER_ROOM_BYTES):
             raise LogRefused(f"nats-server's max_payload must be at least {needed} bytes")
 
-    async def _receive_reply(self, message: Msg) -> None:
+    async def _receive_reply(self, message: "Msg") -> None:
         awaited = self._awaited.get(message.subject)
         if awaited and not awaited[1].done():
             awaited[1].set_result(message.data)
