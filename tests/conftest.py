@@ -38,16 +38,17 @@ def grpcurl():
     return require_tool("grpcurl")
 
 
-@pytest_asyncio.fixture(scope="session", loop_scope="session")
+# A hall stops with its file, since idling through a whole run costs more than starting again.
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def hall(tmp_path_factory):
-    """A running hall that all tests share. To disturb one, start a `LocalHall` of your own."""
+    """A running hall that a file's tests share. To disturb one, start a `LocalHall` of your own."""
     from cardhall_local.hall import LocalHall  # noqa: PLC0415 - Most tests need no gRPC.
 
     async with LocalHall(tmp_path_factory.mktemp("hall")) as running:
         yield running
 
 
-@pytest_asyncio.fixture(scope="session", loop_scope="session")
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def brisk_hall(tmp_path_factory):
     """Like `hall`, with no pauses for effect, and a pool "short" of two-round Oh Hell for six."""
     from cardhall_local.hall import LocalHall  # noqa: PLC0415

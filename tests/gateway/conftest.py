@@ -19,7 +19,7 @@ _BRISK = {
 }
 
 
-@pytest_asyncio.fixture(scope="session", loop_scope="session")
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def room(tmp_path_factory):
     """A hall that waits for nothing and logs all it can. A test may kill its processes."""
     folder = tmp_path_factory.mktemp("room")

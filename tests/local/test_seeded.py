@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cardhall_cli import pytest_plugin
 from cardhall_cli.commands.serve import serve
 from cardhall_client import Verdict
 from cardhall_domain.games import installed_games
@@ -16,6 +17,9 @@ from tests.support.cli import clean_env
 from tests.support.halls import client_of
 
 PAGE = Path(__file__).parents[2] / "docs" / "clients.md"
+
+# The plugin's own, but stopped with this file, so that it does not idle through the whole run.
+seeded_hall = pytest.fixture(scope="module")(pytest_plugin.seeded_hall.__wrapped__)
 
 
 async def story_of(table, choose=lambda turn: turn.choices[0].first(), turns=None):

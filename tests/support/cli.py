@@ -9,11 +9,14 @@ _HOW_NATS_RUNS = ("CARDHALL_NATS_SERVER", "CARDHALL_LOG_SYNC")
 
 
 def clean_env(**extra):
-    """This environment without its CARDHALL_* settings, but for those of a local nats-server."""
+    """This environment without its CARDHALL_* settings, but for those of a local nats-server.
+
+    A `make` that a test starts must not take the options of the one that started the tests.
+    """
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("CARDHALL_") or name in _HOW_NATS_RUNS
+        if not name.startswith(("CARDHALL_", "MAKE")) or name in _HOW_NATS_RUNS
     }
     return kept | extra
 

@@ -8,6 +8,7 @@ import signal
 from tests.support.cli import cardhall
 
 PATIENCE_S = 90
+LOOK_AGAIN_S = 0.5  # Each look starts a process, which would otherwise take a whole core.
 
 
 async def problems(hall):
@@ -28,6 +29,7 @@ async def problems_when(hall, words, alone=False):
         if (matching or words is None) and (matching == found or not (alone or words is None)):
             return matching
         assert asyncio.get_running_loop().time() < give_up_at, found
+        await asyncio.sleep(LOOK_AGAIN_S)
 
 
 async def kill_and_await(hall, service):
