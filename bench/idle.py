@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from bench.script import between, markdown, run, say, verdict
 from cardhall_bench.probe import usage
 from cardhall_local.hall import LocalHall
+from cardhall_runtime.dozing import IDLE_AFTER_S
 
 TARGET_PCT = 3
 
@@ -39,7 +40,7 @@ def _cpu_s(hall: LocalHall) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=between(1, 600), default=60)
-    parser.add_argument("--settle-seconds", type=between(0, 600), default=10)
+    parser.add_argument("--settle-seconds", type=between(0, 600), default=IDLE_AFTER_S + 10)
     run(idle(parser.parse_args()))
 
 

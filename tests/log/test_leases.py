@@ -62,6 +62,29 @@ async def test_a_dead_members_shares_move_after_about_four_seconds():
 
 
 @in_virtual_time
+async def test_an_idle_member_dozes_only_while_alone_and_keeps_its_lease(monkeypatch):
+    run, dozes = Leases.run, []
+
+    async def doze(longest_s):
+        dozes.append(longest_s)
+        await asyncio.sleep(longest_s)
+
+    monkeypatch.setattr(Leases, "run", lambda leases: run(leases, doze))
+    group = Group()
+    first = group.start()
+    for _ in range(100):
+        await group.play(0.1)
+        assert first.held == ALL
+    second = group.start()
+    await group.play(2.5)
+    assert dozes and len(first.held) == len(second.held)
+
+    dozes.clear()
+    await group.play(10)
+    assert not dozes
+
+
+@in_virtual_time
 async def test_a_restart_at_the_same_address_takes_over_at_once():
     group, dead, survivor = await settled_pair()
     shares = dead.held

@@ -14,6 +14,7 @@ from cardhall_tooling.errors import CommandError
 _log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
+_WATCH_SECONDS = 0.25
 _ANSWER_LIMIT_SECONDS = 10
 _START_LIMIT_SECONDS = 120
 # A process that dies at once is started no more often than this.
@@ -64,7 +65,7 @@ class Restarter:
         self._thread.join()
 
     def _watch(self) -> None:
-        while not self._done.wait(_POLL_SECONDS):
+        while not self._done.wait(_WATCH_SECONDS):
             for process in self._processes:
                 is_due = time.monotonic() - process.started_at >= _RESTART_INTERVAL_SECONDS
                 if is_due and process.pid is None:

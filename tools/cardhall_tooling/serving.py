@@ -5,6 +5,7 @@ import gc
 import importlib
 from contextlib import nullcontext
 
+from cardhall_runtime.dozing import allowing_dozing
 from cardhall_runtime.gc_tuning import collect_in_short_pauses
 from cardhall_runtime.settings import Settings, load
 from cardhall_runtime.tasks import running
@@ -20,7 +21,7 @@ def run_service(service: str, **rigging: object) -> None:
     module = importlib.import_module(f"cardhall_{service}.settings")
     settings: Settings = load(getattr(module, f"{service.title()}Settings"))
     configure_logging(service, settings.log_level)
-    with enforcing_time_limit(load(TimeLimitSettings).game_time_limit_ms):
+    with enforcing_time_limit(load(TimeLimitSettings).game_time_limit_ms), allowing_dozing():
         loop.run(_run(service, settings, rigging))
 
 

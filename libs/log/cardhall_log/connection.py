@@ -7,7 +7,7 @@ import random
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
-from cardhall_log.contract import LogRefused, LogUnavailable
+from cardhall_log.contract import Doze, LogRefused, LogUnavailable
 from cardhall_log.session import Credentials, NatsSession
 from cardhall_log.topology import Topology
 
@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 _RETRY_S = 0.2
 _REPAIR_INTERVAL_S = 3
+_IDLE_REPAIR_INTERVAL_S = 20
 
 
 class Connection:
@@ -23,10 +24,12 @@ class Connection:
         urls: str,
         credentials: Credentials,
         provision: Callable[[NatsSession], Awaitable[Topology]],
+        doze: Doze,
     ) -> None:
         self._urls = split_urls(urls)
         self._credentials = credentials
         self._provision = provision
+        self._doze = doze
         self._session: NatsSession | None = None
         self._topology: Topology | None = None
         self._refusal: LogRefused | None = None
@@ -69,7 +72,7 @@ class Connection:
 
     async def _use(self, url: str) -> None:
         session = await NatsSession.open(url, self._credentials)
-        serving = asyncio.create_task(session.serve())
+        serving = asyncio.create_task(session.serve(self._doze))
         preparing = asyncio.create_task(self._prepare(session))
         try:
             await asyncio.wait([serving, preparing], return_when=asyncio.FIRST_COMPLETED)
@@ -100,6 +103,7 @@ class Connection:
             except LogRefused as error:
                 self._report(error)
             await asyncio.sleep(_REPAIR_INTERVAL_S)
+            await self._doze(_IDLE_REPAIR_INTERVAL_S)
 
     def _report(self, error: Exception) -> None:
         if str(error) != self._trouble:

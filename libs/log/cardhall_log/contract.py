@@ -1,7 +1,8 @@
 """What users of the log rely on, whether it is JetStream or a simulation's stand-in."""
 
+from collections.abc import Awaitable, Callable
 from hashlib import sha256
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 MAX_RECORD_BYTES = 256 * 1024
 
@@ -10,6 +11,14 @@ TOMBSTONE = b"\x08\x02"
 
 It is a `Record` with only its format, 2, so a release that does not know it leaves it alone.
 """
+
+
+Doze: TypeAlias = Callable[[float], Awaitable[None]]
+"""Waits for up to this many seconds if the process is idle, so that it polls less often."""
+
+
+async def stay_awake(longest_s: float) -> None:
+    """The `Doze` of a process that is never idle."""
 
 
 class Mark(NamedTuple):

@@ -12,12 +12,14 @@ from cardhall_log.clock import StoredClock
 from cardhall_log.connection import Connection
 from cardhall_log.contract import (
     MAX_RECORD_BYTES,
+    Doze,
     Entry,
     LogConflict,
     LogUnavailable,
     Mark,
     RosterStore,
     Size,
+    stay_awake,
 )
 from cardhall_log.ids import PARTITIONS, canonical, parse_table_id, partition_of
 from cardhall_log.index import JetStreamIndex
@@ -186,6 +188,7 @@ async def connect(
     user: str | None = None,
     password: str | None = None,
     ca_file: Path | None = None,
+    doze: Doze = stay_awake,
 ) -> AsyncIterator[JetStreamLog]:
     """Give a log at once, and connect it in the background to any of the comma-separated `urls`.
 
@@ -199,7 +202,7 @@ async def connect(
         raise ValueError(f"a stream has 1 to 5 replicas, not {replicas}")
     create = functools.partial(provision, namespace=namespace, streams=streams, replicas=replicas)
     tls = ssl.create_default_context(cafile=ca_file) if ca_file else None
-    connection = Connection(urls, Credentials(token or None, user, password, tls), create)
+    connection = Connection(urls, Credentials(token or None, user, password, tls), create, doze)
     connecting = asyncio.create_task(connection.run())
     try:
         yield JetStreamLog(connection, namespace)

@@ -16,12 +16,20 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from cardhall_log.contract import LogConflict, LogFull, LogUnavailable, RosterStore
+from cardhall_log.contract import (
+    Doze,
+    LogConflict,
+    LogFull,
+    LogUnavailable,
+    RosterStore,
+    stay_awake,
+)
 from cardhall_log.roster import BadRoster, Member, Roster, Silence, silences_after
 
 logger = logging.getLogger(__name__)
 
 _POLL_S = 0.25
+_IDLE_POLL_S = 1.0
 _BEAT_S = 0.85  # The first poll after this long beats, which makes about a second.
 _LEASE_S = 3.0
 _EVICT_S = 4.0
@@ -81,7 +89,7 @@ class RosterReader:
         owner = owners[share] if 0 <= share < len(owners) else None
         return None if owner is None else members[owner].address
 
-    async def run(self) -> None:
+    async def run(self, doze: Doze = stay_awake) -> None:
         """Poll until cancelled, through any outage."""
         while True:
             try:
@@ -90,6 +98,7 @@ class RosterReader:
             except _TROUBLES as error:
                 self._report(error)
             await asyncio.sleep(_POLL_S)
+            await doze(_IDLE_POLL_S)
 
     async def _read(self) -> tuple[Roster, int]:
         async with asyncio.timeout(_STORE_TIMEOUT_S):
@@ -179,13 +188,16 @@ class Leases(RosterReader):
         """Whether the latest beat was refused for lack of storage, as everyone's must be."""
         return self._is_store_full
 
-    async def run(self) -> None:
+    async def run(self, doze: Doze = stay_awake) -> None:
         """Beat, evict, claim and release until cancelled, through any outage."""
         self._now = asyncio.get_running_loop().time
         while True:
             async with self._stepping:
                 step = await self._try_step()
             await self._pause_after(step)
+            # Only alone, since with company it must be as quick as ever to evict.
+            if step is _Step.DONE and self._roster.members.keys() == {self._id}:
+                await doze(_IDLE_POLL_S)
 
     async def leave(self) -> None:
         """Hand every share over and take no more. Gives up in seconds if the store is away."""

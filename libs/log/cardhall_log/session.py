@@ -14,7 +14,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from cardhall_log.contract import MAX_RECORD_BYTES, LogRefused, LogUnavailable
+from cardhall_log.contract import MAX_RECORD_BYTES, Doze, LogRefused, LogUnavailable
 
 if TYPE_CHECKING:
     from nats.aio.msg import Msg
@@ -107,10 +107,12 @@ class NatsSession:
             with contextlib.suppress(*self._losses):
                 await subscription.unsubscribe()
 
-    async def serve(self) -> None:
+    async def serve(self, doze: Doze) -> None:
         """Time requests out, until the connection is lost."""
         sent_by_tick = deque([0], maxlen=_REQUEST_TIMEOUT_TICKS)
         while self.is_open:
+            if not self._awaited:
+                await doze(1)
             await asyncio.sleep(_TICK_S)
             self._fail_requests(sent_by_tick[0], "NATS did not answer in time")
             sent_by_tick.append(self._requests_sent)

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.telemetry.metrics import COLLECTOR_PAUSES
 
 _INTERVAL_S = 0.05
@@ -39,6 +40,7 @@ async def collect_in_short_pauses(blocks_in_use: Callable[[], float]) -> None:
                     spacing = 1 if gc.collect(0) else min(2 * spacing, _MOST_PASSES_BETWEEN_LOOKS)
                 gc.freeze()
                 await asyncio.sleep(_INTERVAL_S)
+                await doze()
             if _give_back_free_pages:
                 began = time.perf_counter()
                 _give_back_free_pages(0)

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from cardhall_log import JetStreamLog, LogRefused, connect
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.errors import StartupError
 from cardhall_runtime.settings import NatsSettings
 
@@ -28,6 +29,7 @@ async def open_log(settings: NatsSettings) -> AsyncIterator[JetStreamLog]:
             user=settings.nats_user,
             password=settings.nats_password,
             ca_file=settings.nats_ca_file,
+            doze=doze,
         ) as log:
             yield log
     except LogRefused as error:

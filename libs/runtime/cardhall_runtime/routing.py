@@ -14,6 +14,7 @@ from cardhall_rpc.link import Link
 from cardhall_rpc.tables import EncodedView, Request, checked_size, table_unavailable
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.refusals import unknown_table
 from cardhall_runtime.settings import Settings
 from cardhall_runtime.stalls import StallDetector
@@ -128,6 +129,8 @@ class Router(Generic[_S_contra]):
                 owners = {self._owner_address(partition) for partition in range(PARTITIONS)}
                 for address in self._remotes.keys() - owners:
                     await self._remotes.pop(address).aclose()
+                if not any(routes.attached or routes.loose for routes in self._partitions):
+                    await doze(1)  # Well short of what counts as frozen.
         finally:
             for remote in self._remotes.values():
                 await remote.aclose()

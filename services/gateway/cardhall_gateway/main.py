@@ -23,6 +23,7 @@ from cardhall_gateway.subscriber import SocketSubscriber
 from cardhall_gateway.websocket import CLOSE_WAIT_S
 from cardhall_log import RosterReader
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.errors import StartupError
 from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.limits import RateLimit
@@ -69,7 +70,7 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
             return log.ready and tokens.is_ready
 
         runner = web.AppRunner(_app(sockets, is_ready), shutdown_timeout=CLOSE_WAIT_S)
-        jobs = log.wait_ready(), roster.run(), router.run(), sockets.sweep()
+        jobs = log.wait_ready(), roster.run(doze), router.run(), sockets.sweep()
         async with running(*jobs, tokens.run()):
             await runner.setup()
             try:

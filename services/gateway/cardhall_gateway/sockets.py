@@ -19,6 +19,7 @@ from cardhall_gateway.session import Session, Shared
 from cardhall_gateway.settings import GatewaySettings
 from cardhall_gateway.websocket import CLOSE_WAIT_S, WebSocket
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.dozing import doze, note_work
 from cardhall_runtime.limits import RateLimit
 
 _BURST_S = 4
@@ -44,6 +45,7 @@ class Sockets:
         self._is_stopping = False
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
+        note_work()
         handshake = self._handshake_for(request)
         await handshake.prepare(request)
         address = address_of(request, self._settings.websocket_address_header)
@@ -86,6 +88,9 @@ class Sockets:
             now = now_ms()
             for session in shift:
                 session.tick(now)
+            if shift:
+                note_work()
+            await doze()
 
     async def send_all_away(self) -> None:
         """Tell each client to reconnect, and wait a short while for them to hear it."""

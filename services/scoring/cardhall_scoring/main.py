@@ -12,6 +12,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.auth.tokens import Tokens
 from cardhall_runtime.database import open_engine
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.serving import Server, serve
 from cardhall_runtime.tasks import running, stop_if_cancelled
@@ -113,3 +114,5 @@ class Scoring:
                 _log.exception("Giving back expired holds failed")
             if swept < stakes.SWEEP_LIMIT:
                 await asyncio.sleep(_SWEEP_INTERVAL_S)
+                if self._database_answers:
+                    await doze()

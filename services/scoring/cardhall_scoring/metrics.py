@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring.fold.table import Changes
 from cardhall_scoring.schema import tables
@@ -64,6 +65,7 @@ async def report_stream(
                 unread = size.last_sequence + 1 - unfolded
                 LAG_RECORDS.labels(stream).set(min(max(0, unread), size.records))
             await asyncio.sleep(_STREAM_INTERVAL_S)
+            await doze()
     finally:
         # The stream's next reader reports it, and a sum over replicas must not count it twice.
         for gauge in (TABLES, LAG_RECORDS, LAG, LOG_RECORDS, LOG_BYTES):

@@ -18,6 +18,7 @@ from cardhall_rpc.tables import (
     table_unavailable,
 )
 from cardhall_runtime.auth.tokens import Caller, Role
+from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import Quota, RateLimit
 from cardhall_runtime.refusals import error_for, not_now, rules_failed, unknown_table
 from cardhall_runtime.routing import partition_for, table_id_of
@@ -72,6 +73,7 @@ class Host:
         return sum(len(partition.tables) for partition in self._partitions.values())
 
     def gained(self, share: int) -> None:
+        note_work()
         self._partitions[share] = Partition(share, self._context, self.leases, self._folding)
 
     async def lost(self, share: int) -> None:

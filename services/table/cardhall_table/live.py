@@ -20,6 +20,7 @@ from cardhall_domain.table import commands as c
 from cardhall_domain.table.state import Absence
 from cardhall_log import LogConflict, LogFull, LogUnavailable
 from cardhall_rpc.tables import EncodedView, Public, table_unavailable
+from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import too_many_requests
 from cardhall_runtime.refusals import error_for
 from cardhall_table import metrics
@@ -251,6 +252,7 @@ class LiveTable:
             del self._jobs[0]
 
     def _enqueue(self, job: _Job) -> None:
+        note_work()
         self._jobs.append(job)
         self._start_work()
 

@@ -12,6 +12,7 @@ from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Catalog
 from cardhall_log import PARTITIONS, JetStreamLog, Leases
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.routing import Backend, Router, table_dialer
 from cardhall_runtime.serving import serve
@@ -93,7 +94,7 @@ async def table_server(
 
 async def _lease(leases: Leases, timekeeper: Timekeeper) -> None:
     await timekeeper.has_time.wait()  # Or the first tables would be adopted by a wrong clock.
-    await leases.run()
+    await leases.run(doze)
 
 
 def _context(

@@ -14,6 +14,7 @@ from grpc_status import rpc_status
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller, Role, Tokens, require_role
+from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import Quota
 from cardhall_runtime.refusals import internal_error, invalid, unavailable
 from cardhall_runtime.serving.service import ANYONE, Service
@@ -29,6 +30,8 @@ _FIRST_WRITE_S = 1
 _LOGGED_ID_CHARACTERS = 64
 
 _Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
+_CHECK_INS = frozenset({"GetTime", "ReportTroubles"})
+"""Services make these calls even when the hall is idle."""
 _HANDLER_KINDS = {
     (False, False): grpc.unary_unary_rpc_method_handler,
     (False, True): grpc.unary_stream_rpc_method_handler,
@@ -83,6 +86,8 @@ class _Rpc:
 
     async def answer(self, raw: bytes | AsyncIterator[bytes], context: _Context) -> bytes | None:
         request = None
+        if self._method.name not in _CHECK_INS:
+            note_work()
         try:
             caller = self._admit(context)
             request = self._parse(raw) if isinstance(raw, bytes) else self._parse_each(raw, caller)

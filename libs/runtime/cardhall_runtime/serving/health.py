@@ -7,6 +7,8 @@ from typing import Any
 from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
+from cardhall_runtime.dozing import doze
+
 LIVENESS = "liveness"
 
 _WATCH_INTERVAL_S = 0.2
@@ -34,4 +36,5 @@ class Health(health.aio.HealthServicer):
     async def keep_watchers_told(self) -> None:
         while True:
             await asyncio.sleep(_WATCH_INTERVAL_S)
+            await doze()
             await self.refresh()

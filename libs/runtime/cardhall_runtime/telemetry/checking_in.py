@@ -14,6 +14,7 @@ from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_runtime import clock
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.settings import Settings
 from cardhall_runtime.tasks import running
 from cardhall_runtime.telemetry import troubles
@@ -80,6 +81,8 @@ class _Contact:
             await asyncio.sleep(_INTERVAL_S if self._has_time else _FIRST_INTERVAL_S)
             if await self.check_in():
                 warn_at = loop.time() + _UNHEARD_WARNING_S
+                if not self._has_reported:
+                    await doze()
             elif loop.time() > warn_at:
                 _log.warning("No table server gives the time. Check CARDHALL_TABLE_ADDRESS")
                 warn_at = float("inf")

@@ -12,6 +12,7 @@ from functools import partial
 
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_created_metrics
 
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.tasks import running
 from cardhall_runtime.telemetry import troubles
 from cardhall_runtime.telemetry.metrics_port import listening
@@ -78,3 +79,4 @@ async def _probe_lag() -> None:
         due = time.perf_counter() + _LAG_PROBE_S
         await asyncio.sleep(_LAG_PROBE_S)
         LOOP_LAG.observe(max(0.0, time.perf_counter() - due))
+        await doze()

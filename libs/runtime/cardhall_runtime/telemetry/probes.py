@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from cardhall_runtime.dozing import doze
+
 STUCK_AFTER_S = 30.0
 
 _LOOK_INTERVAL_S = 0.1
@@ -47,3 +49,5 @@ class Probes:
             self._looked_at = time.monotonic()
             self._was_ready = bool(_conditions) and all(holds() for holds in _conditions)
             await asyncio.sleep(_LOOK_INTERVAL_S)
+            if self._was_ready:
+                await doze(1)

@@ -18,6 +18,7 @@ from cardhall_lobby.tables import Stage, Table
 from cardhall_lobby.tickets import EXPIRED, RETENTION_MS, State, Ticket
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.dozing import doze, note_work
 
 SWEEP_PAUSE_S = 1
 
@@ -49,6 +50,8 @@ async def repeat(job: Callable[[], Awaitable[bool | None]], pause_s: float) -> N
         except Exception:
             _log.exception("A job failed")
         await asyncio.sleep(0 if more else pause_s)
+        if not more:
+            await doze()
 
 
 async def each_of(jobs: Iterable[Awaitable[object]]) -> None:
@@ -138,6 +141,8 @@ class BackgroundJobs:
 
     async def _occupied(self, queues: list[str]) -> list[str]:
         rows = await self._store.rows(_OCCUPIED, keys=queues) if queues else ()
+        if rows:
+            note_work()
         return [row.name for row in rows]
 
 

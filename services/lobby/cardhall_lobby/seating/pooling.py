@@ -17,6 +17,7 @@ from cardhall_lobby.storage.store import KEYS, Store
 from cardhall_lobby.tickets import CANCELLED, EXPIRED, SEAT_OVER, Place, State, Ticket, new_ticket
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import Tally, too_many_requests
 from cardhall_runtime.refusals import not_now
 
@@ -105,6 +106,7 @@ class Pooling:
         """Wake each watch whose ticket has moved on, at whichever replica that happened."""
         watches = [each for each in self._watches.items() if not each[0].is_set()]
         for start in range(0, len(watches), MAX_BATCH):
+            note_work()
             chunk = watches[start : start + MAX_BATCH]
             states = dict(await self._store.rows(_STATES, keys=[each.id for _, each in chunk]))
             for changed, ticket in chunk:

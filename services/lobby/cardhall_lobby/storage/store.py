@@ -17,6 +17,7 @@ from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import State, Ticket
 from cardhall_runtime.database import SqlStore
 from cardhall_runtime.database.statements import for_each, insert_if_new
+from cardhall_runtime.dozing import note_work
 
 KEYS: sql.BindParameter[Any] = sql.bindparam("keys", expanding=True)
 # As a list of states, so that an index can seek past a table's closed tickets.
@@ -59,6 +60,7 @@ class Store(SqlStore):
         due = sql.select(table.c.id).where(table.c.due_at <= now).order_by(table.c.due_at)
         if not await self.rows(due.limit(1)):
             return ()
+        note_work()
         async with self.writing() as connection:
             ids = (
                 await connection.scalars(due.limit(limit).with_for_update(skip_locked=True))

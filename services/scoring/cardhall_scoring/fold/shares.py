@@ -8,6 +8,7 @@ from functools import partial
 from cardhall_domain.rules import Catalog
 from cardhall_log import JetStreamLog, Leases, LogReplaced, LogUnavailable
 from cardhall_rpc.retry import backoff
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.tasks import running, stop_if_cancelled
 from cardhall_runtime.telemetry import troubles
 from cardhall_scoring.fold.saving import Overtaken
@@ -47,7 +48,7 @@ class Shares:
         """Until cancelled, when the streams are handed over."""
         try:
             async with running(self._cover_while_full()):
-                await self._leases.run()
+                await self._leases.run(doze)
         finally:
             await self._leases.leave()
             await _stop(set(self._tasks))

@@ -12,6 +12,7 @@ from cardhall_log.planning import start_of_pass
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.dozing import note_work
 from cardhall_runtime.tasks import running, stop_if_cancelled
 from cardhall_runtime.telemetry import troubles
 from cardhall_scoring import metrics
@@ -153,6 +154,7 @@ class StreamFold:
             async for batch in batches:
                 stop_if_cancelled()
                 if batch:
+                    note_work()
                     self._inbox += batch
                     self._arrival.set()
                 if len(self._inbox) >= _BATCH_RECORDS:

@@ -12,6 +12,7 @@ from cardhall.v1.journal_pb2 import ErasuresNote
 from cardhall_log import JetStreamLog, LogFull, LogRefused, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.refusals import log_unavailable
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_runtime.telemetry import troubles
@@ -79,6 +80,8 @@ class Copier:
                 sentence = "Scoring cannot copy grants and erasures. Its log says why."
                 troubles.report(troubles.Kind.SCORING_FAILING, sentence)
             await asyncio.sleep(_COPY_INTERVAL_S)
+            if self._is_current.is_set():
+                await doze()
 
     async def _copy(self, *, trimming: bool) -> None:
         await self.require_current()

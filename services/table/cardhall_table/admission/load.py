@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+from cardhall_runtime.dozing import doze
 from cardhall_runtime.telemetry.metrics import REFUSED, total_of
 from cardhall_table import metrics
 
@@ -50,6 +51,7 @@ class Load:
 
     async def run(self) -> None:
         while True:
+            await doze()
             began, cpu_before = time.monotonic(), time.process_time()
             records, wasted = total_of(metrics.RECORDS), _wasted()
             await asyncio.sleep(_SAMPLE_S)

@@ -13,6 +13,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import HEARTBEAT_S, SILENCE_S, EncodedView, table_unavailable
 from cardhall_runtime.auth.tokens import Caller, Role, Tokens, token_expired
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, internal_error, unavailable
 from cardhall_runtime.routing import Backend
@@ -77,6 +78,8 @@ class LinkSession:
             calls = batch.calls[:]  # A slice is quicker to go through.
             if is_metered and not calls:
                 await self._pace(self._bearer.player_id)
+            if calls:
+                note_work()
             now = now_ms()
             for call in calls:
                 if is_metered:
