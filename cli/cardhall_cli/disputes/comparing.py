@@ -101,7 +101,12 @@ def _differences(stored: GetResultResponse, replayed: Replayed) -> Iterator[str]
             yield "The stored ending or standings are not the replay's."
         if max([result.round_count, *rounds]) != replayed.last_round:
             yield f"The table had {replayed.last_round} rounds, and another number is stored."
-        totals = {each.seat: each.score for each in ending.standings}
+        seated = dict(enumerate(result.player_ids)).items()  # Not those who got up earlier.
+        totals = {
+            each.seat: each.score
+            for each in ending.standings
+            if (each.seat, each.player_id) in seated and (each.player_id or not each.left)
+        }
     elif not result.terms.cash and 0 < len(replayed.rounds) == result.round_count:
         by_seat = zip(*(each.points for each in replayed.rounds.values()), strict=True)
         totals = dict(enumerate(map(sum, by_seat)))

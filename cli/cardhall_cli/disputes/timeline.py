@@ -25,21 +25,25 @@ _STAND_INS = {
 _SENTENCES = {
     Moment.KIND_OPENED: "the table opened",
     Moment.KIND_SEATED: "{who} sat down in seat {seat}",
-    Moment.KIND_TURNED_AWAY: "{who} was refused a seat",
+    Moment.KIND_TURNED_AWAY: "{who}'s stake was refused",
     Moment.KIND_ENTROPY_ADDED: "{who} added entropy for the next deal",
     Moment.KIND_TIMED_OUT: "{who} missed the deadline of {deadline}",
-    Moment.KIND_DROPPED: "{who} lost the connection, and had until {deadline} to return",
+    Moment.KIND_DROPPED: "{who} lost the connection{until}",
     Moment.KIND_RECONNECTED: "{who} reconnected",
-    Moment.KIND_WENT_AWAY: "{who} was marked away, and had until {deadline} to return",
+    Moment.KIND_WENT_AWAY: "{who} was marked away{until}",
     Moment.KIND_RETURNED: "{who} came back",
     Moment.KIND_VACATED: "{who} gave up seat {seat}",
     Moment.KIND_REPLACED: "a bot took over from {who}",
     Moment.KIND_ROUND_VOIDED: "the round was cut short, and is void",
     Moment.KIND_CLEARED: "the cards were gathered up",
     Moment.KIND_RESUMED: "a server took the table up again, and every clock started afresh",
+    Moment.KIND_TOPPED_UP: "{who} added {chips:,} chips",
+    Moment.KIND_SAT_OUT: "{who} asked to sit out",
+    Moment.KIND_SAT_IN: "{who} asked to be dealt in again",
+    Moment.KIND_OVERTIME_BEGAN: "the round had gone on too long, so default moves played it out",
 }
 _LEAVINGS = {
-    Event.Left.HOW_FOR_NOW: "{who} stepped away, and had until {deadline} to return",
+    Event.Left.HOW_FOR_NOW: "{who} stepped away{until}",
     Event.Left.HOW_FORFEIT: "{who} left for good",
     Event.Left.HOW_WINDOW_PASSED: "{who} did not return in time, and was out",
     Event.Left.HOW_REMOVED: "{who} was removed by an operator",
@@ -86,7 +90,10 @@ class TimelineFormatter:
             case Moment.KIND_ENDED:
                 return [moment.ending.message, *_standings(moment, is_cash=is_cash)]
         sentence = _LEAVINGS.get(moment.how) or _SENTENCES.get(moment.kind, "something happened")
-        return [sentence.format(who=who, seat=moment.seat, deadline=self._clock(moment.deadline))]
+        deadline = self._clock(moment.deadline)
+        until = f", and had until {deadline} to return" if moment.HasField("deadline") else ""
+        details = {"seat": moment.seat, "chips": moment.chips, "deadline": deadline, "until": until}
+        return [sentence.format(who=who, **details)]
 
     def _deal(self, moment: Moment) -> Iterator[str]:
         for seat, player in enumerate(moment.player_ids):

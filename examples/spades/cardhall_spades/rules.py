@@ -138,6 +138,9 @@ class Spades(rules.Game[Round]):
         )
         return state, (played, Happening("took the trick", winner))
 
+    def earns_another_turn(self, state: Round) -> bool:
+        return True  # Leading is a new decision, with a fresh clock.
+
     def outcome(self, state: Round) -> rules.Outcome | None:
         if any(state.hands):
             return None

@@ -102,8 +102,12 @@ class Table:
         """Step away while the server plays the seat, or with `forfeit` leave for good."""
         await self._send_if_playing(pb.LeaveRequest(table_id=self.id, forfeit=forfeit))
 
+    async def sit_out(self) -> None:
+        """At a cash table, finish the round and be dealt into no more, until `come_back`."""
+        await self._send_if_playing(pb.LeaveRequest(table_id=self.id, sit_out=True))
+
     async def come_back(self) -> None:
-        """End an absence."""
+        """End an absence, or sitting out."""
         await self._feed.call(pb.ReturnRequest(table_id=self.id))
 
     def close(self) -> None:
@@ -131,8 +135,10 @@ class Table:
         return True
 
     def _is_away(self) -> bool:
-        seat = self.view.seat
-        return seat is not None and self.view.table.seats[seat].absence == ABSENCE_AWAY
+        if self.view.seat is None:
+            return False
+        seat = self.view.table.seats[self.view.seat]
+        return seat.absence == ABSENCE_AWAY and not seat.sitting_out
 
     def _take(self, seen: EncodedView, server_time_ms: int) -> None:
         table = TableView.FromString(seen.table)

@@ -24,6 +24,8 @@ class Reason(StrEnum):
     TABLE_FULL = auto()
     TABLE_ENDED = auto()
     HOLD_SPENT = auto()
+    BRING_YOUR_STACK = auto()
+    NOT_A_CASH_TABLE = auto()
     SEAT_FORFEITED = auto()
     NOT_YOUR_TURN = auto()
     TURN_OVER = auto()
@@ -33,13 +35,17 @@ class Reason(StrEnum):
 
 
 class Refusal(Exception):
-    """A stable reason, a sentence for the player and, for an illegal move, the rule's name."""
+    """A stable reason, a sentence for the player and, for an illegal move, the rule's name.
 
-    def __init__(self, reason: Reason, sentence: str, rule: str = "") -> None:
+    With BRING_YOUR_STACK, `chips` is what the player must bring.
+    """
+
+    def __init__(self, reason: Reason, sentence: str, rule: str = "", chips: int = 0) -> None:
         super().__init__(sentence)
         self.reason = reason
         self.sentence = sentence
         self.rule = rule
+        self.chips = chips
 
 
 def quoted(text: str) -> str:

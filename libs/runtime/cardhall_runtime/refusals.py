@@ -17,6 +17,7 @@ class Refused(Protocol):
 
     sentence: str
     rule: str
+    chips: int
 
 
 def error_for(refusal: Refused) -> HallError:
@@ -24,7 +25,8 @@ def error_for(refusal: Refused) -> HallError:
     if reason.startswith("BAD_"):
         return invalid(reason, refusal.sentence)
     code = _CODES.get(reason, StatusCode.FAILED_PRECONDITION)
-    return HallError(code, reason, refusal.sentence, {"rule": refusal.rule} if refusal.rule else {})
+    details = {"rule": refusal.rule, "chips": refusal.chips}
+    return HallError(code, reason, refusal.sentence, {k: str(v) for k, v in details.items() if v})
 
 
 def invalid(reason: str, sentence: str) -> HallError:

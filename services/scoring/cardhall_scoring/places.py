@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cardhall_domain.table import Table
+from cardhall_domain.table.standings import side_of
 
 
 class Place(NamedTuple):
@@ -13,14 +14,12 @@ class Place(NamedTuple):
     standing: int
 
 
-def has_scored(table: Table) -> bool:
+def is_decided(table: Table) -> bool:
+    """Whether an ended table has winners and losers: by a scored round, or because somebody left."""
     result = table.last_result
-    return result is not None and (not result.void or result.round > 1)
-
-
-def side_of(table: Table, seat: int) -> int:
-    teams = table.terms.game.teams
-    return seat % teams if teams else seat
+    has_scored = result is not None and (not result.void or result.round > 1)
+    has_a_leaver = any(standing.left and standing.place > 1 for standing in table.standings)
+    return has_scored or (has_a_leaver and table.terms.edition > 1 and not table.terms.game.cash)
 
 
 def final_places(table: Table) -> dict[int, Place]:
@@ -32,10 +31,10 @@ def final_places(table: Table) -> dict[int, Place]:
     }
     best_of_side: dict[int, Place] = {}
     for seat, place in own.items():
-        side = side_of(table, seat)
+        side = side_of(table.terms, seat)
         best_of_side[side] = min(place, best_of_side.get(side, place))
     return {
-        seat: place if place.out else best_of_side[side_of(table, seat)]
+        seat: place if place.out else best_of_side[side_of(table.terms, seat)]
         for seat, place in own.items()
     }
 

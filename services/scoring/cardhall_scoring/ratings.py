@@ -7,9 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_domain.table import Table
+from cardhall_domain.table.standings import side_of
 from cardhall_runtime.database.statements import Values, insert_if_new, overwriting, rows_among
 from cardhall_scoring.erased import erased_since
-from cardhall_scoring.places import Place, final_places, has_scored, side_of
+from cardhall_scoring.places import Place, final_places, is_decided
 from cardhall_scoring.schema import ratings
 
 # Under the package's default model, two who tie for first gain less than the third.
@@ -20,9 +21,9 @@ _LOCK = select(ratings).order_by(ratings.c.player_id).with_for_update()
 
 def is_rated(table: Table) -> bool:
     terms = table.terms
-    sides = {side_of(table, standing.seat) for standing in table.standings}
+    sides = {side_of(table.terms, standing.seat) for standing in table.standings}
     is_excluded = terms.unrated or terms.practice or terms.game.cash
-    return not is_excluded and len(sides) > 1 and has_scored(table)
+    return not is_excluded and len(sides) > 1 and is_decided(table)
 
 
 async def rate(connection: AsyncConnection, ended: Sequence[Table]) -> None:
@@ -65,7 +66,7 @@ def _after(table: Table, before: dict[int, Values]) -> dict[int, BradleyTerryFul
     places = final_places(table)
     sides: dict[int, list[int]] = {}
     for seat in places:
-        sides.setdefault(side_of(table, seat), []).append(seat)
+        sides.setdefault(side_of(table.terms, seat), []).append(seat)
 
     def rated(by_side: dict[int, Place]) -> dict[int, BradleyTerryFullRating]:
         teams = [
@@ -79,7 +80,7 @@ def _after(table: Table, before: dict[int, Values]) -> dict[int, BradleyTerryFul
     by_side = {side: min(places[seat] for seat in seats) for side, seats in sides.items()}
     after = rated(by_side)
     for seat, place in places.items():
-        side = side_of(table, seat)
+        side = side_of(table.terms, seat)
         if place != by_side[side]:  # A leaver is rated as if their whole side had left.
             after[seat] = rated(by_side | {side: place})[seat]
     return after

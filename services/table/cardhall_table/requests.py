@@ -58,10 +58,15 @@ def command_for(request: Request, player: str, at: int) -> c.Command:
             return c.Act(at, player, request.turn, move_from_proto(request.move))
         case pb.AddEntropyRequest():
             return c.AddEntropy(at, player, request.secret_hash, request.entropy)
+        case pb.LeaveRequest(sit_out=True, forfeit=False):
+            return c.SitOut(at, player)
         case pb.LeaveRequest():
             return c.Leave(at, player, Leaving.FORFEIT if request.forfeit else Leaving.FOR_NOW)
         case pb.ReturnRequest():
             return c.Return(at, player)
+        case admin.SeatPlayerRequest(top_up=True):
+            entrant = _entrant(request.entrant)
+            return c.TopUp(at, entrant.player, entrant.hold, entrant.amount)
         case admin.SeatPlayerRequest():
             return c.Sit(at, _entrant(request.entrant))
         case admin.RemovePlayerRequest():
@@ -107,6 +112,7 @@ def _entrant(entrant: admin.Entrant) -> c.Entrant:
         player=entrant.player_id and require_player_id(entrant.player_id),
         seat=entrant.seat if entrant.HasField("seat") else None,
         hold=_name(entrant.hold_id, "A hold's id"),
+        amount=entrant.amount,
     )
 
 

@@ -46,7 +46,7 @@ class TableSettings(NatsSettings):
     wait_limit_ms: int = Field(default=_USUAL.wait_limit_ms, ge=1_000, le=24 * _HOUR_MS)
     """How long a table waits for players before it ends."""
     round_limit_ms: int = Field(default=_USUAL.round_limit_ms, ge=1_000, le=24 * _HOUR_MS)
-    """How long a round may last before it is void and its table ends."""
+    """How long a round may last before default moves play it out, or a solo game ends."""
     outage_limit_ms: int = Field(default=15 * 60_000, ge=1_000)
     """A table that an outage has kept waiting for longer than this ends."""
 

@@ -19,11 +19,11 @@ def in_turn(seats=2, rounds=100, **setting):
     return Scene(InTurn(), seats=seats, options={"rounds": rounds}, **setting)
 
 
-def opened(game, seats, *players, stake=0, **terms):
+def opened(game, seats, *players, stake=0, options=(), **terms):
     """An ordinary table with only these players seated, and nothing dealt."""
     scene = Scene(game, dealt=False)
     entrants = tuple(entrant(player, stake) for player in players)
-    terms = Terms("scene", game, seats, {}, stake=stake, **terms)
+    terms = Terms("scene", game, seats, dict(options), stake=stake, **terms)
     scene.decisions = [open_table(Open(scene.now, terms, scene.table.commitment, entrants))]
     return scene
 

@@ -21,7 +21,7 @@ QUICK = Timing(turn_ms=4_000, return_window_ms=40_000, wait_limit_ms=100_000)
 
 
 def random_table(game, chance):
-    seats, stake = chance.choice(game.seats), chance.choice([0, 0, 12, 300])
+    seats, stake = chance.choice(game.seats), chance.choice([0, 0, 100, 300])
     players = [f"p{n}" for n in range(chance.choice([seats, seats, chance.randrange(seats)]))]
     if not stake:
         players = [player if chance.random() < 0.8 else "" for player in players]
@@ -55,6 +55,8 @@ def random_command(scene, chance):
         (6, c.Disconnect(at, player)),
         (8, c.Return(at, player)),
         (4, c.Leave(at, player)),
+        (2, c.SitOut(at, player)),
+        (4, c.TopUp(at, player, hold, chance.choice([-1, 0, 5, 100, 2**63]))),
         (1, c.Leave(at, player, chance.choice([Leaving.FORFEIT, Leaving.REMOVED]))),
         (2, c.Resume(at + chance.randrange(50_000), 47_000)),
         (0.1, c.End(at, Ending.OPERATOR)),
@@ -94,8 +96,9 @@ def test_no_commands_can_break_or_stall_a_table_lose_its_chips_or_spoil_its_repl
 
     brought, taken = logged(scene, e.Seated), logged(scene, e.Vacated)
     held = sum(scene.stacks) + sum(each.stack for each in taken)
-    assert held == sum(each.stack for each in brought)
-    answered = [each.hold for each in [*brought, *logged(scene, e.TurnedAway)] if each.hold]
+    added = logged(scene, e.ToppedUp)
+    assert held == sum(each.stack for each in brought) + sum(each.amount for each in added)
+    answered = [each.hold for each in [*brought, *added, *logged(scene, e.TurnedAway)] if each.hold]
     assert len(answered) == len(set(answered))
     moves = [(each.seat, each.turn) for each in logged(scene, e.Acted)]
     assert len(moves) == len(set(moves))

@@ -29,7 +29,7 @@ from tests.support.games import InTurn
 
 def history():
     """An honest match of two rounds, with a timeout, a late move and a leaver."""
-    scene = in_turn(rounds=2, test=False)
+    scene = in_turn(seats=3, rounds=2, test=False)
     late = scene.act(1, "play AS")
     scene.wait(TURN_MS)
     scene.run(late)
@@ -67,8 +67,8 @@ def reversed_deck(dealt):
         (e.Acted, lambda _: {"by": Mover.BOT}, "moved too soon"),
         (e.Acted, lambda real: {"deadline": real.deadline + 1}, "not the turn's deadline"),
         (e.TooLate, lambda real: {"due": real.due - 1}, "had not moved"),
-        (e.RoundScored, lambda _: {"points": (99, 0)}, "the rules score"),
-        (e.RoundScored, lambda _: {"chips": (1, -1)}, "the rules score"),
+        (e.RoundScored, lambda _: {"points": (99, 0, 0)}, "the rules score"),
+        (e.RoundScored, lambda _: {"chips": (1, -1, 0)}, "the rules score"),
         (e.Left, lambda _: {"how": Leaving.WINDOW_PASSED}, "window was open"),
         (e.Cleared, lambda real: {"at": real.at - 1}, "cleared too soon"),
         (e.Replaced, lambda _: {"seat": 1}, "nobody had left"),

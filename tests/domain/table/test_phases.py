@@ -103,25 +103,27 @@ def test_a_table_that_waits_too_long_for_players_ends():
     assert reason(sit(scene, "bob")) == "TABLE_ENDED"
 
 
-def test_a_round_that_lasts_too_long_is_void_and_the_earlier_scores_stand():
-    scene = in_turn(timing=Timing(round_limit_ms=TURN_MS + 5))
+def test_a_solo_round_that_lasts_too_long_is_void_and_the_earlier_scores_stand():
+    scene = in_turn(seats=1)
     finish_round(scene)
     scores = scene.scores
     scene.deal()
-    scene.wait(TURN_MS + 5)
+    scene.wait(TIMING.round_limit_ms)
     assert (scene.table.ending, scene.result.void) == (Ending.ROUND_TOO_LONG, True)
     assert tuple(standing.score for standing in scene.table.standings) == scores
     assert "Round 2 is void; the scores after round 1 stand." in wording.ending(scene.table)
 
 
-def test_a_round_of_too_many_moves_is_void():
+def test_a_round_that_not_even_default_moves_can_finish_is_void():
     class Endless(InTurn):
         def play(self, state, seat, move, chance):
             return state, ()
 
     scene = Scene(Endless())
-    finish_round(scene)
-    assert (scene.table.ending, scene.result.moves) == (Ending.ROUND_TOO_LONG, MAX_MOVES_IN_A_ROUND)
+    while scene.table.phase is Phase.PLAYING:
+        scene.run(answer(scene, 1))
+    assert scene.table.ending is Ending.ROUND_TOO_LONG
+    assert scene.result.moves == 2 * MAX_MOVES_IN_A_ROUND
 
 
 def test_two_causes_end_a_table_once_and_nothing_changes_it_afterwards():
@@ -161,7 +163,7 @@ def test_a_table_whose_rules_raise_can_still_be_ended_shown_and_replayed(place):
 
 def test_resuming_gives_a_fresh_turn_and_window_and_keeps_the_hands():
     scene = in_turn()
-    ask(scene, c.Disconnect, "p0")
+    ask(scene, c.Leave, "p0")
     before, move = scene.sight(1), answer(scene, 1)
     assert kinds(scene.run(c.Resume(scene.now + 2 * WINDOW_MS, HOUR_MS))) == ["Resumed"]
     assert due_at(scene.table) == scene.now + TURN_MS

@@ -7,6 +7,7 @@ from cardhall_domain.table import Absence, Ending, Phase, Timing, due_at, viewin
 from cardhall_domain.table import commands as c
 from cardhall_domain.table import events as e
 from tests.domain.table.helpers import (
+    HOLDEM,
     TIMING,
     TURN_MS,
     WINDOW_MS,
@@ -17,8 +18,11 @@ from tests.domain.table.helpers import (
     in_turn,
     kinds,
     logged,
+    opened,
     reason,
+    sit,
 )
+from tests.support.games import InTurn
 
 LONG_TURNS = Timing(turn_ms=5 * WINDOW_MS)
 
@@ -41,6 +45,14 @@ def with_seat_1_away(**setting):
     miss_a_turn(scene, 1)
     miss_a_turn(scene, 1)
     return scene
+
+
+def with_seat_1_missing(**setting):
+    """Its player has dropped and missed a turn. Also returns the end of their window."""
+    scene = in_turn(timing=LONG_TURNS, **setting)
+    ask(scene, c.Disconnect, "p1")
+    miss_a_turn(scene, 1)
+    return scene, scene.table.seats[1].return_by
 
 
 def test_two_missed_turns_in_a_row_mark_a_seat_away_and_open_its_window():
@@ -134,10 +146,46 @@ def test_reconnecting_ends_a_drop_but_not_an_absence():
 
 
 def test_a_second_absence_does_not_lengthen_the_window():
-    scene = in_turn()
-    return_by = ask(scene, c.Disconnect, "p0").table.seats[0].return_by
+    scene, return_by = with_seat_1_missing()
     scene.wait(5_000)
-    assert ask(scene, c.Leave, "p0").table.seats[0].return_by == return_by
+    assert ask(scene, c.Leave, "p1").table.seats[1].return_by == return_by
+
+
+def test_a_dropped_players_window_starts_at_their_first_missed_turn():
+    scene = in_turn(timing=LONG_TURNS)
+    ask(scene, c.Disconnect, "p0")
+    scene.wait(LONG_TURNS.turn_ms - 1)
+    scene.run(answer(scene, 1))
+    scene.wait(LONG_TURNS.turn_ms - 1)
+    assert (scene.to_act, scene.table.seats[0].return_by) == ((0,), 0)
+    scene.wait(1)
+    assert scene.table.seats[0].return_by == scene.now + WINDOW_MS
+
+
+def test_the_window_of_one_who_leaves_starts_at_once():
+    scene = in_turn(timing=LONG_TURNS)
+    assert ask(scene, c.Leave, "p0").table.seats[0].return_by == scene.now + WINDOW_MS
+
+
+@pytest.mark.parametrize("game", [InTurn(), HOLDEM], ids=lambda game: game.name)
+def test_a_waiting_table_keeps_a_dropped_hosts_seat_for_its_whole_wait(game):
+    scene = opened(game, 2, "ann", stake=100)
+    ask(scene, c.Disconnect, "ann")
+    scene.wait(TIMING.wait_limit_ms - 1)
+    sit(scene, "bob")
+    scene.deal()
+    assert sorted(scene.table.round.deal.playing) == [0, 1]
+
+
+def test_a_solo_game_waits_for_its_player_only_once_they_have_moved():
+    untouched, started = in_turn(seats=1), in_turn(seats=1)
+    started.run(answer(started, 0))
+    for scene in untouched, started:
+        ask(scene, c.Disconnect, "p0")
+        scene.wait(TIMING.round_limit_ms - 1)
+    assert untouched.table.ending is Ending.ABANDONED
+    assert untouched.table.at == untouched.result.started_at + WINDOW_MS
+    assert kinds(started.run(answer(started, 0)))[:2] == ["Returned", "Acted"]
 
 
 def test_reconnecting_in_the_instant_between_two_rounds_gives_the_seat_and_the_new_hand():
@@ -152,14 +200,13 @@ def test_reconnecting_in_the_instant_between_two_rounds_gives_the_seat_and_the_n
 
 @pytest.mark.parametrize("command", [c.Return, c.Connect])
 def test_the_window_closes_at_its_instant_even_if_the_timer_has_not_fired(command):
-    scene = in_turn(timing=LONG_TURNS)
-    return_by = ask(scene, c.Disconnect, "p0").table.seats[0].return_by
-    assert scene.fork().run(command(return_by - 1, "p0")).table.seats[0].return_by == 0
-    assert scene.run(command(return_by, "p0")).table.seats[0].absence is Absence.OUT
+    scene, return_by = with_seat_1_missing()
+    assert scene.fork().run(command(return_by - 1, "p1")).table.seats[1].return_by == 0
+    assert scene.run(command(return_by, "p1")).table.seats[1].absence is Absence.OUT
 
 
 def test_one_who_is_out_for_good_can_neither_move_nor_return():
-    scene = in_turn()
+    scene = in_turn(seats=3)
     move = answer(scene, 1)
     forfeit(scene, "p1")
     assert reason(scene.run(move)) == reason(ask(scene, c.Return, "p1")) == "SEAT_FORFEITED"
@@ -168,11 +215,11 @@ def test_one_who_is_out_for_good_can_neither_move_nor_return():
 
 @pytest.mark.parametrize("by_forfeit", [True, False])
 def test_the_policy_finishes_a_leavers_round_and_a_bot_plays_the_next(by_forfeit):
-    scene = in_turn(timing=LONG_TURNS)
+    scene = in_turn(seats=3, timing=LONG_TURNS)
     if by_forfeit:
         forfeit(scene, "p0")
     else:
-        ask(scene, c.Disconnect, "p0")
+        ask(scene, c.Leave, "p0")
         scene.wait(WINDOW_MS)
     finish_round(scene)
     assert kinds(scene.tick()) == ["Cleared", "Replaced"]
@@ -191,10 +238,10 @@ def test_a_leaver_is_ranked_last_whatever_their_seat_scores():
 
 
 def test_a_table_ends_in_mid_round_once_its_last_player_is_past_the_window():
-    scene = in_turn(seats=3, bots=[2], timing=LONG_TURNS)
-    forfeit(scene, "p0")
-    ask(scene, c.Disconnect, "p1")
-    scene.wait(WINDOW_MS - 1)
+    scene = in_turn(seats=4, bots=[0, 3], timing=Timing(return_window_ms=1_000))
+    forfeit(scene, "p2")
+    ask(scene, c.Leave, "p1")
+    scene.wait(999)
     assert scene.table.phase is Phase.PLAYING
     scene.wait(1)
     assert (scene.table.ending, scene.result.void) == (Ending.ABANDONED, True)
@@ -204,5 +251,5 @@ def test_a_table_ends_in_mid_round_once_its_last_player_is_past_the_window():
 def test_a_table_whose_players_all_fall_silent_ends_by_itself():
     scene = in_turn(rounds=10_000)
     scene.wait(4 * TURN_MS + WINDOW_MS)
-    assert scene.table.ending is Ending.ABANDONED
+    assert scene.table.ending is Ending.FORFEIT
     assert logged(scene, e.Dropped) == []

@@ -149,12 +149,12 @@ def test_a_timer_that_fires_very_late_costs_the_next_player_nothing():
 @pytest.mark.parametrize("how", [Leaving.FOR_NOW, Leaving.FORFEIT, Leaving.REMOVED])
 @pytest.mark.parametrize("order", [1, -1], ids=["leaving first", "timer first"])
 def test_leaving_as_the_clock_runs_out_gives_one_move_and_one_next_turn(how, order):
-    scene = in_turn()
+    scene = in_turn(seats=3)
     deadline = due_at(scene.table)
     for command in [c.Leave(deadline, "p1", how), c.Tick(deadline)][::order]:
         scene.run(command)
     assert len(logged(scene, e.Acted)) == 1
-    assert [turn[:4] for turn in scene.table.turns] == [(0, 1, deadline, deadline + TURN_MS)]
+    assert [turn[:4] for turn in scene.table.turns] == [(2, 1, deadline, deadline + TURN_MS)]
 
 
 def test_four_moves_in_the_same_millisecond_all_count():

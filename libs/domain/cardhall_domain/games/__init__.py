@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 
 from cardhall_domain.games.crazy_eights import CrazyEights
 from cardhall_domain.games.hearts import Hearts
-from cardhall_domain.games.holdem import Holdem
+from cardhall_domain.games.holdem import FirstHoldem, Holdem
 from cardhall_domain.games.memory import Memory
 from cardhall_domain.games.oh_hell import OhHell
 from cardhall_domain.rules import AnyGame, Catalog, Game
@@ -25,7 +25,7 @@ BUILT_IN: tuple[AnyGame, ...] = (
 @cache
 def installed_games() -> Catalog:
     """The built-in games, and each `Game` subclass named in the entry point group."""
-    games = list(BUILT_IN)
+    games = [*BUILT_IN, FirstHoldem()]
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         loaded = entry.load()
         if not (isinstance(loaded, type) and issubclass(loaded, Game)):

@@ -165,6 +165,9 @@ class Hearts(Game[Round]):
             return _pass(state, seat, ACE_HIGH.sort(move.cards))
         return _play(state, seat, move.cards[0])
 
+    def earns_another_turn(self, state: Round) -> bool:
+        return True  # Leading is a new decision.
+
     def outcome(self, state: Round) -> Outcome | None:
         if any(state.hands):
             return None

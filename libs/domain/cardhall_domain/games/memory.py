@@ -120,6 +120,9 @@ class Memory(Game[Round]):
         )
         return state, (told, Happening("matched", seat, faces, EVERYONE, positions=flipped))
 
+    def earns_another_turn(self, state: Round) -> bool:
+        return not state.flipped
+
     def pause_ms(self, state: Round) -> int:
         return MISMATCH_MS if state.is_locked else 0
 

@@ -189,6 +189,9 @@ class OhHell(Game[Round]):
         )
         return state, (played, Happening("took the trick", winner))
 
+    def earns_another_turn(self, state: Round) -> bool:
+        return True  # Leading is a new decision.
+
     def outcome(self, state: Round) -> Outcome | None:
         if any(state.hands):
             return None

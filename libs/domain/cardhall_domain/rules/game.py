@@ -37,6 +37,8 @@ class Setup(NamedTuple):
     scores: tuple[int, ...]
     stacks: tuple[int, ...]
     carry: Carry
+    newcomers: tuple[int, ...] = ()
+    """In a cash game, the playing seats whose occupants have not been dealt in before."""
 
 
 class Outcome(NamedTuple):
@@ -78,6 +80,14 @@ class Game(ABC, Generic[State]):
         """In a cash game, the stack of a seat that brings no stake."""
         return 0
 
+    def least_buy_in(self, options: Mapping[str, str]) -> int:
+        """In a cash game, the smallest stack that a player may buy."""
+        return 1
+
+    def line_up(self, setup: Setup) -> tuple[int, ...]:
+        """In a cash game, which of `setup.playing` are dealt in, clockwise. The last one deals."""
+        return setup.playing
+
     def deck(self, setup: Setup) -> Cards:
         """The round's cards, in any order. Players check it without scores, stacks or carry."""
         return STANDARD.cards
@@ -108,6 +118,13 @@ class Game(ABC, Generic[State]):
 
         `chance` continues the stream that shuffled the deck, so a reshuffle is provable too.
         """
+
+    def earns_another_turn(self, state: State) -> bool:
+        """Whether the seat that has just moved, and is awaited again, gets a fresh clock.
+
+        If not, its turn goes on, and lasts three turn lengths at most.
+        """
+        return False
 
     def pause_ms(self, state: State) -> int:
         """How long everyone looks at this state before `after_pause`, or 0 for no pause."""

@@ -1,16 +1,19 @@
 """When a table next does something by itself."""
 
 from cardhall_domain.rules import Mover
-from cardhall_domain.table.state import Absence, Phase, Table, Turn
+from cardhall_domain.table.state import Absence, Phase, Seat, Table, Timing, Turn
 
 # Replay checks the deadlines that this leads to, so it is part of the log's format.
 RECONNECT_MS = 10_000
 """The least that a resumed turn or window lasts: a client can take this long to come back."""
+TURN_LENGTHS_IN_A_TURN = 3
 
 
 def proxy_for(table: Table, turn: Turn) -> tuple[Mover, int]:
     """Who will answer a turn if its player does not, and when (0 for never)."""
     seat, timing = table.seats[turn.seat], table.terms.timing
+    if table.round and table.round.is_overtime:
+        return Mover.POLICY, turn.opened_at
     if seat.bot:
         return Mover.BOT, turn.opened_at + timing.bot_delay_ms
     if seat.absence is Absence.NONE or not turn.deadline:
@@ -22,6 +25,14 @@ def proxy_for(table: Table, turn: Turn) -> tuple[Mover, int]:
 def deadline_from(table: Table, at: int) -> int:
     """A player who is alone keeps nobody waiting, and has no deadline."""
     return at + table.terms.timing.turn_ms if table.terms.seats > 1 else 0
+
+
+def extended_deadline(timing: Timing, seat: Seat, answered: Turn, at: int) -> int:
+    """For a turn that goes on after one of its moves. Only the player's own move buys time."""
+    if seat.proxy_move:
+        return answered.deadline
+    latest = answered.began_at + TURN_LENGTHS_IN_A_TURN * timing.turn_ms
+    return max(answered.deadline, min(at + timing.turn_ms, latest))
 
 
 def phase_due(table: Table) -> int:
@@ -58,7 +69,9 @@ def restarted(table: Table, at: int) -> Table:
     return_by = at + max(RECONNECT_MS, timing.return_window_ms)
     return table._replace(
         phase_until=until,
-        turns=tuple(turn._replace(opened_at=at, deadline=deadline) for turn in table.turns),
+        turns=tuple(
+            turn._replace(opened_at=at, began_at=at, deadline=deadline) for turn in table.turns
+        ),
         seats=tuple(
             seat._replace(return_by=return_by) if seat.return_by else seat for seat in table.seats
         ),

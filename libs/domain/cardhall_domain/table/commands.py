@@ -14,6 +14,8 @@ class Entrant(NamedTuple):
     hold: str = ""
     stack: int = 0
     """At a test table, a stack other than the usual one."""
+    amount: int = 0
+    """What the hold is worth, if that is not the table's stake."""
 
 
 class Open(NamedTuple):
@@ -29,6 +31,16 @@ class Open(NamedTuple):
 class Sit:
     at: int
     entrant: Entrant
+
+
+@dataclass(frozen=True, slots=True)
+class TopUp:
+    """With no hold, at a table with no stake, it fills the stack."""
+
+    at: int
+    player: str
+    hold: str = ""
+    amount: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +76,12 @@ class Leave:
     at: int
     player: str
     how: Leaving = Leaving.FOR_NOW
+
+
+@dataclass(frozen=True, slots=True)
+class SitOut:
+    at: int
+    player: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,5 +123,16 @@ class End:
 
 
 Command: TypeAlias = (
-    Sit | AddEntropy | Act | Connect | Disconnect | Leave | Return | Tick | Resume | End
+    Sit
+    | TopUp
+    | AddEntropy
+    | Act
+    | Connect
+    | Disconnect
+    | Leave
+    | SitOut
+    | Return
+    | Tick
+    | Resume
+    | End
 )

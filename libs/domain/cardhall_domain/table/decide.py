@@ -3,21 +3,30 @@
 from typing import assert_never
 
 from cardhall_domain.deal import ENTROPY_BYTES
-from cardhall_domain.refusal import Reason, Refusal
+from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import commands as c
 from cardhall_domain.table import events as e
-from cardhall_domain.table import play, seating, wording
+from cardhall_domain.table import joining, play, presence, wording
 from cardhall_domain.table.clock import due_at
 from cardhall_domain.table.draft import Decision, Draft
 from cardhall_domain.table.evolve import evolve
+from cardhall_domain.table.guards import (
+    Refused,
+    active_seat,
+    require_active,
+    require_cash,
+    seat_of,
+)
 from cardhall_domain.table.state import Absence, Ending, Leaving, Phase, Table
-from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game, shared_options
+from cardhall_domain.table.terms import (
+    check_buy_in,
+    check_stake,
+    check_turn_timeout,
+    settle_game,
+    shared_options,
+)
 from cardhall_domain.table.tick import answer_if_due, close_windows, tick
-
-
-class _Refused(Refusal):
-    """The table's own. Any other comes out of a game's code, and is a failure like the rest."""
 
 
 def open_table(command: c.Open) -> Decision:
@@ -27,13 +36,15 @@ def open_table(command: c.Open) -> Decision:
     practice = terms.practice or any(not entrant.player for entrant in command.entrants)
     check_turn_timeout(terms.timing.turn_ms)
     check_stake(terms.stake, practice=practice)
+    if not any(entrant.stack for entrant in command.entrants):
+        check_buy_in(terms.game, options, terms.stake)
     terms = terms._replace(seats=seats, options=shared_options(options), practice=practice)
     opened = e.Opened(command.at, terms, command.dealer % seats, command.carry, command.commitment)
     draft = Draft(evolve(None, opened), command.at)
     draft.events.append(opened)
     # Those who chose a seat sit first, so that nobody else is put in it.
     for entrant in sorted(command.entrants, key=lambda entrant: entrant.seat is None):
-        _seat(draft, entrant)
+        joining.seat(draft, entrant)
     return draft.decision()
 
 
@@ -45,13 +56,17 @@ def decide(table: Table, command: c.Command) -> Decision:
             case c.Act():
                 _act(draft, command)
             case c.Sit():
-                _sit(draft, command.entrant)
+                joining.sit(draft, command.entrant)
+            case c.TopUp():
+                joining.top_up(draft, command)
             case c.AddEntropy():
                 _add_entropy(draft, command)
             case c.Leave():
                 _leave(draft, command)
+            case c.SitOut():
+                _sit_out(draft, command)
             case c.Return():
-                _come_back(draft, _active_seat(draft, command.player))
+                _return(draft, command)
             case _ if table.phase is Phase.ENDED:
                 pass
             case c.Tick():
@@ -64,13 +79,13 @@ def decide(table: Table, command: c.Command) -> Decision:
                 draft.end(command.why)
             case _:
                 assert_never(command)
-    except _Refused as refusal:
+    except Refused as refusal:
         return draft.decision(refusal.with_traceback(None))  # Its frames would make a cycle.
     return draft.decision()
 
 
 def _act(draft: Draft, command: c.Act) -> None:
-    number, move = _seat_of(draft.table, command.player), command.move.normalised()
+    number, move = seat_of(draft.table, command.player), command.move.normalised()
     seat = draft.table.seats[number]
     if seat.own_turn == command.turn and seat.own_move == move:
         return
@@ -78,105 +93,78 @@ def _act(draft: Draft, command: c.Act) -> None:
     timed_out = proxy and proxy.turn == command.turn and proxy.by is Mover.TIMEOUT
     if timed_out and draft.table.ending is Ending.COMPLETED:
         raise _out_of_turn(draft, number, command.turn)  # the timeout may have ended the match
-    _require_active(draft, number, command.player)
+    require_active(draft, number, command.player)
     turn = draft.table.turn_of(number)
-    if turn and 0 < turn.deadline <= draft.at:
+    if turn and (0 < turn.deadline <= draft.at or play.open_round(draft.table).is_overtime):
         answer_if_due(draft, turn)
         turn = draft.table.turn_of(number)
     if turn is None or turn.number != command.turn:
         raise _out_of_turn(draft, number, command.turn)
     if refusal := play.objection_to(draft.table, turn, move):
-        raise _Refused(refusal.reason, refusal.sentence, refusal.rule)
+        raise Refused(refusal.reason, refusal.sentence, refusal.rule)
     _come_back(draft, number)
     draft.add(e.Acted(draft.at, number, turn.number, move, Mover.PLAYER, turn.deadline))
     draft.follow_up()
 
 
-def _out_of_turn(draft: Draft, number: int, asked: int) -> _Refused:
+def _out_of_turn(draft: Draft, number: int, asked: int) -> Refused:
     seat, turn = draft.table.seats[number], draft.table.turn_of(number)
     if not 0 < asked <= seat.turn:
         if turn:
-            return _Refused(
-                Reason.NOT_YOUR_TURN, f"Your turn is number {turn.number}, not {asked}."
-            )
-        return _Refused(Reason.NOT_YOUR_TURN, "It is not your turn.")
+            return Refused(Reason.NOT_YOUR_TURN, f"Your turn is number {turn.number}, not {asked}.")
+        return Refused(Reason.NOT_YOUR_TURN, "It is not your turn.")
     made = seat.proxy_move
     if made is None or made.turn != asked:
-        return _Refused(Reason.TURN_OVER, "That turn is over.")
+        return Refused(Reason.TURN_OVER, "That turn is over.")
     if seat.too_late != asked and draft.table.phase is not Phase.ENDED:
         draft.add(e.TooLate(draft.at, number, asked, made.due))
     # The turn's choices are gone, but the move's happening still says whether it had an amount.
     told = [h for h in draft.table.happenings if h.seat == number and h.by is made.by]
     played = wording.move(made.move, has_amount=bool(told) and told[-1].amount == 0)
     sentence = f"Your move came too late. The server made one for you: {played}."
-    return _Refused(Reason.TURN_OVER, sentence)
+    return Refused(Reason.TURN_OVER, sentence)
 
 
 def _come_back(draft: Draft, number: int) -> None:
-    if draft.table.seats[number].return_by:
+    if presence.is_elsewhere(draft.table.seats[number]):
         draft.add(e.Returned(draft.at, number))
 
 
-def _sit(draft: Draft, entrant: c.Entrant) -> None:
-    table = draft.table
-    number = table.seat_of(entrant.player)
-    seat = None if number is None else table.seats[number]
-    if seat and seat.hold == entrant.hold and (seat.hold or seat.absence is not Absence.OUT):
-        return  # a retry
-    if entrant.hold and entrant.hold in table.spent_holds:
-        raise _Refused(Reason.HOLD_SPENT, "That stake has been given back. Join again.")
-    try:
-        _refuse_if_ended(table)
-        _seat(draft, entrant)
-    except _Refused as refusal:
-        is_seated = any(seat.hold == entrant.hold for seat in table.seats)
-        if entrant.hold and not is_seated and table.phase is not Phase.ENDED:
-            draft.add(e.TurnedAway(draft.at, entrant.player, entrant.hold, refusal.reason))
-        raise
+def _return(draft: Draft, command: c.Return) -> None:
+    number = active_seat(draft, command.player)
+    _come_back(draft, number)
+    if draft.table.seats[number].sitting_out:
+        draft.add(e.SatIn(draft.at, number))
 
 
-def _seat(draft: Draft, entrant: c.Entrant) -> None:
-    table, terms = draft.table, draft.table.terms
-    free = [number for number, seat in enumerate(table.seats) if seat.is_free]
-    if table.seat_of(entrant.player) is not None:
-        raise _Refused(Reason.ALREADY_SEATED, "You have had a seat at this table already.")
-    if not entrant.player and not terms.practice:
-        raise _Refused(Reason.BAD_SEATS, "A bot can only sit at a practice table.")
-    shared = entrant.hold and any(seat.hold == entrant.hold for seat in table.seats)
-    if bool(entrant.hold) != bool(terms.stake) or shared:
-        raise _Refused(Reason.BAD_STAKE, f"The stake at this table is {terms.stake} chips.")
-    if not free or not seating.takes_players(table):
-        raise _Refused(Reason.TABLE_FULL, "This table is full.")
-    if entrant.seat is not None and entrant.seat not in range(terms.seats):
-        raise _Refused(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
-    if entrant.seat is not None and entrant.seat not in free:
-        raise _Refused(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
-    number = free[0] if entrant.seat is None else entrant.seat
-    stack = entrant.stack if terms.test and entrant.stack else seating.usual_stack(terms)
-    draft.add(e.Seated(draft.at, number, entrant.player, entrant.hold, terms.stake, stack))
+def _sit_out(draft: Draft, command: c.SitOut) -> None:
+    number = active_seat(draft, command.player)
+    require_cash(draft.table, "sit out")
+    if not draft.table.seats[number].sitting_out:
+        draft.add(e.SatOut(draft.at, number))
 
 
 def _add_entropy(draft: Draft, command: c.AddEntropy) -> None:
-    number = _active_seat(draft, command.player)
+    number = active_seat(draft, command.player)
     added = draft.table.seats[number].entropy
     if len(command.entropy) != ENTROPY_BYTES:
         sentence = f"Entropy is {ENTROPY_BYTES} bytes, not {len(command.entropy)}."
-        raise _Refused(Reason.BAD_ENTROPY, sentence)
+        raise Refused(Reason.BAD_ENTROPY, sentence)
     if command.secret_hash != draft.table.commitment.secret_hash:
-        raise _Refused(
+        raise Refused(
             Reason.STALE_SECRET_HASH, "That is not the hash of the coming round's secret."
         )
     if not added:
         draft.add(e.EntropyAdded(draft.at, number, command.entropy))
     elif added != command.entropy:
-        raise _Refused(Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands.")
+        raise Refused(Reason.ENTROPY_ALREADY_ADDED, "Your first entropy for this round stands.")
 
 
 def _leave(draft: Draft, command: c.Leave) -> None:
     table = draft.table
-    number = _seat_of(table, command.player)
+    number = seat_of(table, command.player)
     how, absence = command.how, table.seats[number].absence
-    if how is Leaving.FOR_NOW and table.phase is Phase.WAITING:
+    if how is Leaving.FOR_NOW and table.phase is Phase.WAITING and not table.round_number:
         how = Leaving.FORFEIT  # there is no hand to keep, and others want the seat
     repeated = absence is Absence.LEFT and how is Leaving.FOR_NOW
     if table.phase is not Phase.ENDED and absence is not Absence.OUT and not repeated:
@@ -200,32 +188,3 @@ def _resume(draft: Draft, command: c.Resume) -> None:
         draft.end(Ending.OUTAGE)
     else:
         draft.add(e.Resumed(draft.at))
-
-
-def _seat_of(table: Table, player: str) -> int:
-    number = table.seat_of(player)
-    if number is None:
-        raise _Refused(Reason.NOT_SEATED, "You have no seat at this table.")
-    return number
-
-
-def _active_seat(draft: Draft, player: str) -> int:
-    """The seat of a player who may still play."""
-    number = _seat_of(draft.table, player)
-    _require_active(draft, number, player)
-    return number
-
-
-def _require_active(draft: Draft, number: int, player: str) -> None:
-    _refuse_if_ended(draft.table)
-    if draft.table.seats[number].return_by:
-        close_windows(draft)
-        _refuse_if_ended(draft.table)
-    seat = draft.table.seats[number]
-    if seat.player != player or seat.absence is Absence.OUT:
-        raise _Refused(Reason.SEAT_FORFEITED, "You have left this table for good.")
-
-
-def _refuse_if_ended(table: Table) -> None:
-    if table.phase is Phase.ENDED:
-        raise _Refused(Reason.TABLE_ENDED, wording.ending(table))

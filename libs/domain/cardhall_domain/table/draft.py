@@ -6,7 +6,8 @@ from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import events as e
 from cardhall_domain.table import play, seating
 from cardhall_domain.table.evolve import evolve
-from cardhall_domain.table.state import MAX_MOVES_IN_A_ROUND, Ending, Phase, Table
+from cardhall_domain.table.standings import is_won_by_forfeit, standings
+from cardhall_domain.table.state import Ending, Phase, Table
 
 
 class Decision(NamedTuple):
@@ -31,7 +32,7 @@ class Draft:
     def end(self, why: Ending) -> None:
         if self.table.phase is Phase.PLAYING:
             self.add(e.RoundVoided(self.at, self.table.round_number))
-        self.add(e.Ended(self.at, why, seating.standings(self.table)))
+        self.add(e.Ended(self.at, why, standings(self.table)))
 
     def follow_up(self) -> None:
         """Add what follows at once from the events so far: a score, a departure, the end."""
@@ -45,20 +46,27 @@ class Draft:
             return
         # Staked chips in a pot are played out, or the last to leave could void a pot they had lost.
         has_pot = table.phase is Phase.PLAYING and table.terms.game.cash and table.terms.stake
-        if seating.is_deserted(table) and not has_pot:
+        if is_won_by_forfeit(table):
+            self.end(Ending.FORFEIT)
+        elif seating.is_deserted(table) and not has_pot:
             self.end(Ending.ABANDONED)
         elif table.phase is Phase.PLAYING:
-            if play.open_round(table).moves >= MAX_MOVES_IN_A_ROUND:
-                self.end(Ending.ROUND_TOO_LONG)
+            if play.has_too_many_moves(table):
+                self.cut_round_short()
         elif table.phase is not Phase.SCORING:
             self._see_leavers_off()
+
+    def cut_round_short(self) -> None:
+        """Playing it out comes first, or a player who was losing could stall until it was void."""
+        if play.can_go_to_overtime(self.table):
+            self.add(e.OvertimeBegan(self.at))
+        else:
+            self.end(Ending.ROUND_TOO_LONG)
 
     def _see_leavers_off(self) -> None:
         seats = self.table.seats
         going = [n for n, seat in enumerate(seats) if seating.must_go(self.table, seat)]
-        if not going:
-            return
-        staying = [seat for n, seat in enumerate(seats) if n not in going and not seat.is_free]
+        staying = [seat for n, seat in enumerate(seats) if n not in going and seat.stack]
         had_players = any(seat.player for seat in seats)
         nobody_to_play_for = had_players and not any(seat.player for seat in staying)
         # Nobody is sent to fill a practice table, so it is over when one stack is left.

@@ -30,8 +30,16 @@ class Seated:
 
 
 @dataclass(frozen=True, slots=True)
+class ToppedUp:
+    at: int
+    seat: int
+    hold: str
+    amount: int
+
+
+@dataclass(frozen=True, slots=True)
 class TurnedAway:
-    """A player with a stake was refused a seat, so their hold is free again."""
+    """A player's stake was refused, so their hold is free again."""
 
     at: int
     player: str
@@ -93,6 +101,13 @@ class PauseEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class OvertimeBegan:
+    """The round passed a limit. Default moves play it out."""
+
+    at: int
+
+
+@dataclass(frozen=True, slots=True)
 class Dropped:
     at: int
     seat: int
@@ -112,6 +127,18 @@ class WentAway:
 
 @dataclass(frozen=True, slots=True)
 class Returned:
+    at: int
+    seat: int
+
+
+@dataclass(frozen=True, slots=True)
+class SatOut:
+    at: int
+    seat: int
+
+
+@dataclass(frozen=True, slots=True)
+class SatIn:
     at: int
     seat: int
 
@@ -177,8 +204,8 @@ class Ended:
     standings: tuple[Standing, ...]
 
 
-SeatingEvent: TypeAlias = Seated | TurnedAway | Vacated | Replaced
-PresenceEvent: TypeAlias = Dropped | Reconnected | WentAway | Returned | Left
+SeatingEvent: TypeAlias = Seated | ToppedUp | TurnedAway | Vacated | Replaced
+PresenceEvent: TypeAlias = Dropped | Reconnected | WentAway | Returned | SatOut | SatIn | Left
 Event: TypeAlias = (
     Opened
     | SeatingEvent
@@ -189,6 +216,7 @@ Event: TypeAlias = (
     | TimedOut
     | TooLate
     | PauseEnded
+    | OvertimeBegan
     | RoundScored
     | RoundVoided
     | Cleared

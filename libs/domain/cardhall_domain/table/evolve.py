@@ -11,9 +11,10 @@ from typing import assert_never
 from cardhall_domain.deal import ENTROPY_BYTES
 from cardhall_domain.rules import NO_CARRY, Mover
 from cardhall_domain.table import events as e
-from cardhall_domain.table import play, seating
+from cardhall_domain.table import play, presence, seating
 from cardhall_domain.table.clock import proxy_for, restarted
 from cardhall_domain.table.events import Impossible, require
+from cardhall_domain.table.standings import is_won_by_forfeit, standings
 from cardhall_domain.table.state import Ending, Phase, Seat, Table
 
 
@@ -38,20 +39,30 @@ def evolve(table: Table | None, event: e.Event) -> Table:
             return play.dealt(table, event)
         case e.PauseEnded():
             return play.pause_ended(table, event)
+        case e.OvertimeBegan():
+            return play.overtime_began(table, event)
         case e.RoundScored():
             return play.round_scored(table, event)
         case e.RoundVoided():
             return play.round_voided(table, event)
         case e.Cleared():
-            return _cleared(table, event)
+            return seating.rephased(_cleared(table, event))
         case e.TimedOut():
             return _timed_out(table, event)
         case e.TooLate():
             return _too_late(table, event)
-        case e.Seated() | e.TurnedAway() | e.Vacated() | e.Replaced():
-            return seating.evolve_seating(table, event)
-        case e.Dropped() | e.Reconnected() | e.WentAway() | e.Returned() | e.Left():
-            return seating.evolve_presence(table, event)
+        case e.Seated() | e.ToppedUp() | e.TurnedAway() | e.Vacated() | e.Replaced():
+            return seating.rephased(seating.evolve_seating(table, event))
+        case (
+            e.Dropped()
+            | e.Reconnected()
+            | e.WentAway()
+            | e.Returned()
+            | e.SatOut()
+            | e.SatIn()
+            | e.Left()
+        ):
+            return seating.rephased(presence.evolve_presence(table, event))
         case e.Resumed():
             return restarted(table, event.at)
         case e.Ended():
@@ -80,8 +91,7 @@ def _opened(event: e.Opened) -> Table:
 
 
 def _entropy_added(table: Table, event: e.EntropyAdded) -> Table:
-    require(event.seat in range(len(table.seats)), f"there is no seat {event.seat}")
-    seat = table.seats[event.seat]
+    seat = presence.seat_named(table, event.seat)
     require(seat.player and not seat.bot and not seat.entropy, "the seat may add no entropy")
     require(len(event.entropy) == ENTROPY_BYTES, "the entropy has the wrong length")
     return table.with_seat(event.seat, seat._replace(entropy=event.entropy))
@@ -102,14 +112,12 @@ def _timed_out(table: Table, event: e.TimedOut) -> Table:
     missed = proxy_for(table, turn) == (Mover.TIMEOUT, event.deadline)
     require(missed and 0 < event.deadline <= event.at, "the deadline had not passed")
     require(not turn.is_missed, "the turn had timed out already")
-    seat = table.seats[event.seat]
     turns = tuple(each._replace(is_missed=True) if each is turn else each for each in table.turns)
-    return table.with_seat(event.seat, seat._replace(misses=seat.misses + 1))._replace(turns=turns)
+    return presence.missed(table, turn)._replace(turns=turns)
 
 
 def _too_late(table: Table, event: e.TooLate) -> Table:
-    require(event.seat in range(len(table.seats)), f"there is no seat {event.seat}")
-    seat = table.seats[event.seat]
+    seat = presence.seat_named(table, event.seat)
     made = seat.proxy_move
     require(made and (made.turn, made.due) == (event.turn, event.due), "the server had not moved")
     require(seat.too_late != event.turn, "the move had been logged as late already")
@@ -121,7 +129,8 @@ def _ended(table: Table, event: e.Ended) -> Table:
     require(
         event.why is not Ending.COMPLETED or play.is_match_over(table), "the match was not over"
     )
-    require(event.standings == seating.standings(table), "the scores give other standings")
+    require(event.why is not Ending.FORFEIT or is_won_by_forfeit(table), "a rival was still there")
+    require(event.standings == standings(table), "the scores give other standings")
     return table._replace(
         phase=Phase.ENDED, phase_until=0, ending=event.why, standings=event.standings
     )

@@ -20,19 +20,22 @@ from cardhall_domain.rules import (
     Step,
 )
 from cardhall_domain.rules.sight import sees
-from cardhall_domain.table.clock import deadline_from, phase_due, proxy_for
+from cardhall_domain.table.clock import deadline_from, extended_deadline, phase_due, proxy_for
 from cardhall_domain.table.events import (
     Acted,
     Dealt,
     Impossible,
+    OvertimeBegan,
     PauseEnded,
     RoundScored,
     RoundVoided,
     require,
 )
+from cardhall_domain.table.presence import is_willing, with_windows
 from cardhall_domain.table.seating import must_go
 from cardhall_domain.table.state import (
     HAPPENINGS_SHOWN,
+    MAX_MOVES_IN_A_ROUND,
     Deal,
     MoveMade,
     Phase,
@@ -52,8 +55,8 @@ def next_setup(table: Table) -> Setup:
     """What the coming round would start from."""
     terms = table.terms
     from_left = [(table.dealer + step) % terms.seats for step in range(1, terms.seats + 1)]
-    dealer, *others = (number for number in from_left if not table.seats[number].is_free)
-    return Setup(
+    dealer, *others = (number for number in from_left if is_willing(terms, table.seats[number]))
+    setup = Setup(
         options=terms.options,
         seats=terms.seats,
         round=table.round_number + 1,
@@ -63,6 +66,18 @@ def next_setup(table: Table) -> Setup:
         stacks=shared(tuple(seat.stack for seat in table.seats)),
         carry=table.carry,
     )
+    return _lined_up(table, setup) if terms.has_sitting_out else setup
+
+
+def _lined_up(table: Table, setup: Setup) -> Setup:
+    game = table.terms.game
+    newcomers = tuple(number for number in setup.playing if not table.seats[number].has_played)
+    playing = game.line_up(setup._replace(newcomers=newcomers))
+    require(len(playing) >= game.seats[0], "the game deals too few seats in")
+    clockwise = sorted({*playing} & {*setup.playing}, key=lambda n: (n - playing[0]) % setup.seats)
+    require(list(playing) == clockwise, "the game's line-up is not some of the seats, clockwise")
+    newcomers = tuple(number for number in playing if number in newcomers)
+    return setup._replace(dealer=playing[-1], playing=shared(playing), newcomers=newcomers)
 
 
 def fair_shuffle(table: Table, secret: bytes) -> tuple[bytes, Cards, int]:
@@ -101,13 +116,27 @@ def dealt(table: Table, event: Dealt) -> Table:
     table = table._replace(
         phase=Phase.PLAYING,
         phase_until=event.at + terms.timing.round_limit_ms,
-        seats=tuple(seat._replace(entropy=b"") for seat in table.seats),
+        seats=tuple(
+            _after_deal(table, seat, number in setup.playing)
+            for number, seat in enumerate(table.seats)
+        ),
         dealer=setup.dealer,
         commitment=event.commitment,
         round_number=setup.round,
     )
     round = Round(setup, made, seed, event.at, len(table.happenings), None, words_used)
     return _advance(table, event.at, round, step, list(table.seats))
+
+
+def _after_deal(table: Table, seat: Seat, is_dealt_in: bool) -> Seat:
+    seat = seat._replace(entropy=b"")
+    if not table.terms.has_sitting_out or seat.is_free:
+        return seat
+    if is_dealt_in:
+        return seat._replace(has_played=True, skipped_since=0)
+    if is_willing(table.terms, seat):
+        return seat
+    return seat._replace(skipped_since=seat.skipped_since or table.at)
 
 
 def objection_to(table: Table, turn: Turn, move: Move) -> Refusal | None:
@@ -139,6 +168,8 @@ def acted(table: Table, event: Acted) -> Table:
         seats[turn.seat] = seat._replace(proxy_move=_proxy_move(table, turn, event))
     elif seat.bot or seat.absent_at:
         raise Impossible("the seat's player was not there")
+    elif round.is_overtime:
+        raise Impossible("only default moves are made in overtime")
     elif 0 < turn.deadline <= event.at:
         raise Impossible("the move came after the deadline")
     elif turn.is_missed:
@@ -173,7 +204,27 @@ def pause_ended(table: Table, event: PauseEnded) -> Table:
     round = open_round(table)
     require(0 < round.paused_until <= event.at, "no pause had run out")
     step = table.terms.game.after_pause(round.state)
-    return _advance(table, event.at, round, step, list(table.seats), moves=1)
+    return _advance(table, event.at, round, step, list(table.seats), 1, round.paused_after)
+
+
+def has_too_many_moves(table: Table) -> bool:
+    round = open_round(table)
+    return round.moves >= MAX_MOVES_IN_A_ROUND * (1 + round.is_overtime)
+
+
+def can_go_to_overtime(table: Table) -> bool:
+    """A lone player's stalling costs nobody anything, and default moves would set their best."""
+    terms = table.terms
+    return terms.edition > 1 and terms.seats > 1 and not open_round(table).is_overtime
+
+
+def overtime_began(table: Table, event: OvertimeBegan) -> Table:
+    is_due = table.phase_until <= event.at or has_too_many_moves(table)
+    require(can_go_to_overtime(table) and is_due, "the round was within its limits")
+    return table._replace(
+        phase_until=event.at + table.terms.timing.round_limit_ms,
+        round=open_round(table)._replace(is_overtime=True),
+    )
 
 
 def _advance(
@@ -187,7 +238,7 @@ def _advance(
 ) -> Table:
     """Take the game's new state, and open a turn for each seat that is newly awaited."""
     game, (state, happenings) = table.terms.game, step
-    pause_ms, turns = game.pause_ms(state), []
+    pause_ms, turns, opened = game.pause_ms(state), [], []
     for number in () if pause_ms else game.to_act(state):
         choices = game.choices(state, number)
         if not choices or number not in round.deal.playing:
@@ -197,15 +248,31 @@ def _advance(
             turns.append(waiting._replace(choices=choices))
         else:
             seats[number] = seat = seats[number]._replace(turn=seats[number].turn + 1)
-            turns.append(Turn(number, seat.turn, at, deadline_from(table, at), choices))
+            opened.append(len(turns))
+            turns.append(Turn(number, seat.turn, at, deadline_from(table, at), choices, at))
+    if answered and [turns[n].seat for n in opened] == [answered.seat]:
+        turns[opened[0]] = _going_on(table, seats[answered.seat], state, answered, turns[opened[0]])
     told = table.happenings
     for happening in happenings:
         told += (_shared(type(game), happening),)
-    paused_until = at + pause_ms if pause_ms else 0
-    round = round._replace(state=state, moves=round.moves + moves, paused_until=paused_until)
+    round = round._replace(
+        state=state,
+        moves=round.moves + moves,
+        paused_until=at + pause_ms if pause_ms else 0,
+        paused_after=answered if pause_ms else None,
+    )
     return table._replace(
         at=at, seats=tuple(seats), round=round, turns=tuple(turns), happenings=told
     )
+
+
+def _going_on(table: Table, seat: Seat, state: Any, answered: Turn, turn: Turn) -> Turn:
+    """The turn of a seat whose move has given nobody else one. It is still on the same clock."""
+    terms = table.terms
+    if terms.edition == 1 or not turn.deadline or seat.bot or terms.game.earns_another_turn(state):
+        return turn
+    deadline = extended_deadline(terms.timing, seat, answered, turn.opened_at)
+    return turn._replace(deadline=deadline, began_at=answered.began_at)
 
 
 @lru_cache(maxsize=8_192)
@@ -243,7 +310,7 @@ def round_scored(table: Table, event: RoundScored) -> Table:
     result = _result(table, event.at)._replace(
         void=False, points=event.points, chips=event.chips, facts=facts
     )
-    return table._replace(
+    table = table._replace(
         phase=Phase.SCORING,
         phase_until=event.at + table.terms.timing.round_pause_ms,
         seats=tuple(
@@ -253,6 +320,7 @@ def round_scored(table: Table, event: RoundScored) -> Table:
         carry=dict(outcome.carry) or NO_CARRY,
         last_result=result,
     )
+    return with_windows(table) if table.terms.has_sitting_out else table
 
 
 def is_match_over(table: Table) -> bool:

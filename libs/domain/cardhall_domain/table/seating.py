@@ -1,27 +1,23 @@
-"""Who sits where, who is present, and who came first."""
+"""Who sits where, and the chips that they bring and take away."""
 
 from cardhall_domain.table.events import (
-    Dropped,
-    Left,
-    PresenceEvent,
-    Reconnected,
     Replaced,
-    Returned,
     Seated,
     SeatingEvent,
+    ToppedUp,
     TurnedAway,
     Vacated,
-    WentAway,
     require,
 )
+from cardhall_domain.table.presence import is_willing, seat_named, with_windows
 from cardhall_domain.table.state import (
-    MISSES_BEFORE_AWAY,
+    DEPARTURES_KEPT,
     SPENT_HOLDS_KEPT,
+    STACK_REMEMBERED_MS,
     Absence,
-    Leaving,
+    Departure,
     Phase,
     Seat,
-    Standing,
     Table,
     Terms,
 )
@@ -31,11 +27,16 @@ def usual_stack(terms: Terms) -> int:
     return (terms.stake or terms.game.buy_in(terms.options)) if terms.game.cash else 0
 
 
-def is_ready(table: Table) -> bool:
-    """Whether enough seats are taken for a deal."""
-    game = table.terms.game
-    taken = sum(not seat.is_free for seat in table.seats)
-    return taken >= (game.seats[0] if game.cash else table.terms.seats)
+def stack_due(table: Table, player: str, at: int) -> int:
+    """What a player sits down with. Winnings cannot be taken off the table by getting up."""
+    gone = _departure_of(table, player)
+    left_with = gone.stack if gone and at < gone.at + STACK_REMEMBERED_MS else 0
+    return max(usual_stack(table.terms), left_with)
+
+
+def stake_due(table: Table, player: str, at: int) -> int:
+    stake = table.terms.stake
+    return stake and max(stake, stack_due(table, player, at))
 
 
 def takes_players(table: Table) -> bool:
@@ -54,116 +55,115 @@ def is_deserted(table: Table) -> bool:
 
 def must_go(table: Table, seat: Seat) -> bool:
     """Whether a seat's occupant may not be dealt to again."""
-    if table.terms.game.cash and not seat.is_free and not seat.stack:
+    may_buy_in = table.terms.has_sitting_out and not seat.bot
+    if table.terms.game.cash and not seat.is_free and not seat.stack and not may_buy_in:
         return True
     return seat.absence is Absence.OUT and not seat.bot
 
 
-def standings(table: Table) -> tuple[Standing, ...]:
-    sign = 1 if table.terms.game.lowest_wins else -1
-    taken = [(number, seat) for number, seat in enumerate(table.seats) if not seat.is_free]
-    ranks = {number: (seat.absence is Absence.OUT, sign * seat.score) for number, seat in taken}
-    return tuple(
-        Standing(
-            seat=number,
-            player=seat.player,
-            place=1 + sum(rank < ranks[number] for rank in ranks.values()),
-            score=seat.score,
-            stack=seat.stack,
-            left=seat.absence is Absence.OUT,
-        )
-        for number, seat in taken
-    )
+def rephased(table: Table) -> Table:
+    """Between rounds, a table is dealing exactly while enough seats are willing to play."""
+    timing = table.terms.timing
+    if table.phase is Phase.WAITING and _is_ready(table):
+        return table._replace(phase=Phase.DEALING, phase_until=table.at + timing.entropy_wait_ms)
+    if table.phase is Phase.DEALING and not _is_ready(table):
+        return table._replace(phase=Phase.WAITING, phase_until=table.at + timing.wait_limit_ms)
+    return table
+
+
+def _is_ready(table: Table) -> bool:
+    terms = table.terms
+    willing = [seat for seat in table.seats if is_willing(terms, seat)]
+    if any(seat.player for seat in table.seats) and not any(seat.player for seat in willing):
+        return False  # Bots do not play on by themselves.
+    return len(willing) >= (terms.game.seats[0] if terms.game.cash else terms.seats)
 
 
 def evolve_seating(table: Table, event: SeatingEvent) -> Table:
     match event:
         case Seated():
             return _seated(table, event)
+        case ToppedUp():
+            return _topped_up(table, event)
         case TurnedAway():
-            require(all(seat.hold != event.hold for seat in table.seats), "that hold is seated")
-            require(event.hold not in table.spent_holds, "the hold was given back")
+            _require_unused(table, event.hold)
             return _spend(table, event.hold)
         case Vacated():
             return _vacated(table, event)
         case Replaced():
-            seat = _seat(table, event.seat)
+            seat = seat_named(table, event.seat)
             require(table.phase is Phase.DEALING and must_go(table, seat), "nobody had left")
             return table.with_seat(event.seat, seat._replace(bot=True))
 
 
 def _seated(table: Table, event: Seated) -> Table:
-    terms, seat = table.terms, _seat(table, event.seat)
+    terms, seat = table.terms, seat_named(table, event.seat)
     require(takes_players(table) and seat.is_free, "the seat is not free")
     require(table.seat_of(event.player) is None, "the player is seated already")
-    require(event.stake == terms.stake and bool(event.hold) == bool(terms.stake), "wrong stake")
-    require(event.stack == usual_stack(terms) or terms.test, "wrong stack")
-    require(event.hold not in table.spent_holds, "the hold was given back")
-    require(not event.hold or all(s.hold != event.hold for s in table.seats), "that hold is seated")
+    is_due = event.stake == stake_due(table, event.player, event.at)
+    require(is_due and bool(event.hold) == bool(terms.stake), "wrong stake")
+    require(event.stack == stack_due(table, event.player, event.at) or terms.test, "wrong stack")
+    _require_unused(table, event.hold)
     require(event.player or terms.practice, "only a practice table seats a bot")
+    gone = _departure_of(table, event.player)
     newcomer = Seat(event.player, not event.player, event.hold, event.stack, turn=seat.turn)
-    table = table.with_seat(event.seat, newcomer)
-    if table.phase is Phase.WAITING and is_ready(table):
-        deal_by = event.at + terms.timing.entropy_wait_ms
-        return table._replace(phase=Phase.DEALING, phase_until=deal_by)
-    return table
+    return table.with_seat(event.seat, newcomer._replace(score=gone.score if gone else 0))
+
+
+def _topped_up(table: Table, event: ToppedUp) -> Table:
+    terms, seat = table.terms, seat_named(table, event.seat)
+    is_there = seat.player and seat.absence is not Absence.OUT
+    require(terms.has_sitting_out and is_there, "the seat cannot be topped up")
+    require(bool(event.hold) == bool(terms.stake), "wrong stake")
+    require(event.amount in top_ups(terms, seat), "wrong amount")
+    _require_unused(table, event.hold)
+    seat = seat._replace(stack=seat.stack + event.amount, top_up=event.hold)
+    return with_windows(_spend(table, event.hold).with_seat(event.seat, seat))
+
+
+def top_ups(terms: Terms, seat: Seat) -> range:
+    """The amounts that leave a stack between the game's least buy-in and the table's own."""
+    most = usual_stack(terms)
+    least = min(terms.game.least_buy_in(terms.options), most)
+    return range(max(1, least - seat.stack), most - seat.stack + 1)
 
 
 def _vacated(table: Table, event: Vacated) -> Table:
-    seat = _seat(table, event.seat)
+    seat = seat_named(table, event.seat)
     between_rounds = table.phase in (Phase.WAITING, Phase.DEALING)
     require(between_rounds and takes_players(table) and must_go(table, seat), "nobody had left")
     taken = event.player, event.hold, event.stack
     require(taken == (seat.player, seat.hold, seat.stack), "that is not what the seat held")
     table = _spend(table, seat.hold).with_seat(event.seat, Seat(turn=seat.turn))
+    if seat.has_played or seat.score:
+        gone = Departure(event.seat, seat.player, seat.score, seat.stack, event.at)
+        table = table._replace(departures=_remembering(table, gone))
     if result := table.last_result:
         # Whoever sits here next may not learn the leaver's cards.
         seen = tuple(() if n == event.seat else saw for n, saw in enumerate(result.seen))
         table = table._replace(last_result=result._replace(seen=seen))
-    if table.phase is Phase.DEALING and not is_ready(table):
-        give_up_at = event.at + table.terms.timing.wait_limit_ms
-        return table._replace(phase=Phase.WAITING, phase_until=give_up_at)
     return table
+
+
+def _remembering(table: Table, gone: Departure) -> tuple[Departure, ...]:
+    kept = [each for each in table.departures if not gone.player or each.player != gone.player]
+    if len(kept) == DEPARTURES_KEPT:
+        # The biggest winner is never forgotten, since they may come first in the end.
+        best = (min if table.terms.game.lowest_wins else max)(kept, key=lambda each: each.score)
+        kept.remove(next(each for each in kept if each is not best))
+    return *kept, gone
+
+
+def _departure_of(table: Table, player: str) -> Departure | None:
+    return next((each for each in table.departures if player and each.player == player), None)
+
+
+def _require_unused(table: Table, hold: str) -> None:
+    require(not hold or all(seat.hold != hold for seat in table.seats), "that hold is seated")
+    require(hold not in table.spent_holds, "the hold was given back")
 
 
 def _spend(table: Table, hold: str) -> Table:
     if not hold:
         return table
     return table._replace(spent_holds=(*table.spent_holds, hold)[-SPENT_HOLDS_KEPT:])
-
-
-def evolve_presence(table: Table, event: PresenceEvent) -> Table:
-    seat = _seat(table, event.seat)
-    require(seat.player and seat.absence is not Absence.OUT, "the seat has no player")
-    # A second absence never lengthens the window that the first one opened.
-    return_by = seat.return_by or event.at + table.terms.timing.return_window_ms
-    match event:
-        case Dropped():
-            require(not seat.dropped, "the seat had dropped already")
-            seat = seat._replace(dropped=True, return_by=return_by)
-        case Reconnected():
-            require(seat.dropped, "the seat had not dropped")
-            still_absent = seat.absence is not Absence.NONE
-            seat = seat._replace(dropped=False, return_by=return_by if still_absent else 0)
-        case WentAway():
-            require(seat.misses >= MISSES_BEFORE_AWAY, "the seat had not missed enough turns")
-            require(seat.absence is Absence.NONE, "the seat was absent already")
-            seat = seat._replace(absence=Absence.AWAY, absent_at=event.at, return_by=return_by)
-        case Returned():
-            require(seat.return_by, "the seat was not absent")
-            seat = seat._replace(dropped=False, absence=Absence.NONE, absent_at=0, return_by=0)
-        case Left(how=Leaving.FOR_NOW):
-            require(seat.absence is not Absence.LEFT, "the player had left already")
-            absent_at = seat.absent_at or event.at
-            seat = seat._replace(absence=Absence.LEFT, absent_at=absent_at, return_by=return_by)
-        case Left():
-            in_window = not seat.return_by or event.at < seat.return_by
-            require(not (event.how is Leaving.WINDOW_PASSED and in_window), "the window was open")
-            absent_at = seat.absent_at or event.at
-            seat = seat._replace(absence=Absence.OUT, absent_at=absent_at, return_by=0)
-    return table.with_seat(event.seat, seat)
-
-
-def _seat(table: Table, number: int) -> Seat:
-    require(0 <= number < len(table.seats), f"there is no seat {number}")
-    return table.seats[number]

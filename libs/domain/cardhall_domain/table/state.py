@@ -8,12 +8,18 @@ from typing import Any, NamedTuple
 from cardhall_domain.deal import fields, packed, unpacked, values_in
 from cardhall_domain.rules import AnyGame, Cards, Carry, Choice, Fact, Happening, Move, Mover, Setup
 
+EDITION = 2
+"""Of the rules that all games share: clocks, absences and seats. A table keeps its own for life."""
+
+# Replay checks what these lead to, so a change to any of them makes a new edition.
 MAX_MOVES_IN_A_ROUND = 2_000
-"""Pauses count too. A round that reaches this is void, and its table ends."""
-# Replay checks what these three lead to, so they are part of the log's format.
+"""Pauses count too. Default moves then have as many again to play the round out."""
 MISSES_BEFORE_AWAY = 2
 HAPPENINGS_SHOWN = 8
 SPENT_HOLDS_KEPT = 64
+DEPARTURES_KEPT = 32
+STACK_REMEMBERED_MS = 3_600_000
+"""Whoever sits down again this soon brings the stack that they left with."""
 
 
 class Phase(StrEnum):
@@ -49,6 +55,7 @@ class Ending(StrEnum):
     OUTAGE = "outage"
     OPERATOR = "operator"
     GAVE_WAY = "gave_way"
+    FORFEIT = "forfeit"
 
 
 class Timing(NamedTuple):
@@ -81,6 +88,12 @@ class Terms(NamedTuple):
     """Its result changes no rating."""
     test: bool = False
     """Its decks may be stacked, so its deals prove nothing."""
+    edition: int = EDITION
+
+    @property
+    def has_sitting_out(self) -> bool:
+        """Whether a player can keep a seat without being dealt in."""
+        return self.game.cash and self.edition > 1
 
 
 class Commitment(NamedTuple):
@@ -110,6 +123,7 @@ class Seat(NamedTuple):
     dropped: bool = False
     absence: Absence = Absence.NONE
     absent_at: int = 0
+    """When the absence began or, once the player is out for good, when they went."""
     return_by: int = 0
     misses: int = 0
     turn: int = 0
@@ -122,6 +136,14 @@ class Seat(NamedTuple):
     """The seat's latest move, if the server made it."""
     too_late: int = 0
     """The latest turn whose answer was logged as late."""
+    sitting_out: bool = False
+    """At a cash table, the player has asked not to be dealt in."""
+    has_played: bool = False
+    """At a cash table, the occupant has been dealt in since they sat down."""
+    skipped_since: int = 0
+    """The first deal that they sat out since they last played."""
+    top_up: str = ""
+    """The hold of their latest top-up, which the lobby may send again."""
 
     @property
     def is_free(self) -> bool:
@@ -134,6 +156,8 @@ class Turn(NamedTuple):
     opened_at: int
     deadline: int
     choices: tuple[Choice, ...]
+    began_at: int
+    """When the seat was first awaited, if this goes on from its own last move."""
     is_missed: bool = False
     """Its timeout has been logged, and only the default move may follow."""
 
@@ -182,6 +206,10 @@ class Round(NamedTuple):
     words_used: int
     moves: int = 0
     paused_until: int = 0
+    paused_after: Turn | None = None
+    """The turn whose answer began the pause."""
+    is_overtime: bool = False
+    """It has passed a limit, and default moves are playing it out."""
 
 
 class RoundResult(NamedTuple):
@@ -202,10 +230,20 @@ class Standing(NamedTuple):
     seat: int
     player: str
     place: int
-    """From 1. Equal places tie, and leavers come after everyone who stayed."""
+    """From 1. Equal places tie."""
     score: int
     stack: int
     left: bool
+
+
+class Departure(NamedTuple):
+    """A player or bot who played at a cash table, and got up."""
+
+    seat: int
+    player: str
+    score: int
+    stack: int
+    at: int
 
 
 class Table(NamedTuple):
@@ -215,7 +253,7 @@ class Table(NamedTuple):
     """The time of the latest event."""
     phase: Phase
     phase_until: int
-    """When waiting is given up, the deal is due, the round is void or the scores are cleared."""
+    """When waiting is given up, the deal is due, the round's time is up or scores are cleared."""
     seats: tuple[Seat, ...]
     dealer: int
     """The latest round's dealer. The next playing seat to the left deals next."""
@@ -231,6 +269,8 @@ class Table(NamedTuple):
     last_result: RoundResult | None = None
     spent_holds: tuple[str, ...] = ()
     """Holds that the log has given back. A late retry must not seat them."""
+    departures: tuple[Departure, ...] = ()
+    """Oldest first, and at most one for a player."""
     ending: Ending | None = None
     standings: tuple[Standing, ...] = ()
 

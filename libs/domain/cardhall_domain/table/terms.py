@@ -48,3 +48,11 @@ def check_stake(stake: int, *, practice: bool) -> None:
         raise Refusal(Reason.BAD_STAKE, f"A stake is from 0 to {MAX_STAKE:,} chips.")
     if stake and practice:
         raise Refusal(Reason.BAD_STAKE, "A table with bots is for practice, and has no stake.")
+
+
+def check_buy_in(game: AnyGame, options: Mapping[str, str], stake: int) -> None:
+    """`options` are settled."""
+    if game.cash and (stack := stake or game.buy_in(options)) < game.least_buy_in(options):
+        least = game.least_buy_in(options)
+        sentence = f"With these options a player needs at least {least:,} chips, not {stack:,}."
+        raise Refusal(Reason.BAD_STAKE if stake else Reason.BAD_OPTION, sentence)

@@ -32,12 +32,13 @@ def tick(draft: Draft, command: Tick) -> None:
 
 
 def close_windows(draft: Draft) -> None:
-    """Count out the players whose return window has passed."""
-    passed = [n for n, seat in enumerate(draft.table.seats) if 0 < seat.return_by <= draft.at]
-    for number in passed:
-        draft.add(e.Left(draft.at, number, Leaving.WINDOW_PASSED))
-    if passed:
-        draft.follow_up()
+    """Count out the players whose return window has passed, the earliest first."""
+    for due in sorted({seat.return_by for seat in draft.table.seats}):
+        if 0 < due <= draft.at and draft.table.phase is not Phase.ENDED:
+            for number, seat in enumerate(draft.table.seats):
+                if seat.return_by == due:
+                    draft.add(e.Left(draft.at, number, Leaving.WINDOW_PASSED))
+            draft.follow_up()
 
 
 def answer_if_due(draft: Draft, turn: Turn, seed: int = 0) -> None:
@@ -62,7 +63,7 @@ def _leave_phase(draft: Draft, pack: Pack | None) -> None:
         case Phase.WAITING:
             draft.end(Ending.WAITED_TOO_LONG)
         case Phase.PLAYING:
-            draft.end(Ending.ROUND_TOO_LONG)
+            draft.cut_round_short()
         case Phase.SCORING:
             draft.add(e.Cleared(draft.at))
             draft.follow_up()

@@ -1,7 +1,7 @@
 """Plain words for what a table has done."""
 
 from cardhall_domain.rules import Move
-from cardhall_domain.table.state import Ending, Table
+from cardhall_domain.table.state import Absence, Ending, Table
 
 _ENDINGS = {
     Ending.COMPLETED: "The match is over.",
@@ -13,7 +13,10 @@ _ENDINGS = {
     Ending.OUTAGE: "This table has ended because the hall was out of service for too long.",
     Ending.OPERATOR: "This table was ended by the hall's operator.",
     Ending.GAVE_WAY: "This table has ended because the hall was full, and needed room for another.",
+    Ending.FORFEIT: "The match is won, because every rival has left.",
 }
+_LOST_TO_THE_BOTS = "This table has ended because the bots have won all the players' chips."
+_ONE_HAS_IT_ALL = "This table has ended because one player has won all the chips."
 
 
 def ending(table: Table) -> str:
@@ -21,6 +24,12 @@ def ending(table: Table) -> str:
     if table.ending is None:
         return ""
     sentence, result = _ENDINGS[table.ending], table.last_result
+    if table.ending is Ending.NOBODY_TO_PLAY and table.terms.edition > 1:
+        with_chips = [seat for seat in table.seats if seat.stack]
+        if not any(seat.player for seat in with_chips):
+            sentence = _LOST_TO_THE_BOTS
+        elif len(with_chips) == 1 and with_chips[0].absence is not Absence.OUT:
+            sentence = _ONE_HAS_IT_ALL
     if result is None or not result.void:
         return sentence
     if result.round == 1:

@@ -11,7 +11,15 @@ from cardhall_domain.interning import shared
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Fact, Happening, Mover
 from cardhall_domain.table import Commitment, Phase, Table, Terms, Timing
-from cardhall_domain.table.state import Deal, MoveMade, RoundResult, Seat, deal_parts
+from cardhall_domain.table.state import (
+    EDITION,
+    Deal,
+    Departure,
+    MoveMade,
+    RoundResult,
+    Seat,
+    deal_parts,
+)
 from cardhall_domain.table.terms import shared_options
 from cardhall_wire import values
 from cardhall_wire.deal.proofs import whole_proof
@@ -35,6 +43,7 @@ def terms_to_proto(terms: Terms) -> Checkpoint.Terms:
         practice=terms.practice,
         unrated=terms.unrated,
         test=terms.test,
+        edition=terms.edition if terms.edition > 1 else 0,
         **terms.timing._asdict(),
     )
 
@@ -44,6 +53,8 @@ def terms_from_proto(terms: Checkpoint.Terms, games: Catalog) -> Terms:
         game = games.find(terms.game, terms.rules_version)
     except Refusal as refusal:
         raise CannotRead(refusal.sentence) from None
+    if terms.edition > EDITION:
+        raise CannotRead(f"the table is of edition {terms.edition}, and this release has {EDITION}")
     return Terms(
         table_id=terms.table_id,
         game=game,
@@ -56,6 +67,7 @@ def terms_from_proto(terms: Checkpoint.Terms, games: Catalog) -> Terms:
         practice=terms.practice,
         unrated=terms.unrated,
         test=terms.test,
+        edition=terms.edition or 1,
     )
 
 
@@ -83,6 +95,8 @@ def write_checkpoint(out: Checkpoint, snapshot: Snapshot) -> None:
     out.dealer, out.rounds = table.dealer, table.round_number
     out.commitment.secret_hash, out.commitment.sealed = table.commitment
     out.spent_holds.extend(table.spent_holds)
+    for number, player, score, stack, at in table.departures:
+        out.departures.add(seat=number, player=player, score=score, stack=stack, at_ms=at)
     for name, numbers in table.carry.items():
         out.carry[name].values.extend(numbers)
     for seat in table.seats:
@@ -112,6 +126,10 @@ def checkpoint_from_proto(checkpoint: Checkpoint, head: Head, games: Catalog) ->
         happenings_dropped=checkpoint.happenings[0].number - 1 if checkpoint.happenings else 0,
         last_result=_result_from_proto(result) if checkpoint.HasField("last_result") else None,
         spent_holds=tuple(checkpoint.spent_holds),
+        departures=tuple(
+            Departure(gone.seat, gone.player, gone.score, gone.stack, gone.at_ms)
+            for gone in checkpoint.departures
+        ),
     )
     return Snapshot(table, head, Head(result.proof.head.number, result.proof.head.hash))
 
@@ -131,6 +149,10 @@ def _add_seat(out: Checkpoint, seat: Seat) -> None:
         misses=seat.misses,
         turn=seat.turn,
         too_late=seat.too_late,
+        sitting_out=seat.sitting_out,
+        has_played=seat.has_played,
+        skipped_since_ms=seat.skipped_since,
+        top_up=seat.top_up,
     )
     if seat.own_move:
         _write_made(added.own_move, MoveMade(seat.own_turn, seat.own_move, Mover.PLAYER, 0))
@@ -156,6 +178,10 @@ def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
         own_turn=seat.own_move.turn,
         proxy_move=_made_from_proto(seat.proxy_move) if seat.HasField("proxy_move") else None,
         too_late=seat.too_late,
+        sitting_out=seat.sitting_out,
+        has_played=seat.has_played,
+        skipped_since=seat.skipped_since_ms,
+        top_up=seat.top_up,
     )
 
 

@@ -76,6 +76,9 @@ def event_from_proto(event: Event, at: int, seal: RoundSeal, games: Catalog) -> 
         case "seated":
             seated = event.seated
             return e.Seated(at, seated.seat, seated.player, seated.hold, seated.stake, seated.stack)
+        case "topped_up":
+            added = event.topped_up
+            return e.ToppedUp(at, added.seat, added.hold, added.amount)
         case "turned_away":
             refused = event.turned_away
             return e.TurnedAway(at, refused.player, refused.hold, Reason(refused.reason))
@@ -95,6 +98,8 @@ def event_from_proto(event: Event, at: int, seal: RoundSeal, games: Catalog) -> 
             return e.TooLate(at, event.too_late.seat, event.too_late.turn, event.too_late.due_ms)
         case "pause_ended":
             return e.PauseEnded(at)
+        case "overtime_began":
+            return e.OvertimeBegan(at)
         case "dropped":
             return e.Dropped(at, event.dropped.seat)
         case "reconnected":
@@ -103,6 +108,10 @@ def event_from_proto(event: Event, at: int, seal: RoundSeal, games: Catalog) -> 
             return e.WentAway(at, event.went_away.seat)
         case "returned":
             return e.Returned(at, event.returned.seat)
+        case "sat_out":
+            return e.SatOut(at, event.sat_out.seat)
+        case "sat_in":
+            return e.SatIn(at, event.sat_in.seat)
         case "left":
             return e.Left(at, event.left.seat, values.LEAVINGS.member[event.left.how])
         case "vacated":

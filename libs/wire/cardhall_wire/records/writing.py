@@ -54,7 +54,7 @@ def write_record(
 
 
 def _format_for(table: Table) -> int:
-    return 2 if table.terms.unrated or (table.ending and table.ending is Ending.GAVE_WAY) else 1
+    return 2 if table.terms.edition > 1 or table.ending is Ending.GAVE_WAY else 1
 
 
 def _secret_of(table: Table) -> bytes:
@@ -90,6 +90,8 @@ def _event_to_proto(event: e.Event, table: Table, random_bytes: RandomBytes) -> 
         case e.Seated(_, seat, player, hold, stake, stack):
             seated = Event.Seated(seat=seat, player=player, hold=hold, stake=stake, stack=stack)
             return Event(seated=seated)
+        case e.ToppedUp(_, seat, hold, amount):
+            return Event(topped_up=Event.ToppedUp(seat=seat, hold=hold, amount=amount))
         case e.TurnedAway(_, player, hold, reason):
             return Event(turned_away=Event.TurnedAway(player=player, hold=hold, reason=reason))
         case e.EntropyAdded(_, seat, entropy):
@@ -109,6 +111,8 @@ def _event_to_proto(event: e.Event, table: Table, random_bytes: RandomBytes) -> 
             return Event(too_late=Event.Overdue(seat=seat, turn=turn, due_ms=due))
         case e.PauseEnded():
             return Event(pause_ended=Event.AtTable())
+        case e.OvertimeBegan():
+            return Event(overtime_began=Event.AtTable())
         case e.Dropped(_, seat):
             return Event(dropped=Event.AtSeat(seat=seat))
         case e.Reconnected(_, seat):
@@ -117,6 +121,10 @@ def _event_to_proto(event: e.Event, table: Table, random_bytes: RandomBytes) -> 
             return Event(went_away=Event.AtSeat(seat=seat))
         case e.Returned(_, seat):
             return Event(returned=Event.AtSeat(seat=seat))
+        case e.SatOut(_, seat):
+            return Event(sat_out=Event.AtSeat(seat=seat))
+        case e.SatIn(_, seat):
+            return Event(sat_in=Event.AtSeat(seat=seat))
         case e.Left(_, seat, how):
             return Event(left=Event.Left(seat=seat, how=values.LEAVINGS.number[how]))
         case e.Vacated(_, seat, player, hold, stack):

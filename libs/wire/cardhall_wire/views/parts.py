@@ -83,6 +83,7 @@ def look_alike(one: Seat, other: Seat) -> bool:
         and one.dropped == other.dropped
         and one.absence is other.absence
         and one.return_by == other.return_by
+        and one.sitting_out == other.sitting_out
         and one.entropy == other.entropy
         and one.proxy_move is other.proxy_move
     )
@@ -96,6 +97,7 @@ def seat(number: int, seat: Seat) -> bytes:
         score=seat.score,
         stack=seat.stack,
         dropped=seat.dropped,
+        sitting_out=seat.sitting_out,
         absence=values.ABSENCES.number[seat.absence],
     )
     if seat.return_by:

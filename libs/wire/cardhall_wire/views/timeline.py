@@ -35,6 +35,10 @@ _KINDS = {
     e.Cleared: Moment.KIND_CLEARED,
     e.Resumed: Moment.KIND_RESUMED,
     e.Ended: Moment.KIND_ENDED,
+    e.ToppedUp: Moment.KIND_TOPPED_UP,
+    e.SatOut: Moment.KIND_SAT_OUT,
+    e.SatIn: Moment.KIND_SAT_IN,
+    e.OvertimeBegan: Moment.KIND_OVERTIME_BEGAN,
 }
 
 
@@ -114,6 +118,8 @@ def _add_details(
                 values.MOVERS.number[made.by if made else Mover.TIMEOUT],
                 event.due,
             )
+        case e.ToppedUp():
+            moment.chips = event.amount
         case e.Dropped() | e.WentAway():
             deadline = after.seats[event.seat].return_by
         case e.Left():

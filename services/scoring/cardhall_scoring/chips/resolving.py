@@ -52,7 +52,7 @@ async def refuse_if_in_play(store: Store, log: TableLog, hold_id: str) -> None:
         records = await records_of(store.engine, log, table_id)
     wanted = hold_id.encode()
     for record in (readable(data) for data in records if wanted in data):
-        if record and any(event.seated.hold == hold_id for event in record.events):
+        if record and any(hold_id in (x.seated.hold, x.topped_up.hold) for x in record.events):
             raise not_now("HOLD_IN_PLAY", _IN_PLAY)
 
 

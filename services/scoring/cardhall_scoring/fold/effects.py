@@ -8,11 +8,11 @@ from cardhall_domain.table import Table
 from cardhall_domain.table import events as e
 from cardhall_runtime.database.statements import Values
 from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS, Kind, is_hold_id
-from cardhall_scoring.places import final_places, has_scored, share_pot
+from cardhall_scoring.places import final_places, is_decided, share_pot
 from cardhall_wire import BadRecord, Step, values
 
 _EVENTS_WITH_EFFECTS = frozenset(
-    {e.Opened, e.Seated, e.Vacated, e.Replaced, e.RoundScored, e.RoundVoided, e.Ended}
+    {e.Opened, e.Seated, e.ToppedUp, e.Vacated, e.Replaced, e.RoundScored, e.RoundVoided, e.Ended}
 )
 _YEAR_9999_MS = 253_370_764_800_000
 
@@ -56,6 +56,8 @@ def effect_of(step: Step) -> Effect | None:
         match event:
             case e.Seated() if event.player:
                 _arrive(effect, event)
+            case e.ToppedUp() if _is_for_chips(table):
+                _top_up(effect, event)
             case e.Replaced():
                 _depart(effect, event.seat)
             case e.Vacated():
@@ -104,6 +106,13 @@ def _arrive(effect: Effect, event: e.Seated) -> None:
     )
 
 
+def _top_up(effect: Effect, event: e.ToppedUp) -> None:
+    """Its hold closes at once, since the seat's own hold pays out the whole stack."""
+    player = effect.table.seats[event.seat].player
+    effect.stakes.append(Stake(event.hold, player, event.amount))
+    effect.payments.append(Payment(event.hold, 0, Kind.PAYOUT))
+
+
 def _depart(effect: Effect, seat: int) -> None:
     table = effect.table
     effect.departures.append(
@@ -127,7 +136,7 @@ def _final_payments(table: Table) -> list[Payment]:
     if not _is_for_chips(table):
         return []
     staked = {number: seat for number, seat in enumerate(table.seats) if seat.hold}
-    if table.terms.game.cash or not has_scored(table):
+    if table.terms.game.cash or not is_decided(table):
         return [_cashed_out(table, seat.hold, seat.stack) for seat in staked.values()]
     paid = share_pot(table.terms.stake * len(staked), final_places(table))
     return [Payment(seat.hold, paid[number], Kind.PAYOUT) for number, seat in staked.items()]

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 
 from cardhall_domain.cards import RandomSource
-from cardhall_domain.games.holdem import bot
+from cardhall_domain.games.holdem import blinds, bot
 from cardhall_domain.games.holdem.streets import Round, deal_street, move_on, post_blinds, put_in
 from cardhall_domain.rules import (
     EVERYONE,
+    NO_CARRY,
     Cards,
     Choice,
     Fact,
@@ -27,6 +28,7 @@ from cardhall_domain.rules import (
 )
 
 RUN_OUT_PAUSE_MS = 1_500
+LEAST_BUY_IN_BIG_BLINDS = 10
 CHIPS = range(1, 10**9 + 1)
 
 
@@ -40,6 +42,7 @@ class Rule(Foul):
 class Holdem(Game[Round]):
     name = "holdem"
     title = "No-limit hold'em"
+    version = 2
     seats = range(2, 7)
     usual_seats = 6
     cash = True
@@ -75,6 +78,12 @@ class Holdem(Game[Round]):
 
     def buy_in(self, options: Mapping[str, str]) -> int:
         return int(options["buy_in"])
+
+    def least_buy_in(self, options: Mapping[str, str]) -> int:
+        return LEAST_BUY_IN_BIG_BLINDS * int(options["big_blind"])
+
+    def line_up(self, setup: Setup) -> tuple[int, ...]:
+        return blinds.line_up(setup)
 
     def hand_size(self, setup: Setup) -> int:
         return 2
@@ -130,12 +139,15 @@ class Holdem(Game[Round]):
     def after_pause(self, state: Round) -> Step[Round]:
         return deal_street(state)
 
+    def earns_another_turn(self, state: Round) -> bool:
+        return True  # Opening the next street is a new decision.
+
     def outcome(self, state: Round) -> Outcome | None:
         if not state.won:
             return None
         results = zip(state.won, state.betting.players, strict=True)
         changes = tuple(won - player.staked for won, player in results)
-        return Outcome(points=changes, chips=changes)
+        return Outcome(points=changes, chips=changes, carry=blinds.blinds_of(state.setup).carry)
 
     def is_over(self, setup: Setup) -> bool:
         rounds = setup.options["rounds"]
@@ -160,6 +172,16 @@ class Holdem(Game[Round]):
 
     def bot_move(self, sight: Sight, chance: RandomSource) -> Move:
         return bot.move(sight, chance)
+
+
+class FirstHoldem(Holdem):
+    """The rules of old tables. It forgets the blinds, which so follow the button each round."""
+
+    version = 1
+
+    def outcome(self, state: Round) -> Outcome | None:
+        outcome = super().outcome(state)
+        return outcome and outcome._replace(carry=NO_CARRY)
 
 
 def _facts_about(state: Round, seat: int) -> Iterator[Fact]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cardhall_domain.games.holdem.betting import Betting, Player
+from cardhall_domain.games.holdem.blinds import blinds_of
 from cardhall_domain.games.holdem.pots import pot_name, pots_of, shares
 from cardhall_domain.games.holdem.ranking import Strength, strength_of
 from cardhall_domain.rules import EVERYONE, Cards, Happening, Setup, Step
@@ -27,16 +28,18 @@ class Round(NamedTuple):
 
 
 def post_blinds(setup: Setup, hands: tuple[Cards, ...], stock: Cards) -> Step[Round]:
-    # Heads-up, the dealer posts the small blind, and so acts first before the flop.
-    posters = setup.playing[::-1] if len(setup.playing) == 2 else setup.playing[:2]
+    blinds = blinds_of(setup)
     small, big = int(setup.options["small_blind"]), int(setup.options["big_blind"])
     players = tuple(Player(stack, seat in setup.playing) for seat, stack in enumerate(setup.stacks))
     betting = Betting(players, big, level=big, full_raise=big, last=setup.dealer)
     told: list[Happening] = []
-    for seat, name, blind in zip(posters, ("small", "big"), (small, big), strict=True):
+    posts = [] if blinds.small is None else [(blinds.small, "a small blind", small)]
+    posts.append((blinds.big, "a big blind", big))
+    posts += [(seat, "an entry blind", big) for seat in blinds.entering]
+    for seat, name, blind in posts:
         betting = betting.posted(seat, blind)
-        told += put_in(f"posted a {name} blind of", seat, betting.players[seat].bet, betting)
-    return move_on(Round(setup, hands, stock, betting), *told)
+        told += put_in(f"posted {name} of", seat, betting.players[seat].bet, betting)
+    return move_on(Round(setup, hands, stock, betting._replace(last=blinds.big)), *told)
 
 
 def put_in(verb: str, seat: int, chips: int, after: Betting) -> tuple[Happening, ...]:

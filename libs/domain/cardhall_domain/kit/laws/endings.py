@@ -2,7 +2,7 @@
 
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, Tally, blaming
 from cardhall_domain.kit.scene import Scene
-from cardhall_domain.table import Ending, Phase
+from cardhall_domain.table import Ending, Phase, Table
 from cardhall_domain.table.play import default_move, objection_to
 from cardhall_domain.table.state import MAX_MOVES_IN_A_ROUND
 
@@ -43,7 +43,7 @@ def _has_usual_length(scene: Scene) -> bool:
 def _finish_round(scene: Scene, tally: Tally) -> None:
     # The moves are made as the players' own: a solo table has no turn clock to make them, and
     # any other would end as abandoned.
-    while scene.table.phase is Phase.PLAYING:
+    while scene.table.phase is Phase.PLAYING and not _is_too_long(scene.table):
         turn = next((t for t in scene.table.turns if not scene.table.seats[t.seat].bot), None)
         if turn is None:
             scene.tick()
@@ -54,9 +54,13 @@ def _finish_round(scene: Scene, tally: Tally) -> None:
             raise BrokenLaw(Law.PROXIES, sentence)
         scene.play(turn.seat, move)
         tally.default_moves += 1
-    if scene.table.ending is Ending.ROUND_TOO_LONG:
+    if _is_too_long(scene.table):
         raise BrokenLaw(
             Law.ENDS,
             f"Playing on by default moves, round {scene.table.round_number} reaches the limit "
             f"of {MAX_MOVES_IN_A_ROUND:,} moves and pauses, or the limit of time.",
         )
+
+
+def _is_too_long(table: Table) -> bool:
+    return table.ending is Ending.ROUND_TOO_LONG or bool(table.round and table.round.is_overtime)

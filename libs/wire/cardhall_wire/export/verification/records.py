@@ -83,7 +83,7 @@ class RecordsCheck:
         if (
             self._bytes > MAX_ROUND_BYTES
             or self._events > MAX_EVENTS_IN_A_ROUND
-            or self._moves > MAX_MOVES_IN_A_ROUND + MAX_SEATS
+            or self._moves > 2 * MAX_MOVES_IN_A_ROUND + MAX_SEATS  # With its overtime.
         ):
             raise BadRecord(expected, "its round is longer than any round can be")
 
