@@ -103,7 +103,7 @@ def test_these_players_do_stall_until_the_limit_and_win_by_forfeit():
     eights = installed_games().find("crazy_eights")
     journals = [journal for seed in range(2) for journal in with_rematches(eights, seed)]
     happened = {type(event) for each in journals for events in each.events for event in events}
-    assert {e.OvertimeBegan, e.TimedOut, e.WentAway} <= happened
+    assert {e.OvertimeBegan, e.TimedOut, e.Left} <= happened
     assert Ending.FORFEIT in {journal.table.ending for journal in journals}
 
 
