@@ -67,6 +67,21 @@ def test_a_mistake_gets_its_sentence_and_the_end_of_input_leaves_cleanly(brisk_h
     assert re.search(r"You bid [01]\n.*You have left the table\.", finished.stdout, re.DOTALL)
 
 
+async def test_a_cash_player_can_sit_out_and_is_told_how_to_come_back(brisk_hall):
+    arguments = "holdem", "--seats", "2", "--friends", "1", "--as", "restless"
+    async with playing(brisk_hall, *arguments) as process, client_of(brisk_hall) as client:
+        code = re.search(r"--invite (\S+)", await read_to(process, "You are playing"))[1]
+        table = await (await client.guest()).join(invite_code=code)
+        raising = asyncio.create_task(play_out(table, lambda turn: "raise 100"))
+        await read_to(process, "Your turn")
+        process.stdin.write(b"Sit  Out\ntop up 5\nfold\n")
+        printed = await read_to(process, "Type 'sit in' to play again. Your seat is kept for 1")
+        raising.cancel()
+
+    assert "This table is free: give no amount" in printed
+    assert table.view.table.seats[0].sitting_out
+
+
 async def test_a_player_who_says_nothing_sees_a_countdown_and_what_the_server_played(brisk_hall):
     async with playing(brisk_hall, *ONE_TRICK, "--turn", "1", "--as", "idle") as process:
         printed = await read_to(process, "Your receipt")

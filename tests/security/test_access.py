@@ -29,7 +29,7 @@ ALLOWED = {
         "SignInAsGuest": ANYONE,
         "ListGames ListTables": SIGNED_IN,
         "Join WatchTicket CancelTicket CreateTable Rematch ListSeats": PLAYERS,
-        "GetInvite GetRematch": PLAYERS,
+        "GetInvite GetRematch TopUp": PLAYERS,
     },
     "TableService": {
         "GetView Watch Link": SIGNED_IN,

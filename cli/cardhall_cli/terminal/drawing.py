@@ -1,6 +1,6 @@
 """A view as lines of text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
 from rich.cells import cell_len, set_cell_size
@@ -84,12 +84,24 @@ def round_result(view: View, names: Sequence[str]) -> list[str]:
     return lines
 
 
-def standings(view: View, names: Sequence[str]) -> list[str]:
+def standings(view: View, name_of: Callable[[view_pb2.Standing], str]) -> list[str]:
     ranked = sorted(view.table.ending.standings, key=lambda standing: standing.place)
     return columns(
-        [f"  {each.place}.", names[each.seat], _standing(view, each), "left" if each.left else ""]
+        [f"  {each.place}.", name_of(each), _standing(view, each), "left" if each.left else ""]
         for each in ranked
     )
+
+
+def standby(view: View) -> str:
+    """What a player must do to be dealt in again at a cash table, if anything."""
+    if view.seat is None or view.has_ended or not view.table.terms.cash:
+        return ""
+    seat = view.table.seats[view.seat]
+    if not seat.HasField("return_by") or view.table.phase == view_pb2.PHASE_SCORING:
+        return ""
+    if not seat.stack:
+        return "You have no chips left. Type 'top up' to buy in again, or 'quit'."
+    return "You are sitting out. Type 'sit in' to play again." if seat.sitting_out else ""
 
 
 def cards(faces: Iterable[Card | None]) -> str:

@@ -1,6 +1,7 @@
 """A person playing one seat from the keyboard."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,6 +19,8 @@ HELP = (
     "'look' shows the table again, and 'quit' leaves it for good.",
     "Ctrl-C leaves too, but keeps your seat for a while if other people are playing.",
 )
+CASH_HELP = "'sit out' skips the coming rounds, and 'top up' or 'top up 300' adds to your stack."
+_TOP_UP = re.compile(r"top[ -]?up\s*([0-9][0-9,]{0,14})?")
 _MISTAKES = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
 _COUNTDOWN_STEP_S = 0.25
 
@@ -29,6 +32,7 @@ class Match:
         self, console: Console, player: Player, table: Table, save: Callable[[], None]
     ) -> None:
         self._console, self._table, self._save = console, table, save
+        self._player = player
         self._narrator = Narrator(console, player, table)
         self._asking: View | None = None
         self._is_asking = asyncio.Event()
@@ -38,7 +42,7 @@ class Match:
 
     async def play(self) -> None:
         """Until the table ends, the seat is lost, the player quits or their input ends."""
-        if self._is_absent():
+        if self._is_absent() or self._is_sitting_out():
             await self._table.come_back()
         jobs = [asyncio.create_task(job()) for job in (self._follow, self._listen, self._count)]
         try:
@@ -73,7 +77,8 @@ class Match:
             self._console.forget_typing()
         await self._narrator.tell(view)
         if self._is_absent() and not self._was_away:
-            notice = "You are marked away, and the server plays for you. Press Enter to return."
+            cost = "you are not dealt in" if view.table.terms.cash else "the server plays for you"
+            notice = f"You are marked away, and {cost}. Press Enter to return."
             self._console.say(notice, colour="yellow")
         self._was_away = self._is_absent()
         if view.you.turn > self._drawn_turn:
@@ -117,7 +122,7 @@ class Match:
     async def _obey(self, line: str) -> None:
         say, view = self._console.say, self._asking
         is_verb = view and any(choice.verb == line.lower() for choice in view.choices)
-        word = "" if is_verb else line.lower()
+        word = "" if is_verb else " ".join(line.lower().split())
         if word in ("quit", "exit"):
             self.has_quit = True
             return
@@ -126,8 +131,10 @@ class Match:
             say("You are back.")
             word = word if line else "look"
         if word in ("help", "?"):
-            for each in HELP:
+            for each in (*HELP, CASH_HELP) if self._table.view.table.terms.cash else HELP:
                 say(each)
+        elif word in ("sit out", "sit in") or _TOP_UP.fullmatch(word):
+            await self._mind_the_seat(word)
         elif word == "look":
             self._draw(self._table.view)
         elif not line:
@@ -139,6 +146,22 @@ class Match:
         else:
             await self._move(view, None if word == "auto" else line)
         self._prompt()
+
+    async def _mind_the_seat(self, words: str) -> None:
+        say = self._console.say
+        try:
+            if asked := _TOP_UP.fullmatch(words):
+                amount = int((asked[1] or "0").replace(",", ""))
+                paid = await self._player.top_up(self._table.id, amount)
+                say(f"You added {paid:,} chips." if paid else "Your stack has been filled up.")
+            elif words == "sit in":
+                await self._table.come_back()
+                say("You are back.")
+            else:
+                await self._table.sit_out()
+                say("You will not be dealt in again until you type 'sit in'.")
+        except HallError as error:
+            say(error.message, colour="yellow")
 
     async def _move(self, view: View, line: str | None) -> None:
         self._stop_asking()
@@ -157,6 +180,10 @@ class Match:
     def _stop_asking(self) -> None:
         self._asking = None
         self._is_asking.clear()
+
+    def _is_sitting_out(self) -> bool:
+        view = self._table.view
+        return view.seat is not None and view.table.seats[view.seat].sitting_out
 
     def _is_absent(self) -> bool:
         view = self._table.view

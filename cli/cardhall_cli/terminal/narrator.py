@@ -3,9 +3,10 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
+from functools import partial
 
 from cardhall.v1.game_pb2 import Happening
-from cardhall.v1.view_pb2 import PHASE_WAITING
+from cardhall.v1.view_pb2 import PHASE_SCORING, PHASE_WAITING, Standing
 from cardhall_cli.terminal import drawing
 from cardhall_cli.terminal.console import Console
 from cardhall_client import HallError, Player, Table, Verdict, View
@@ -30,8 +31,9 @@ class Narrator:
         self._played_for_you = first.you.played_for_you.turn
         self._offered: tuple[Choice, ...] = ()
         self._checks = 0
-        self._free_seats = 0
-        self._paused = ""
+        self._waiting = ""
+        self._paused = self._standby = ""
+        self._player_id = "" if first.seat is None else first.table.seats[first.seat].player_id
 
     def tell_of_pauses(self) -> None:
         was, self._paused = self._paused, self._table.paused
@@ -56,6 +58,7 @@ class Narrator:
                 self._round = table.round
                 say()
                 say(f"Round {table.round}", bold=True)
+                self._tell_if_waiting_to_enter(view)
         self._tell_happenings(before=2**32)
         if (made := view.you.played_for_you).turn > self._played_for_you:
             self._played_for_you = made.turn
@@ -63,20 +66,38 @@ class Narrator:
             say(f"The server played for you: {move}.", colour="yellow")
         self._offered = view.choices or self._offered
         self._tell_result(view)
+        self._tell_of_standby(view)
 
     def tell_ending(self, view: View) -> None:
         self._console.say()
         self._console.say(view.table.ending.message, bold=True)
-        for line in drawing.standings(view, self.names):
+        for line in drawing.standings(view, partial(self._name_in_standings, view)):
             self._console.say(line)
 
     def _tell_of_waiting(self, view: View) -> None:
-        free = sum(not (seat.player_id or seat.bot) for seat in view.table.seats)
-        if view.table.phase == PHASE_WAITING and free != self._free_seats:
-            self._free_seats = free
-            self._console.say(
-                f"Waiting for players: {free} of {len(view.table.seats)} seats are free."
-            )
+        seats = view.table.seats
+        free = sum(not (seat.player_id or seat.bot) for seat in seats)
+        resting = sum(seat.HasField("return_by") for seat in seats) if view.table.round else 0
+        news = f"Waiting for players: {free} of {len(seats)} seats are free."
+        news += f" Sitting out: {resting}." if resting else ""
+        if view.table.phase != PHASE_WAITING:
+            self._waiting = ""
+        elif news != self._waiting:
+            self._waiting = news
+            self._console.say(news)
+
+    def _tell_if_waiting_to_enter(self, view: View) -> None:
+        is_left_out = view.seat is not None and view.seat not in view.table.deal.playing
+        if is_left_out and not view.table.seats[view.you.seat].HasField("return_by"):
+            self._console.say("You are not in this round, and will be dealt in within three more.")
+
+    def _tell_of_standby(self, view: View) -> None:
+        standby = drawing.standby(view)
+        if standby and standby != self._standby:
+            kept = f"Your seat is kept for {view.seconds_to_return():.0f} s."
+            self._console.say(f"{standby} {kept}", colour="yellow")
+        if view.table.phase != PHASE_SCORING:
+            self._standby = standby
 
     def _tell_happenings(self, before: int) -> None:
         while self._untold and self._untold[0].number < before:
@@ -99,7 +120,8 @@ class Narrator:
 
     async def _learn_names(self, view: View) -> None:
         seats, known = view.table.seats, self._display_names
-        if new := {seat.player_id for seat in seats if seat.player_id} - known.keys():
+        named = {each.player_id for each in (*seats, *view.table.ending.standings)}
+        if new := named - {""} - known.keys():
             known.update({player_id: player_id for player_id in new})
             with suppress(HallError, TimeoutError):  # Play does not depend on scoring.
                 async with asyncio.timeout(_NAMES_WAIT_S):
@@ -108,6 +130,17 @@ class Narrator:
                     {each.player_id: each.display_name or each.player_id for each in found}
                 )
         self.names = [self._name(view, number) for number in range(len(seats))]
+
+    def _name_in_standings(self, view: View, standing: Standing) -> str:
+        """By player, because one who got up earlier may have given the seat to another."""
+        if not standing.player_id:
+            return f"Bot {standing.seat + 1}"
+        if standing.player_id == self._player_id:
+            return "You"
+        seat = view.table.seats[standing.seat]
+        if seat.player_id == standing.player_id and not seat.bot:
+            return self.names[standing.seat]
+        return self._display_names[standing.player_id][:_LONGEST_NAME]
 
     def _name(self, view: View, number: int) -> str:
         seat = view.table.seats[number]

@@ -101,6 +101,13 @@ class Player:
         found = await self._hall.ask(self._hall.lobby.GetRematch, request, self.token)
         return found.table if found.HasField("table") else None
 
+    async def top_up(self, table_id: str, amount: int = 0) -> int:
+        """Add chips to a cash table's stack, by default up to the buy-in. Returns what it cost."""
+        request = lobby_pb2.TopUpRequest(
+            table_id=table_id, amount=amount, request_id=secrets.token_hex(16)
+        )
+        return (await self._hall.ask(self._hall.lobby.TopUp, request, self.token)).paid
+
     async def seats(self) -> list[lobby_pb2.TableSeat]:
         """Where this player sits now, newest first."""
         request = lobby_pb2.ListSeatsRequest()

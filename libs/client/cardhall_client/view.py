@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property
+from typing import Literal
 
 from cardhall.v1 import game_pb2
 from cardhall.v1.view_pb2 import PHASE_ENDED, SeatView, TableView
@@ -85,10 +86,17 @@ class View:
 
     def seconds_left(self) -> float | None:
         """Until this seat's turn times out, by the server's clock. None if nothing will."""
-        if self.seat is None or not self.table.seats[self.seat].HasField("deadline"):
+        return self._seconds_until("deadline")
+
+    def seconds_to_return(self) -> float | None:
+        """Until this seat is lost for its absence. None while its return window is not running."""
+        return self._seconds_until("return_by")
+
+    def _seconds_until(self, field: Literal["deadline", "return_by"]) -> float | None:
+        if self.seat is None or not self.table.seats[self.seat].HasField(field):
             return None
-        deadline_s = self.table.seats[self.seat].deadline.ToMilliseconds() / 1000
-        return max(0.0, deadline_s - self._server_lead_s - time.monotonic())
+        at_ms: int = getattr(self.table.seats[self.seat], field).ToMilliseconds()
+        return max(0.0, at_ms / 1000 - self._server_lead_s - time.monotonic())
 
     def suggest(self, chance: RandomSource | None = None) -> Move:
         """The move of the game's own bot. Where that has none to give, a random legal one."""

@@ -15,6 +15,7 @@ from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall.v1.table_pb2 import GetViewRequest
 from cardhall.v1.table_pb2_grpc import TableServiceStub
 from cardhall.v1.view_pb2 import TableView
+from cardhall_domain.refusal import Reason
 from cardhall_lobby.batching import Batcher
 from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import HALL_FULL, Ticket
@@ -44,7 +45,8 @@ class Refused(HallError):
 
 
 def _classified(error: HallError, service: str) -> HallError:
-    if error.code in _ANSWERS and error.reason != error.code.name:
+    is_answer = error.code in _ANSWERS and error.reason != error.code.name
+    if is_answer or error.reason == Reason.NOT_SEATED:
         return Refused(error.code, error.reason, error.message, error.metadata)
     if error.reason == HALL_FULL:
         return error
@@ -75,7 +77,9 @@ class Tables:
         return (await self._call(self._admin.OpenTable, request)).table
 
     async def seat(self, table_id: str, ticket: Ticket) -> TableView:
-        request = admin.SeatPlayerRequest(table_id=table_id, entrant=_entrant(ticket))
+        request = admin.SeatPlayerRequest(
+            table_id=table_id, entrant=_entrant(ticket), top_up=ticket.top_up
+        )
         return (await self._call(self._admin.SeatPlayer, request)).table
 
     async def end(self, table_id: str) -> None:
@@ -102,7 +106,9 @@ class Tables:
 
 
 def _entrant(ticket: Ticket) -> admin.Entrant:
-    return admin.Entrant(player_id=ticket.player_id, seat=ticket.seat, hold_id=ticket.hold_id)
+    return admin.Entrant(
+        player_id=ticket.player_id, seat=ticket.seat, hold_id=ticket.hold_id, amount=ticket.amount
+    )
 
 
 class Scoring:
@@ -115,7 +121,7 @@ class Scoring:
 
     async def hold(self, ticket: Ticket) -> None:
         request = scoring.HoldStakeRequest(
-            hold_id=ticket.hold_id, player_id=ticket.player_id, amount=ticket.stake
+            hold_id=ticket.hold_id, player_id=ticket.player_id, amount=ticket.amount
         )
         request.ttl.FromTimedelta(HOLD_TTL)
         await self._call(self._scoring.HoldStake, request)

@@ -20,6 +20,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 from grpc import StatusCode
 
+from cardhall_domain.refusal import Reason
 from cardhall_lobby.settings import LobbySettings
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.refusals import not_now
@@ -106,6 +107,15 @@ class Ticket(NamedTuple):
     status: str = ""
     reason: str = ""
     message: str = ""
+    brings: int = 0
+    """In place of the stake, the stack that its player lately took away from its table."""
+    top_up: bool = False
+    """It adds its stake to a seat that its player has, and is over as soon as it has done that."""
+
+    @property
+    def amount(self) -> int:
+        """What its hold is worth."""
+        return self.brings or self.stake
 
     @property
     def hold_id(self) -> str:
@@ -146,16 +156,25 @@ class Ticket(NamedTuple):
             table_id=None,
             seat=None,
             founder=False,
+            brings=0,
             holds_spent=self.holds_spent + 1,
             expires_at=now + settings.ticket_ttl_ms,
             due_at=now + settings.lobby_retry_ms,
         )
 
     def turned_away(self, why: HallError, now: int, settings: LobbySettings) -> Self:
-        """A pool's ticket goes back to its place, so many times. Any other is over."""
-        if self.queue and self.returns < MAX_RETURNS:
-            return self.requeued(now, settings)._replace(returns=self.returns + 1)
-        return self.closed(why, now)
+        """A pool's ticket goes back to its place, so many times. Any other is over.
+
+        Either kind tries the same table again if it only brought too few chips.
+        """
+        is_short = why.reason == Reason.BRING_YOUR_STACK
+        if not (self.queue or is_short) or self.returns >= MAX_RETURNS:
+            return self.closed(why, now)
+        ticket = self.requeued(now, settings)._replace(returns=self.returns + 1)
+        if is_short:
+            chips = int(why.metadata["chips"])
+            return ticket._replace(table_id=self.table_id, seat=self.seat, brings=chips)
+        return ticket
 
     def closed(self, why: HallError, now: int) -> Self:
         ticket = self._after(Event.CLOSE)

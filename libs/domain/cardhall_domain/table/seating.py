@@ -135,7 +135,7 @@ def _vacated(table: Table, event: Vacated) -> Table:
     taken = event.player, event.hold, event.stack
     require(taken == (seat.player, seat.hold, seat.stack), "that is not what the seat held")
     table = _spend(table, seat.hold).with_seat(event.seat, Seat(turn=seat.turn))
-    if seat.has_played or seat.score:
+    if seat.has_played or (seat.score and table.terms.has_sitting_out):
         gone = Departure(event.seat, seat.player, seat.score, seat.stack, event.at)
         table = table._replace(departures=_remembering(table, gone))
     if result := table.last_result:

@@ -42,6 +42,7 @@ ACCESS: dict[str, Access] = {
     "CreateTable": _PLAYERS,
     "Rematch": _PLAYERS,
     "GetRematch": _PLAYERS,
+    "TopUp": _PLAYERS,
     "ListSeats": _PLAYERS,
     "ListTables": set(Role),
 }
@@ -151,6 +152,12 @@ class Lobby:
         preview = await self._preview(table, player_id) if table else None
         return pb.GetRematchResponse(table=preview if preview and preview.player_ids else None)
 
+    async def TopUp(self, request: pb.TopUpRequest, caller: Caller) -> pb.TopUpResponse:
+        player_id = self._admit(caller)
+        table_id, key = _table_id(request.table_id), _request_key(player_id, request)
+        paid = await self._private.top_up(player_id, table_id, request.amount, key)
+        return pb.TopUpResponse(paid=paid)
+
     async def ListSeats(self, request: pb.ListSeatsRequest, caller: Caller) -> pb.ListSeatsResponse:
         response = pb.ListSeatsResponse()
         tickets = await self._private.live_tickets(self._admit(caller))
@@ -195,8 +202,8 @@ class Lobby:
         turn_ms = None
         with checking_terms():
             game = self._pools.games.find(request.game)
-            seats, options = settle_in_time(game, request.seats, request.options)
             check_stake(request.stake, practice=request.bots > 0)
+            seats, options = settle_in_time(game, request.seats, request.options, request.stake)
             if request.HasField("turn_timeout"):
                 turn_ms = request.turn_timeout.seconds * 1000 + request.turn_timeout.nanos // 10**6
                 check_turn_timeout(turn_ms)
@@ -216,7 +223,8 @@ def _table_id(text: str) -> str:
 
 
 def _request_key(
-    player_id: str, request: pb.SignInAsGuestRequest | pb.JoinRequest | pb.CreateTableRequest
+    player_id: str,
+    request: pb.SignInAsGuestRequest | pb.JoinRequest | pb.CreateTableRequest | pb.TopUpRequest,
 ) -> str | None:
     """What marks a retry: the same player, call and fields, with a `request_id` among them."""
     if len(request.request_id) > MAX_REQUEST_ID:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame
-from cardhall_domain.table.terms import settle_game
+from cardhall_domain.table.terms import check_buy_in, settle_game
 from cardhall_runtime.refusals import error_for, rules_failed
 from cardhall_runtime.time_limit import Overran, report_fault, time_limit
 
@@ -20,12 +20,14 @@ def checking_terms() -> Iterator[None]:
 
 
 def settle_in_time(
-    game: AnyGame, seats: int, options: Mapping[str, str]
+    game: AnyGame, seats: int, options: Mapping[str, str], stake: int
 ) -> tuple[int, dict[str, str]]:
     """`settle_game`, but a game that raises or runs too long is named, and the call refused."""
     try:
         with time_limit(game.name):
-            return settle_game(game, seats, options)
+            seats, settled = settle_game(game, seats, options)
+            check_buy_in(game, settled, stake)
+            return seats, settled
     except Refusal:
         raise
     except (Exception, Overran) as error:

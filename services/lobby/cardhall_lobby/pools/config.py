@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import AnyGame, Catalog
-from cardhall_domain.table.terms import check_stake, check_turn_timeout, settle_game
+from cardhall_domain.table.terms import check_buy_in, check_stake, check_turn_timeout, settle_game
 from cardhall_runtime.refusals import invalid, not_found, not_now
 from cardhall_runtime.settings import SettingsError
 
@@ -230,6 +230,8 @@ def _pool(games: Catalog, entry: _Entry) -> Pool:
         seats, options = settle_game(game, entry.seats or 0, written)
     with _blaming("stake"):
         check_stake(entry.stake, practice=False)
+    with _blaming("stake" if entry.stake else "options"):
+        check_buy_in(game, options, entry.stake)
     with _blaming("turn_timeout_s"):
         if turn_ms is not None:
             check_turn_timeout(turn_ms)

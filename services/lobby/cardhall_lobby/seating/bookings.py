@@ -51,7 +51,10 @@ class TableBooking:
             self.refused(ticket, SEAT_OVER)
         elif self.has(ticket):
             seat = players.index(ticket.player_id)
-            self.tickets[ticket.id] = self.tickets[ticket.id].seated(seat, view.version)
+            seated = self.tickets[ticket.id].seated(seat, view.version)
+            self.tickets[ticket.id] = (
+                seated.closed(SEAT_OVER, self.now) if seated.top_up else seated
+            )
         self.observed(view)
 
     def turned_away(self, ticket: Ticket, why: HallError) -> None:

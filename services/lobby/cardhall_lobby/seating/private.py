@@ -1,4 +1,4 @@
-"""Private tables: making one, joining one by its code, and the rematch."""
+"""Going straight to one table: a new private one, an invitation, a rematch or a top-up."""
 
 import asyncio
 import hmac
@@ -10,6 +10,7 @@ import sqlalchemy as sql
 from grpc import StatusCode
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall.v1.view_pb2 import TableView
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import AnyGame
 from cardhall_lobby.errors import NOT_YOUR_TABLE, seat_pending, table_ended
@@ -116,6 +117,25 @@ class PrivateTables:
         """It may have ended without the lobby's knowing."""
         await self._past_seat(player_id, table_id)
         return await self._store.table(_table.rematch_of == table_id)
+
+    async def top_up(
+        self, player_id: str, table_id: str, amount: int, request_key: str | None
+    ) -> int:
+        """The chips taken from the player's balance. An amount of 0 fills their stack."""
+        table = (await self._seating.bookings.read(table_id)).table
+        slot, now = f"{table_id} top-up", now_ms()
+        entrant = new_ticket(player_id, slot, request_key, table.game, 0, now, self._settings)
+        ticket = await self._earlier(entrant._replace(top_up=True))
+        if ticket is None:
+            stake = _top_up_due(await self._seating.live_view(table), player_id, amount)
+            entrant = entrant._replace(
+                stake=stake, held=bool(stake), table_id=table_id, top_up=True
+            )
+            async with self._store.writing() as connection:
+                ticket = await _add(connection, entrant)
+        if ticket is None:
+            raise seat_pending()
+        return (await self._seated(ticket, table)).ticket.stake
 
     def code_of(self, table: Table) -> str:
         """Codes are derived, not stored. One made under a key that has been retired is lost."""
@@ -231,7 +251,7 @@ class PrivateTables:
         for ticket in live:
             if ticket.slot == entrant.slot:
                 return ticket
-        if len(live) >= MAX_SEATS_A_PLAYER:
+        if len(live) >= MAX_SEATS_A_PLAYER and not entrant.top_up:
             places = await asyncio.gather(*(self._seating.confirmed(Place(each)) for each in live))
             if sum(place.ticket.state != State.OVER for place in places) >= MAX_SEATS_A_PLAYER:
                 sentence = f"You have {MAX_SEATS_A_PLAYER} seats. Finish or forfeit one first."
@@ -248,6 +268,28 @@ class PrivateTables:
 def check_seat(seat: int | None, seats: int) -> None:
     if seat is not None and seat >= seats:
         raise invalid(Reason.BAD_SEATS, f"The seats are numbered 0 to {seats - 1}, not {seat}.")
+
+
+def _top_up_due(view: TableView | None, player_id: str, amount: int) -> int:
+    """The table has the last word. This only keeps a hopeless top-up out of the ledger."""
+    if view is None:
+        raise table_ended()
+    seat = next((seat for seat in view.seats if seat.player_id == player_id), None)
+    if seat is None:
+        raise unknown_table(NOT_YOUR_TABLE)
+    if not view.terms.cash:
+        raise not_now(Reason.NOT_A_CASH_TABLE, "Only a cash table has stacks to top up.")
+    if not view.terms.stake:
+        if amount:
+            raise invalid(Reason.BAD_STAKE, "This table is free: give no amount, to fill up.")
+        return 0
+    room = view.terms.stake - seat.stack
+    if room <= 0:
+        sentence = f"Your stack is not below the buy-in of {view.terms.stake:,} chips."
+        raise invalid(Reason.BAD_STAKE, sentence)
+    if not 0 <= amount <= room:
+        raise invalid(Reason.BAD_STAKE, f"You can add up to {room:,} chips.")
+    return amount or room
 
 
 async def _add(connection: AsyncConnection, entrant: Ticket) -> Ticket | None:

@@ -208,6 +208,9 @@ class SeatingWorkflow:
         except Refused as refusal:
             if is_unreleased and refusal.reason == "INSUFFICIENT_CHIPS":
                 raise seat_pending() from refusal
+            if ticket.brings:
+                why = "You must come back with the stack that you left this table with."
+                return Refused(refusal.code, refusal.reason, f"{why} {refusal.message}")
             return refusal
         return None
 

@@ -65,6 +65,8 @@ tickets = Table(
     Column("status", Text, nullable=False),
     Column("reason", Text, nullable=False),
     Column("message", Text, nullable=False),
+    Column("brings", BigInteger, nullable=False, server_default="0"),
+    Column("top_up", Boolean, nullable=False, server_default=false()),
     _sparse("lobby_tickets_slot", "player_id", "slot", where="slot", unique=True),
     _sparse("lobby_tickets_request", "request_key", unique=True),
     _sparse("lobby_tickets_turn", "waiting_in", "number"),
