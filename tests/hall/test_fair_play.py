@@ -55,11 +55,9 @@ async def has_balance(player, chips):
 async def cash_table(pair, way):
     """Both players' tables, and how either of them joins it again."""
     if way == "pool":
-        joining = {"pool": "cash"}
-        first = await pair[0].join(**joining)
-    else:
-        first = await pair[0].create_table("holdem", seats=2, stake=500)
-        joining = {"invite_code": first.invite_code}
+        return await asyncio.gather(*(each.join(pool="cash") for each in pair)), {"pool": "cash"}
+    first = await pair[0].create_table("holdem", seats=2, stake=500)
+    joining = {"invite_code": first.invite_code}
     return [first, await pair[1].join(**joining)], joining
 
 

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from cardhall_domain.table import Ending
+from cardhall_domain.table import commands as c
 from cardhall_scoring.places import Place, final_places, share_pot
 from tests.scoring.helpers import Partners, forfeit, in_round
 from tests.support.games import InTurn
@@ -49,6 +50,9 @@ def test_a_leavers_partner_keeps_the_sides_place():
 
 def test_when_everyone_leaves_a_seat_that_a_bot_played_still_wins_nothing():
     journal = forfeit(Journal(InTurn(), 3).play(until=in_round(1)), "p0").play(until=in_round(3))
-    table = forfeit(forfeit(journal, "p1"), "p2").table
+    for player in "p1", "p2":
+        journal.run(c.Leave(journal.now, player))
+    journal.run(c.Tick(journal.table.seats[1].return_by))
+    table = journal.table
     assert table.ending is Ending.ABANDONED
     assert [place.out for place in final_places(table).values()] == [True, False, False]

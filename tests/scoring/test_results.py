@@ -54,7 +54,7 @@ async def test_a_players_tables_are_listed_by_time_with_live_ones_and_void_round
     old = hall.table(at=START).play()
     voided = call_off(hall.table(at=START + HOUR).play(until=in_round(2)))
     live = hall.table(at=START + 2 * HOUR).play(until=in_round(3))
-    left = hall.table(at=START + 3 * HOUR).play(until=in_round(1))
+    left = hall.table(None, 3, at=START + 3 * HOUR).play(until=in_round(1))
     forfeit(left, "p0").play(until=after_round(2))
     for journal in (old, voided, live, left):
         await hall.publish(journal)

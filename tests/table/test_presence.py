@@ -78,7 +78,7 @@ async def test_a_drop_keeps_the_hand_and_the_deadline_and_both_ends_of_it_are_lo
     fresh = (await stream.read()).view
     back = await tables.view_when(table, player, lambda v: not seat_of(v, player).dropped)
 
-    assert seat_of(dropped, player).HasField("return_by")
+    assert not seat_of(dropped, player).HasField("return_by")
     assert fresh.you == back.you == before.you
     assert back.table.seats == before.table.seats
     assert [type(x) for x in await tables.events(table, e.Dropped, e.Reconnected)] == [
@@ -177,8 +177,8 @@ async def test_a_stream_ends_when_its_token_does(tables):
 
 async def test_a_player_past_the_window_is_replaced_by_a_bot_and_ranked_last(nats_url):
     async with Tables(nats_url, return_window_ms=1_000) as tables:
-        table = await tables.open(players=PAIR)
-        await tables.on_turn(table)
+        table = await tables.open(players=(*PAIR, ""))
+        await tables.view_when(table, "ann", lambda view: view.table.round)
 
         await tables.call("Leave", pb.LeaveRequest(table_id=table), "bob")
         await tables.view_when(
@@ -196,14 +196,14 @@ async def test_a_player_past_the_window_is_replaced_by_a_bot_and_ranked_last(nat
         last = await until(ann_plays_to_the_end)
 
         assert last.seats[1].bot
-        assert [(s.place, s.left) for s in last.ending.standings] == [(1, False), (2, True)]
+        assert [(s.player_id, s.place) for s in last.ending.standings if s.left] == [("bob", 3)]
         records = [entry.data for entry in await tables.log.read_table(table)]
         assert list(replay(records, tables.games)) == await tables.steps(table)
 
 
 async def test_when_everyone_has_gone_the_table_ends_and_leaves_nothing_behind(nats_url):
     async with Tables(nats_url, return_window_ms=1_000) as tables:
-        table = await tables.open(players=PAIR)
+        table = await tables.open(players=PAIR, turn_s=1)
         await tables.on_turn(table)
         for player in PAIR:
             stream = tables.watch(table, player)
@@ -220,7 +220,7 @@ async def test_when_everyone_has_gone_the_table_ends_and_leaves_nothing_behind(n
 
         ended = (await tables.view(table, "ann")).table
         assert (ended.ending.reason, ended.last_result.void) == (
-            view_pb2.END_REASON_ABANDONED,
+            view_pb2.END_REASON_FORFEIT,
             True,
         )
 

@@ -35,17 +35,24 @@ async def let_a_silence_pass(tables):
     "opening",
     [
         pytest.param({"game": "memory", "players": ["ann"]}, id="solo"),
-        pytest.param({"players": ["ann", ""], "turn_s": 600}, id="practice"),
-        pytest.param({"players": ["ann"], "seats": 4}, id="waiting"),
+        pytest.param({"players": ["ann", "", ""], "turn_s": 1}, id="practice"),
     ],
 )
 async def test_a_table_whose_player_never_comes_is_abandoned(nats_url, opening):
-    async with Tables(nats_url, return_window_ms=1_000) as tables:
+    async with Tables(nats_url, return_window_ms=1_000, round_pause_ms=60_000) as tables:
         table = await tables.open(**opening)
 
         view = await public_view_when(tables, table, lambda view: view.ending.reason)
 
         assert view.table.ending.reason == view_pb2.END_REASON_ABANDONED
+
+
+async def test_a_waiting_table_keeps_the_seat_of_one_who_is_not_heard_from(tables):
+    table = await tables.open(players=["ann"], seats=4)
+
+    view = await public_view_when(tables, table, dropped)
+
+    assert not view.table.seats[0].HasField("return_by")
 
 
 async def test_those_who_watch_or_poll_keep_their_seats_beside_one_who_never_came(tables):

@@ -120,7 +120,8 @@ class Narrator:
 
     async def _learn_names(self, view: View) -> None:
         seats, known = view.table.seats, self._display_names
-        named = {each.player_id for each in (*seats, *view.table.ending.standings)}
+        named = {seat.player_id for seat in seats}
+        named.update(each.player_id for each in view.table.ending.standings)
         if new := named - {""} - known.keys():
             known.update({player_id: player_id for player_id in new})
             with suppress(HallError, TimeoutError):  # Play does not depend on scoring.

@@ -15,7 +15,7 @@ class Place(NamedTuple):
 
 
 def is_decided(table: Table) -> bool:
-    """Whether an ended table has winners and losers: by a scored round, or because somebody left."""
+    """Whether an ended table has winners and losers: by a scored round, or by a forfeit."""
     result = table.last_result
     has_scored = result is not None and (not result.void or result.round > 1)
     has_a_leaver = any(standing.left and standing.place > 1 for standing in table.standings)

@@ -94,10 +94,16 @@ async def test_a_table_that_ends_early_settles_from_its_last_scored_round(hall):
     assert await hall.balances("p0", "p1") == ([200, 0] if first > second else [0, 200])
 
 
-async def test_with_no_round_scored_everyone_gets_their_stake_back_leavers_too(hall):
+async def test_with_no_round_scored_and_no_leaver_everyone_gets_their_stake_back(hall):
+    journal = await hall.staked(hall.table(None, 3, stake=100))
+    await settled(hall, call_off(journal.play(until=in_round(1))))
+    assert await hall.balances("p0", "p1", "p2") == [100, 100, 100]
+
+
+async def test_with_no_round_scored_those_who_stayed_share_a_leavers_stake(hall):
     journal = await hall.staked(hall.table(None, 3, stake=100))
     await settled(hall, call_off(forfeit(journal.play(until=in_round(1)), "p1")))
-    assert await hall.balances("p0", "p1", "p2") == [100, 100, 100]
+    assert await hall.balances("p0", "p1", "p2") == [150, 0, 150]
 
 
 async def test_getting_up_from_a_waiting_table_gives_the_stake_back(hall):

@@ -156,4 +156,4 @@ async def test_a_cash_seat_that_changes_hands_keeps_each_players_rounds_apart(ha
         assert await read.refusal("GetViewAt", journal, by, version=version) == "NOT_SEATED"
         assert await read.refusal("GetDealProof", journal, by, round=round) == "NOT_SEATED"
     report = verified(await read.export(journal, "p1"))
-    assert [each.round for each in report.rounds] == [1, *range(11, 17)]
+    assert [each.round for each in report.rounds] == [1, *range(13, 17)]  # After the blinds.

@@ -24,7 +24,7 @@ SHORT, LONG = 20, 240
 
 
 def hands_folded(hall, hands):
-    """Hold'em in which "rover" sits down for every fourth hand, and leaves during it."""
+    """Hold'em in which "rover" keeps sitting down, and leaves during their first hand."""
     journal = hall.table("holdem", 3, entrants=[c.Entrant("p0"), c.Entrant("p1")])
     while (table := journal.table).round_number <= hands:
         if not table.turns:
@@ -33,7 +33,7 @@ def hands_folded(hall, hands):
         seat = table.seat_of("rover")
         if seat is None and table.round_number % 4 == 3:
             journal.run(c.Sit(journal.now, c.Entrant("rover")))
-        elif seat is not None and table.round_number % 4 == 0:
+        elif seat in table.round.deal.playing:
             journal.run(c.Leave(journal.now, "rover", Leaving.FORFEIT))
         for turn in journal.table.turns:
             player = journal.table.seats[turn.seat].player
@@ -94,8 +94,12 @@ async def test_a_player_who_comes_and_goes_reads_just_the_rounds_at_which_they_s
 
     assert [page.round for page in await read.history(journal, "rover")] == sat_in
     proved = verified(await read.export(journal, "rover")).rounds
-    assert [each.round for each in proved] == list(range(4, SHORT + 1, 4))
-    assert await read.refusal("GetHistory", journal, "rover", round=6) == "NOT_SEATED"
+    dealt_in = {
+        x.round_number for x in tables if x.round and x.seat_of("rover") in x.round.deal.playing
+    }
+    assert [each.round for each in proved] == sorted(dealt_in) != []
+    away = max(set(range(SHORT)) - set(sat_in))
+    assert await read.refusal("GetHistory", journal, "rover", round=away) == "NOT_SEATED"
     assert await read.export(journal, "rev") == records_file(journal)
 
 

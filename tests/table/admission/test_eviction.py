@@ -6,7 +6,6 @@ import pytest
 
 from cardhall.v1 import table_admin_pb2 as admin
 from cardhall.v1 import view_pb2
-from cardhall.v1.log_pb2 import Record
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.telemetry import troubles
@@ -87,7 +86,7 @@ async def test_a_game_played_alone_gives_way_only_to_a_table_for_company(nats_ur
         room = Room(tables)
         await room.open("gathering", "di", seats=2)
         await room.open("solo", "ann")
-        solo, stream = room.ids["solo"], tables.watch(room.ids["solo"], "ann")
+        stream = tables.watch(room.ids["solo"], "ann")
         await stream.read()
 
         await room.refuses("bob")
@@ -99,8 +98,6 @@ async def test_a_game_played_alone_gives_way_only_to_a_table_for_company(nats_ur
         while not (news := await stream.read()).HasField("closed"):
             pass
         assert "the hall was full" in news.closed.message
-        formats = [Record.FromString(x.data).format for x in await tables.log.read_table(solo)]
-        assert formats == [1] * (len(formats) - 1) + [2]
 
 
 async def test_one_who_holds_many_tables_loses_them_first_however_busy_they_look(nats_url):

@@ -280,7 +280,7 @@ def test_what_is_no_export_is_refused_in_plain_words(data, fault):
         (lambda r: setattr(r.events[0].opened.terms, "table_id", "x"), "another table"),
         (lambda r: setattr(r.checkpoint.terms, "seats", 2**32 - 1), "does not open a table"),
         (lambda r: setattr(r, "at_ms", 2**62), "no date"),
-        (lambda r: [r.events.add().pause_ended.SetInParent() for _ in range(3_000)], "longer than"),
+        (lambda r: [r.events.add().pause_ended.SetInParent() for _ in range(5_000)], "longer than"),
     ],
 )
 def test_absurd_terms_times_and_counts_never_reach_the_rules(played, forge, fault):

@@ -17,8 +17,8 @@ from tests.support.exports import (
 from tests.support.journal import Journal, check_down
 
 
-def cash_game(**terms):
-    return Journal("holdem", 4, {"rounds": "3", "buy_in": "1000000000"}, **terms)
+def cash_game(rounds=3, **terms):
+    return Journal("holdem", 4, {"rounds": str(rounds), "buy_in": "1000000000"}, **terms)
 
 
 @pytest.fixture(scope="module")
@@ -40,14 +40,16 @@ def test_a_reviewers_records_prove_the_shuffle_against_the_players_receipt(playe
 
 
 def test_a_leaver_and_a_newcomer_in_one_seat_each_verify_their_own_rounds():
-    journal = check_down(cash_game(), until=lambda table: table.round and table.round.moves == 1)
+    journal = check_down(
+        cash_game(rounds=4), until=lambda table: table.round and table.round.moves == 1
+    )
     journal.add_entropy()
     journal.run(c.Leave(journal.now, "p1", Leaving.FORFEIT))
     check_down(journal, until=lambda table: table.round_number == 2)
     journal.run(c.Sit(journal.now, c.Entrant("new")))
     check_down(journal)
 
-    for player, rounds in (("p1", [1]), ("new", [3])):
+    for player, rounds in (("p1", [1]), ("new", [4])):
         receipt = receipt_of(journal, player)
         assert receipt.seat == 1
         report = verified(views_file(journal, player), receipt)
