@@ -1,9 +1,12 @@
 """Results belong to players, not to seats."""
 
+from datetime import UTC
+
 import pytest
 
 from cardhall.v1.scoring_pb2 import LedgerEntry, Outcome, Stake
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED, END_REASON_OPERATOR
+from cardhall_cli.commands.history import _details
 from cardhall_domain.table import commands as c
 from cardhall_scoring import schema
 from tests.scoring.helpers import after_round, call_off, forfeit, in_round, points_played
@@ -163,6 +166,36 @@ async def test_a_cash_tables_result_has_everyone_who_sat_there_however_long(hall
     )
     assert await hall.ended(journal) == first
     assert not (await hall.call("Rebuild")).differences
+
+
+@pytest.mark.parametrize("stake", [0, 100])
+async def test_a_forfeit_in_the_first_round_is_a_real_win_and_a_real_loss(hall, stake):
+    journal = await hall.staked(hall.table(stake=stake))
+    forfeit(journal.play(until=in_round(1)), "p0")
+
+    assert await outcomes(hall, journal) == [("LEFT", 0, 0, 0), ("FINISHED", 1, 0, 0)]
+    for player, chips in (("p0", -stake), ("p1", stake)):
+        (stay,) = await stays(hall, player, skip_unplayed=True, skip_solo=True)
+        assert stay.outcome.chips == chips
+
+
+async def test_a_top_up_is_held_with_the_stack_and_is_neither_a_loss_nor_a_win(hall):
+    journal = await hall.staked(hall.table("holdem", 2, stake=1_000))
+    check_down(journal, folder="p0", until=after_round(2))
+    lost = 1_000 - journal.table.seats[0].stack
+    await hall.stake(journal, "p0", "more", lost)
+    assert not journal.run(c.TopUp(journal.now, "p0", "more", lost)).refusal
+    await hall.publish(journal)
+    await hall.caught_up()
+
+    statement = await hall.call("ListLedgerEntries", by="p0")
+    assert (statement.balance, statement.held) == (0, 1_000)
+    added = statement.entries[0]
+    assert (added.amount, added.stake.state) == (-lost, Stake.STATE_ADDED_TO_STACK)
+    await outcomes(hall, call_off(journal))
+    (stay,) = await stays(hall, "p0")
+    assert (stay.outcome.chips, stay.payout.paid) == (-lost, 1_000)
+    assert list(_details(stay, UTC))[-1] == f"Staked 1000, added {lost}, and was paid 1000."
 
 
 async def test_a_stay_at_a_frozen_table_says_so(hall):

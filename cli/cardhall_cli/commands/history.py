@@ -137,7 +137,10 @@ def _details(sitting: Sitting, zone: tzinfo) -> Iterator[str]:
         total = f"Chips {outcome.chips:+}" if result.terms.cash else f"Score {outcome.score}"
         yield f"{total} in {outcome.rounds} round{'s' * (outcome.rounds > 1)}."
     if sitting.HasField("payout"):
-        yield f"Staked {sitting.payout.stake}, and was paid {sitting.payout.paid}."
+        stake, paid = sitting.payout.stake, sitting.payout.paid
+        added = paid - stake - outcome.chips
+        top_ups = f", added {added}" if added else ""
+        yield f"Staked {stake}{top_ups}, and was paid {paid}."
     elif outcome.stake:
         yield f"Staked {outcome.stake}."
 

@@ -221,7 +221,7 @@ async def _describe(player: Player, preview: TablePreview, console: Console) -> 
 
 
 async def _accept(player: Player, code: str, stake: int, console: Console) -> Table:
-    """A code costs no chips that the player has not named."""
+    """The player must name the table's stake, so that a code alone costs nothing."""
     preview = await player.invitation(code)
     if not preview.HasField("your_seat"):
         if preview.state != preview.STATE_OPEN:
