@@ -96,6 +96,7 @@ def choice_to_proto(choice: Choice) -> game_pb2.Choice:
         max_amount=choice.amounts[-1] if choice.amounts else None,
         suits=[suit.value for suit in choice.suits],
         label=choice.label,
+        barred=choice.barred,
     )
 
 
@@ -109,6 +110,7 @@ def choice_from_proto(choice: game_pb2.Choice) -> Choice:
         amounts=range(choice.min_amount, choice.max_amount + 1) if has_amounts else None,
         suits=tuple(map(Suit.parse, choice.suits)),
         label=choice.label,
+        barred=choice.barred,
     )
 
 

@@ -164,3 +164,14 @@ def test_a_bot_that_plays_at_random_has_no_clear_edge():
             return sight.choices[-1].at_random(chance)
 
     assert not edge_over_random(Aimless(), rounds=30, seats=3, options={"tricks": 4}).is_clear
+
+
+def test_a_barred_bid_or_card_says_why():
+    scene = Scene(OhHell(), options={"tricks": 2}, hands=["7C 8C", "9S 2D", "TH 3S"], stock="QH")
+    scene.plays("bid 0", "bid 1")
+    assert scene.sight(0).choices[0].barred.startswith("You may not bid 1. The dealer")
+
+    scene.plays("bid 0", "play 9S")
+    assert scene.sight(2).choices[0].barred == "You must follow spades."
+    scene.plays("play 3S")
+    assert not scene.sight(0).choices[0].barred

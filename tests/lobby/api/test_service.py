@@ -58,6 +58,8 @@ async def test_the_menu_has_every_game_and_each_players_calls_are_limited(harnes
     games = {game.name: game for game in (await harness.call("ListGames", "ann")).games}
 
     assert list(games) == [game.name for game in installed_games()]
+    assert all(game.rules for name, game in games.items() if name != "spades")
+    assert games["memory"].rules.splitlines()[1].endswith("and the next player tries.")
     oh_hell = games["oh_hell"]
     assert (oh_hell.min_seats, oh_hell.default_seats, oh_hell.max_seats) == (3, 6, 7)
     assert [(pool.name, pool.stake) for pool in oh_hell.pools] == [("trio", 0), ("trio-100", 100)]

@@ -85,6 +85,16 @@ class Round(NamedTuple):
 class CrazyEights(Game[Round]):
     name = "crazy_eights"
     title = "Crazy Eights"
+    how_to_play = """
+        Be the first to get rid of your cards.
+
+        Play a card of the top discard's suit or rank. An eight is wild: play it on anything, and
+        name the suit to follow. You may draw first. If you can neither play nor draw, you pass.
+
+        When someone goes out, the cards left in your hand count against you: an eight 50, a court
+        card 10, an ace 1, and the others their number. The match ends when someone reaches the
+        target, usually 100. The lowest total wins.
+    """
     seats = range(2, 9)
     usual_seats = 4
     lowest_wins = True
@@ -152,6 +162,9 @@ class CrazyEights(Game[Round]):
             choices.append(Choice("draw", label="Draw a card"))
         elif state.passes_freely or not choices:
             choices.append(Choice("pass"))
+        if len(matching) + len(eights) < len(faces):
+            rule = Rule.MUST_PLAY_THE_NAMED_SUIT if state.named_suit else Rule.MUST_MATCH
+            choices[0] = choices[0]._replace(barred=rule.value)
         return tuple(choices)
 
     def objection(self, state: Round, seat: int, move: Move) -> Foul | None:

@@ -101,6 +101,18 @@ def objection_to(card: Card, hand: Cards, state: Round) -> Rule | None:
 class Hearts(Game[Round]):
     name = "hearts"
     title = "Hearts"
+    how_to_play = """
+        Avoid taking hearts, which cost 1 each, and the queen of spades, which costs 13.
+
+        In most rounds, everyone first passes three cards. The two of clubs leads. Follow the suit
+        led if you can. Its highest card takes the trick and leads next. Aces are high.
+
+        No heart or queen of spades may go on the first trick, and no heart may be led until hearts
+        are broken, unless you hold nothing else.
+
+        Take all 26 points to shoot the moon: you score 0 and the others 26 each. The match ends
+        when someone reaches the target, usually 100. The lowest total wins.
+    """
     seats = range(SEATS, SEATS + 1)
     usual_seats = SEATS
     lowest_wins = True
@@ -147,7 +159,10 @@ class Hearts(Game[Round]):
         if state.is_passing:
             label = f"Pass three cards {state.direction.wording}"
             return (Choice("pass", hand, count=CARDS_PASSED, label=label),)
-        return (Choice("play", tuple(c for c in hand if not objection_to(c, hand, state))),)
+        fouls = [objection_to(card, hand, state) for card in hand]
+        legal = tuple([card for card, foul in zip(hand, fouls, strict=True) if not foul])
+        barred = next(filter(None, fouls), None)
+        return (Choice("play", legal, barred=barred.value if barred else ""),)
 
     def objection(self, state: Round, seat: int, move: Move) -> Foul | None:
         hand = state.hands[seat]

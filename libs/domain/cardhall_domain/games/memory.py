@@ -72,6 +72,14 @@ def columns_and_rows(setup: Setup) -> tuple[int, int]:
 class Memory(Game[Round]):
     name = "memory"
     title = "Memory"
+    how_to_play = """
+        Find the pairs. Flip two cards, one at a time.
+
+        If they match, they stay face up and you go again. If not, they are turned back, and the
+        next player tries.
+
+        The most pairs win. Alone, clear the grid in as few moves as you can.
+    """
     seats = range(1, 5)
     usual_seats = 1
     open_verbs = frozenset({"flip"})

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import count
 from typing import NamedTuple
 
-from cardhall_domain.cards import ACE_HIGH, Card, RandomSource
+from cardhall_domain.cards import ACE_HIGH, Card, RandomSource, Suit
 from cardhall_domain.games import oh_hell_bot
 from cardhall_domain.rules import (
     EVERYONE,
@@ -39,6 +39,11 @@ class Rule(Foul):
     MUST_FOLLOW_DIAMONDS = "You must follow diamonds."
     MUST_FOLLOW_HEARTS = "You must follow hearts."
     MUST_FOLLOW_SPADES = "You must follow spades."
+
+
+MUST_FOLLOW: Mapping[Suit | None, str] = {
+    suit: Rule[f"MUST_FOLLOW_{suit.name}"].value for suit in Suit
+}
 
 
 class Round(NamedTuple):
@@ -97,6 +102,17 @@ def trump_zone(turned: Card) -> Zone:
 class OhHell(Game[Round]):
     name = "oh_hell"
     title = "Oh Hell"
+    how_to_play = """
+        Bid how many tricks you will take, and then take exactly that many.
+
+        A card is turned for trumps. Bidding starts at the dealer's left. The dealer bids last, and
+        may not make the bids add up to the number of tricks.
+
+        Follow the suit led if you can, and otherwise play any card. The highest trump takes the
+        trick, or else the highest card of the suit led. Aces are high. The winner leads next.
+
+        Each trick scores 1, and an exact bid 10 more. The highest total wins.
+    """
     seats = range(3, 8)
     usual_seats = 6
     open_verbs = frozenset({"bid", "play"})
@@ -150,12 +166,16 @@ class OhHell(Game[Round]):
 
     def choices(self, state: Round, seat: int) -> tuple[Choice, ...]:
         if not state.is_bidding:
-            return (Choice("play", following(state.hands[seat], state.trick)),)
+            hand = state.hands[seat]
+            legal = following(hand, state.trick)
+            barred = MUST_FOLLOW[legal[0].suit] if len(legal) < len(hand) else ""
+            return (Choice("play", legal, barred=barred),)
         forbidden, beyond = state.forbidden_bid, state.tricks + 1
         if forbidden is None:
             return (Choice("bid", amounts=range(beyond)),)
         spans = range(forbidden), range(forbidden + 1, beyond)
-        return tuple(Choice("bid", amounts=span) for span in spans if span)
+        barred = f"You may not bid {forbidden}. {Rule.DEALER_MAY_NOT_EVEN_THE_BIDS.value}"
+        return tuple(Choice("bid", amounts=span, barred=barred) for span in spans if span)
 
     def objection(self, state: Round, seat: int, move: Move) -> Foul | None:
         if move.verb == "bid":

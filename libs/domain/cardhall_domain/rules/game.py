@@ -55,6 +55,8 @@ class Game(ABC, Generic[State]):
 
     name: ClassVar[str]
     title: ClassVar[str]
+    how_to_play: ClassVar[str] = ""
+    """The rules for a player, in plain text. A blank line ends a paragraph."""
     version: ClassVar[int] = 1
     """Raise it with any change to what is legal, shown, scored or played by default."""
     seats: ClassVar[range]

@@ -52,9 +52,11 @@ class Choice(NamedTuple):
     suits: tuple[Suit, ...] = ()
     label: str = ""
     """Wording for a button or prompt, where the verb alone says too little."""
+    barred: str = ""
+    """A sentence on why the cards or amounts that it leaves out may not be chosen."""
 
     def allows(self, move: Move) -> bool:
-        verb, cards, positions, count, amounts, suits, _ = self
+        verb, cards, positions, count, amounts, suits = self[:6]
         return (
             move.verb == verb
             and (_is_pick(move.cards, cards, count) if cards else not move.cards)

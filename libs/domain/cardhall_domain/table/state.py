@@ -21,6 +21,9 @@ DEPARTURES_KEPT = 32
 STACK_REMEMBERED_MS = 3_600_000
 """Whoever sits down again this soon brings the stack that they left with."""
 
+MOST_HAPPENINGS_SHOWN = 200
+"""In a view that keeps a long move whole."""
+
 
 class Phase(StrEnum):
     WAITING = "waiting"

@@ -24,11 +24,13 @@ def layout_of(table: Table) -> Layout:
     return table.terms.game.layout(table.round.state)
 
 
-def recent_happenings(table: Table, covered: frozenset[int]) -> Sequence[Happening]:
+def recent_happenings(
+    table: Table, covered: frozenset[int], shown: int = HAPPENINGS_SHOWN
+) -> Sequence[Happening]:
     """The happenings that views show, given the layout's covered places."""
     return [
         told if covered.isdisjoint(told.positions) else told._replace(seen_by=NOBODY)
-        for told in table.happenings[-HAPPENINGS_SHOWN:]
+        for told in table.happenings[-shown:]
     ]
 
 

@@ -64,9 +64,8 @@ class _Story(NamedTuple):
     public: bytes
     own: tuple[tuple[int, int, bytes], ...]
     """A happening's number, a seat that sees more of it than a spectator, and what it sees."""
-
-
-_NO_STORY = _Story(0, b"", ())
+    room: int
+    """For how many happenings."""
 
 
 class ViewCache(NamedTuple):
@@ -124,10 +123,13 @@ def encode_views(snapshot: Snapshot, cache: ViewCache | None = None) -> Views:
         cards, changed_cards, sees_other_cards = _cards(layout, cache.cards if cache else None)
         stale |= sees_other_cards
 
-    if cache and not cards.covered and not cache.cards.covered:
+    room = snapshot.happenings_shown
+    is_usual = cache and room == cache.story.room == HAPPENINGS_SHOWN
+    if cache and is_usual and not cards.covered and not cache.cards.covered:
         story, added = _story(table, table.happenings, cache.story)
     else:
-        story, added = _story(table, recent_happenings(table, cards.covered), _NO_STORY)
+        recent = recent_happenings(table, cards.covered, room)
+        story, added = _story(table, recent, _Story(0, b"", (), room))
         changed_cards = None
 
     own = cache.own.copy() if cache else [b""] * len(shown)
@@ -254,21 +256,21 @@ def _cards(layout: Layout, cache: _Cards | None) -> tuple[_Cards, _Change, Audie
 def _story(table: Table, happenings: Sequence[Happening], cache: _Story) -> tuple[_Story, bytes]:
     """`happenings` end with the table's latest. Also gives the public parts of the new ones."""
     last, playing = table.happenings_dropped + len(table.happenings), playing_seats(table)
-    public, own, added = cache.public, cache.own, b""
-    shown = min(cache.last, HAPPENINGS_SHOWN) if public else 0
-    for number in range(max(cache.last, last - HAPPENINGS_SHOWN) + 1, last + 1):
+    public, own, room, added = cache.public, cache.own, cache.room, b""
+    shown = min(cache.last, room) if public else 0
+    for number in range(max(cache.last, last - room, table.happenings_dropped) + 1, last + 1):
         everyone, insiders = _sides_of(happenings[number - last - 1], playing)
         numbered = parts.numbered(number)
         added += field(parts.HAPPENINGS, numbered + everyone)
         for seat, seen in insiders:
             own += ((number, seat, field(parts.OWN_HAPPENINGS, numbered + seen)),)
-        if shown == HAPPENINGS_SHOWN:
+        if shown == room:
             public = after_first(public)
         else:
             shown += 1
     if own:
-        own = tuple([each for each in own if each[0] > last - HAPPENINGS_SHOWN])
-    return _Story(last, public + added, own), added
+        own = tuple([each for each in own if each[0] > last - room])
+    return _Story(last, public + added, own, room), added
 
 
 @lru_cache(maxsize=parts.SHARED_PARTS)

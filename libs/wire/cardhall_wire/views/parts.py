@@ -1,11 +1,12 @@
 """The parts of a view, each serialized by itself."""
 
 from functools import cache, lru_cache
+from typing import Any
 
 from cardhall.v1 import game_pb2
 from cardhall.v1.view_pb2 import ProxyMove, SeatView, TableView
 from cardhall.v1.view_pb2 import Seat as SeatMessage
-from cardhall_domain.cards import WITH_JOKERS, Suit
+from cardhall_domain.cards import RED_JOKER, WITH_JOKERS
 from cardhall_domain.rules import Choice, Fact, Zone, ZoneKind
 from cardhall_domain.rules.sight import SeenHappening, faces_seen
 from cardhall_domain.table import Table
@@ -191,10 +192,9 @@ def proofs(snapshot: Snapshot) -> list[bytes]:
 
 def own_turn(turn: Turn) -> bytes:
     made = _turn_number(turn.number)
-    for verb, cards, positions, count, amounts, suits, label in turn.choices:
-        frame = _choice_frame(
-            verb, positions, count if cards or positions else 0, amounts, suits, label
-        )
+    for choice in turn.choices:
+        cards = choice.cards
+        frame = _choice_frame(choice.verb, bool(cards), choice[2:])
         made += field(_CHOICES, frame + b"".join(map(_in_a_choice, cards)))
     return made
 
@@ -205,15 +205,8 @@ def _turn_number(number: int) -> bytes:
 
 
 @lru_cache(maxsize=1_024)
-def _choice_frame(
-    verb: str,
-    positions: tuple[int, ...],
-    count: int,
-    amounts: range | None,
-    suits: tuple[Suit, ...],
-    label: str,
-) -> bytes:
+def _choice_frame(verb: str, has_cards: bool, rest: tuple[Any, ...]) -> bytes:
     """All of a choice but its cards."""
-    frame = values.choice_to_proto(Choice(verb, (), positions, count, amounts, suits, label))
-    frame.count = count
+    frame = values.choice_to_proto(Choice(verb, (RED_JOKER,) * has_cards, *rest))
+    del frame.cards[:]
     return frame.SerializeToString()

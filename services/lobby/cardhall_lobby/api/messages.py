@@ -1,5 +1,6 @@
 """Records and pools as the API shows them."""
 
+import re
 from typing import Any
 
 from cardhall.v1 import lobby_pb2 as pb
@@ -107,6 +108,7 @@ def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
     return pb.GameInfo(
         name=game.name,
         title=game.title,
+        rules=_paragraphs(game.how_to_play),
         min_seats=game.seats[0],
         max_seats=game.seats[-1],
         default_seats=game.usual_seats,
@@ -120,6 +122,11 @@ def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
             for offer in pools.private_offers(game)
         ],
     )
+
+
+def _paragraphs(text: str) -> str:
+    """One a line, however the game's source wraps and indents them."""
+    return "\n".join(" ".join(each.split()) for each in re.split(r"\n\s*\n", text.strip()))
 
 
 def _option(option: Option) -> pb.GameOption:

@@ -30,6 +30,7 @@ from cardhall_domain.rules import (
 RUN_OUT_PAUSE_MS = 1_500
 LEAST_BUY_IN_BIG_BLINDS = 10
 CHIPS = range(1, 10**9 + 1)
+NOT_REOPENED = "You may not raise, because nobody has made a full raise since you acted."
 
 
 class Rule(Foul):
@@ -42,6 +43,19 @@ class Rule(Foul):
 class Holdem(Game[Round]):
     name = "holdem"
     title = "No-limit hold'em"
+    how_to_play = """
+        Make the best five cards from your two and the five on the board, or bet so that everyone
+        else folds.
+
+        Two players post the blinds. There is a round of betting after the deal, and after the flop
+        of three cards, the turn and the river. You may fold, check if nobody has bet, call or
+        raise. A raise adds at least the big blind and the last full raise, unless it is all in.
+
+        From the best hand down: straight flush, four of a kind, full house, flush, straight, three
+        of a kind, two pair, one pair, high card. Equal hands split the pot.
+
+        From each rival you can win only as much as you put in. You take your stack when you get up.
+    """
     version = 2
     seats = range(2, 7)
     usual_seats = 6
@@ -109,6 +123,8 @@ class Holdem(Game[Round]):
         if totals:
             label = "Raise to" if betting.level else "Bet"
             choices.append(Choice("raise", amounts=totals, label=label))
+        elif betting.can_be_raised_by(seat):
+            choices[-1] = choices[-1]._replace(barred=NOT_REOPENED)
         return tuple(choices)
 
     def objection(self, state: Round, seat: int, move: Move) -> Foul | None:
