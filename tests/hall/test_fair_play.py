@@ -134,6 +134,9 @@ async def test_a_winner_comes_back_with_their_stack_and_stands_first_after_getti
     await tables[winner].leave(forfeit=True)
     await has_balance(pair[winner], GIFT + 5)
 
+    if way == "invitation":
+        previews = [await pair[n].invitation(**joining) for n in (loser, winner)]
+        assert [(each.stake, each.your_stake) for each in previews] == [(500, 500), (500, 505)]
     again = await pair[winner].join(**joining)
     assert (again.id, stack_of(again)) == (tables[loser].id, 505)
     await has_balance(pair[winner], GIFT - 500)

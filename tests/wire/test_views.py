@@ -79,6 +79,7 @@ def naive_public(snapshot, layout):
             score=seat.score,
             stack=seat.stack,
             dropped=seat.dropped,
+            sitting_out=seat.sitting_out,
             absence=values.ABSENCES.number[seat.absence],
             to_act=turn is not None,
         )
@@ -91,6 +92,11 @@ def naive_public(snapshot, layout):
         view.round_started_at.FromMilliseconds(table.round.started_at)
         view.first_happening = table.happenings_dropped + table.round.first_happening + 1
         view.moves = table.round.moves
+    for _, player, _, stack, at in table.departures:
+        if player and stack > (terms.stake or terms.game.buy_in(terms.options)):
+            view.stacks_owed.add(player_id=player, chips=stack).until.FromMilliseconds(
+                at + 3_600_000
+            )
     if result:
         last = view.last_result
         last.round, last.void = result.round, result.void

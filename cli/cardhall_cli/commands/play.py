@@ -226,11 +226,13 @@ async def _accept(player: Player, code: str, stake: int, console: Console) -> Ta
     if not preview.HasField("your_seat"):
         if preview.state != preview.STATE_OPEN:
             raise CommandError(previews.state(preview))
-        if stake != preview.stake:
+        if stake != preview.your_stake:
             sentence = f"The stake at that table of {preview.game} is {preview.stake:,} chips."
-            raise CommandError(f"{sentence} To sit down, give --stake {preview.stake}.")
+            if preview.your_stake != preview.stake:
+                sentence = f"You left that table with {preview.your_stake:,} chips to bring back."
+            raise CommandError(f"{sentence} To sit down, give --stake {preview.your_stake}.")
     await _describe(player, preview, console)
-    return await player.join(invite_code=code, stake=stake)
+    return await player.join(invite_code=code)
 
 
 async def _sit_down(player: Player, wanted: _PlayOptions, console: Console) -> Table:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cardhall_domain.table import Table
+from cardhall_domain.table import Ending, Table
 from cardhall_domain.table.standings import side_of
 
 
@@ -18,8 +18,10 @@ def is_decided(table: Table) -> bool:
     """Whether an ended table has winners and losers: by a scored round, or by a forfeit."""
     result = table.last_result
     has_scored = result is not None and (not result.void or result.round > 1)
+    terms = table.terms
     has_a_leaver = any(standing.left and standing.place > 1 for standing in table.standings)
-    return has_scored or (has_a_leaver and table.terms.edition > 1 and not table.terms.game.cash)
+    loses_a_stake = has_a_leaver and bool(terms.stake) and terms.edition > 1 and not terms.game.cash
+    return has_scored or table.ending is Ending.FORFEIT or loses_a_stake
 
 
 def final_places(table: Table) -> dict[int, Place]:

@@ -111,7 +111,7 @@ def encode_views(snapshot: Snapshot, cache: ViewCache | None = None) -> Views:
     proofs = _proofs(snapshot, cache)
 
     before = cache.snapshot.table if cache else table
-    if before.phase is not table.phase or before.round_number != table.round_number:
+    if parts.has_another_setting(before, table):
         cache = None
     has_moved = cache is None or table.round is not before.round
     layout = layout_of(table) if has_moved or stale else NO_LAYOUT

@@ -10,7 +10,8 @@ from cardhall_domain.cards import RED_JOKER, WITH_JOKERS
 from cardhall_domain.rules import Choice, Fact, Zone, ZoneKind
 from cardhall_domain.rules.sight import SeenHappening, faces_seen
 from cardhall_domain.table import Table
-from cardhall_domain.table.state import Seat, Turn
+from cardhall_domain.table.seating import usual_stack
+from cardhall_domain.table.state import STACK_REMEMBERED_MS, Seat, Turn
 from cardhall_wire import values
 from cardhall_wire.deal.proofs import proof_for
 from cardhall_wire.records.snapshot import Snapshot
@@ -38,8 +39,16 @@ _in_a_choice = {
 }.__getitem__
 
 
+def has_another_setting(before: Table, table: Table) -> bool:
+    return (
+        before.phase is not table.phase
+        or before.round_number != table.round_number
+        or before.departures != table.departures
+    )
+
+
 def setting(table: Table) -> bytes:
-    """What changes only with the phase."""
+    """What no move changes."""
     terms, game = table.terms, table.terms.game
     view = TableView(
         table_id=terms.table_id,
@@ -57,6 +66,10 @@ def setting(table: Table) -> bytes:
         view.last_result.points.extend(result.points)
         view.last_result.chips.extend(result.chips if game.cash else ())
         view.last_result.duration.FromMilliseconds(result.ended_at - result.started_at)
+    for gone in table.departures:
+        if gone.player and gone.stack > usual_stack(terms):
+            owed = view.stacks_owed.add(player_id=gone.player, chips=gone.stack)
+            owed.until.FromMilliseconds(gone.at + STACK_REMEMBERED_MS)
     if table.ending:
         view.ending.CopyFrom(values.ending_to_proto(table))
     else:

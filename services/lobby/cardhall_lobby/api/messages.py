@@ -9,6 +9,7 @@ from cardhall_domain.rules import AnyGame, Option
 from cardhall_lobby.pools.config import Pool, Pools
 from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import CANCELLED, EXPIRED, Place, State, Ticket
+from cardhall_runtime.clock import now_ms
 
 _STATES: dict[str, pb.TicketState.ValueType] = {
     State.ENTERING: pb.TICKET_STATE_WAITING,
@@ -73,6 +74,7 @@ def preview(table: Table, game: AnyGame, view: TableView | None, player_id: str)
         state=pb.TablePreview.STATE_ENDED,
         game=table.game,
         stake=table.stake,
+        your_stake=table.stake,
         options={option.name: option.default for option in game.options} | dict(table.options),
         rated=_has_ratings(game, table.seats) and not (table.unrated or table.bot_seats),
         seats=table.seats,
@@ -82,6 +84,9 @@ def preview(table: Table, game: AnyGame, view: TableView | None, player_id: str)
         return message
     message.turn_timeout.CopyFrom(view.terms.turn_timeout)
     message.round = view.round
+    for owed in view.stacks_owed:
+        if table.stake and owed.player_id == player_id and now_ms() < owed.until.ToMilliseconds():
+            message.your_stake = owed.chips
     for number, seat in enumerate(view.seats):
         if not seat.bot and not seat.player_id:
             message.free_seats.append(number)
