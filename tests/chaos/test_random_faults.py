@@ -66,7 +66,7 @@ async def test_a_cash_table_where_one_player_wins_every_chip_is_not_taken_for_a_
     tmp_path, own_nats, monkeypatch
 ):
     monkeypatch.setattr(bots, "installed_games", lambda: [installed_games().find("holdem")])
-    monkeypatch.setattr(bots, "short_match", lambda game: (2, {"buy_in": "10"}))
+    monkeypatch.setattr(bots, "short_match", lambda game: (2, {"buy_in": "100"}))
     monkeypatch.setattr(bots, "THINK_S", (0, 0))
     with recording() as histories:
         async with ChaosHall(tmp_path, own_nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
