@@ -1,7 +1,7 @@
 """A network that can fail without saying so."""
 
 import asyncio
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 
 from cardhall_local.ports import HOST
 
@@ -24,10 +24,15 @@ class Tunnel:
         await self._cleanup.aclose()
 
     async def _connect(self, near_reader, near_writer):
-        far_reader, far_writer = await asyncio.open_connection(*self._target)
-        for reader, writer in ((near_reader, far_writer), (far_reader, near_writer)):
-            self._cleanup.callback(writer.close)
-            self._cleanup.callback(asyncio.create_task(self._carry(reader, writer)).cancel)
+        # A client may dial while the tunnel closes, so each connection closes its own sockets.
+        with suppress(asyncio.CancelledError), ExitStack() as sockets:
+            sockets.callback(near_writer.transport.abort)
+            self._cleanup.callback(asyncio.current_task().cancel)
+            far_reader, far_writer = await asyncio.open_connection(*self._target)
+            sockets.callback(far_writer.transport.abort)
+            ways = self._carry(near_reader, far_writer), self._carry(far_reader, near_writer)
+            await asyncio.gather(*ways, return_exceptions=True)
+            await asyncio.Event().wait()
 
     async def _carry(self, reader, writer):
         while (data := await reader.read(65_536)) and not self.silent:
