@@ -14,7 +14,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-spectators bench-idle bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-languages test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-spectators bench-idle bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,8 +28,8 @@ test: protos ## Run the tests (ARGS go to pytest)
 	$(BIN)/pytest -n 3 --dist loadfile -m "$(QUICK)" $(ARGS)
 
 test-slow: protos $(CLUSTER_NATS) ## Run the tests that take too long for `make test` and have no other task
-	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not (browser or chaos or postgres)" \
-		--ignore tests/test_install.py --deselect $(RACING_WRITERS) $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile -m "slow and not (browser or chaos or postgres)" \
+		--ignore tests/test_install.py --ignore tests/test_other_languages.py --deselect $(RACING_WRITERS) $(ARGS)
 
 test-postgres: protos ## Run the tests that need PostgreSQL, on servers that they start themselves
 	$(BIN)/pytest -n 3 --dist loadfile -m "postgres and not chaos" $(ARGS)
@@ -47,7 +47,10 @@ examples/node/node_modules: examples/node/package-lock.json
 	cd examples/node && npm ci --no-audit --no-fund --ignore-scripts && touch node_modules
 
 test-install: protos ## Install the hall and the SDK elsewhere, as wheels and from the last commit
-	$(BIN)/pytest -n 2 tests/test_install.py $(ARGS)
+	$(BIN)/pytest tests/test_install.py $(ARGS)
+
+test-languages: protos $(TOOLS)/buf $(TOOLS)/grpc_csharp_plugin ## Generate Go, Java and C#, and compile the first two (Debian)
+	$(BIN)/pytest tests/test_other_languages.py $(ARGS)
 
 test-kubernetes: protos $(CLUSTER_NATS) kubernetes-tools ## Check the manifests, the alerts and the dashboard (Linux)
 	$(BIN)/pytest -n 2 --dist loadfile tests/deploy $(ARGS)
@@ -76,7 +79,7 @@ chaos-short: protos $(CLUSTER_NATS) ## The same with few tables and faults, and 
 		$(BIN)/pytest -n 2 --dist loadfile $(CHAOS) --ignore tests/chaos/test_lobby_storm.py $(ARGS)
 
 drills: protos ## Rehearse the runbook: restarts, a rollout, a restore, a lost log and a full one
-	$(BIN)/pytest -n 2 --dist worksteal tests/drills $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal --timeout 400 tests/drills $(ARGS)
 
 failover: protos $(CLUSTER_NATS) | $(AGED) ## Measure how long play pauses when tables change servers (TABLES=1000, AGED=)
 	$(BIN)/python -m tests.chaos.failover --tables $(or $(TABLES),1000) $(AGED:%=--aged %)
