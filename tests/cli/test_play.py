@@ -93,7 +93,7 @@ async def test_a_player_who_says_nothing_sees_a_countdown_and_what_the_server_pl
 
 async def test_ctrl_c_among_people_keeps_the_seat_and_the_receipt_for_a_return(brisk_hall):
     async with Client(brisk_hall.lobby, brisk_hall.table, brisk_hall.scoring) as client:
-        host = await client.guest("You")
+        host = await client.guest("Ann")
         table = await host.create_table("hearts", bots=2, options={"rounds": 1})
         async with playing(brisk_hall, "--invite", table.invite_code, "--as", "bob") as process:
             assert "You (seat 1)" in await read_to(process, "Your turn:")

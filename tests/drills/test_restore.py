@@ -57,7 +57,8 @@ async def test_sql_is_restored_from_an_earlier_backup_and_scoring_catches_up(
         await eventually(has_caught_up)
         assert [await hall.operator.result(party.id) for party in (spanning, later)] == results
         assert await hall.balances(early + newcomers) == before
-        assert [(await guest.profiles())[0].display_name for guest in early[6:]] == ["Guest", ""]
+        named = [(await guest.profiles())[0].display_name for guest in early[6:]]
+        assert [name.partition(" #")[0] for name in named] == ["Guest", ""]
         assert not (await hall.admin("audit", "--json"))["overdrawn_player_ids"]
 
         # The quitter's old ticket must not be matched with whoever comes next.

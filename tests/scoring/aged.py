@@ -4,7 +4,7 @@
 other player had a short stay. All the ratings are tied, and so are the solo bests.
 """
 
-from sqlalchemy import text
+from sqlalchemy import LargeBinary, cast, text
 
 from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_runtime.database import writing
@@ -64,6 +64,8 @@ async def age(hall, count):
         for columns, row in _ROWS:
             filling = f"{numbers} INSERT INTO scoring_{columns} SELECT {row} FROM n"
             await connection.execute(text(filling), values)
+        key = cast(schema.names.c.player_id, LargeBinary)
+        await connection.execute(schema.names.update().values(skeleton=key, plain=key))
         table |= {"table_id": cash, "result": result.SerializeToString()}
         await connection.execute(schema.tables.insert(), table)
         stay |= {"table_id": cash, "sat_at": LONG_AGO, "tallied_through": count - 49}

@@ -14,8 +14,8 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import migrations, writing
 from cardhall_scoring import schema
-from cardhall_scoring.chips.restored import declare
 from cardhall_scoring.journals import copier
+from tests.scoring.backups import back_up, restore
 from tests.support.scoring import eventually, scoring_hall
 
 DAY_MS = 24 * 60 * 60 * 1000
@@ -30,24 +30,6 @@ def brisk(monkeypatch):
 @pytest.fixture
 def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path / 'scoring.db'}"
-
-
-async def back_up(hall):
-    async with writing(hall.engine) as connection:
-        tables = schema.metadata.sorted_tables
-        return {x: (await connection.execute(x.select())).mappings().all() for x in tables}
-
-
-async def restore(hall, backup, *, declared=True):
-    await hall.stop()
-    async with writing(hall.engine) as connection:
-        for table, rows in backup.items():
-            await connection.execute(table.delete())
-            if rows:
-                await connection.execute(table.insert(), list(map(dict, rows)))
-        if declared:
-            await declare(connection, "olive", "")
-    await hall.start()
 
 
 async def grant(hall, player, amount, **fields):

@@ -5,8 +5,8 @@ from cardhall_domain.table import commands as c
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Role
 from cardhall_scoring import schema
+from cardhall_scoring.accounts.names import tidy_name
 from cardhall_scoring.archive import records_of
-from cardhall_scoring.names import tidy_name
 from cardhall_wire import replay
 from tests.scoring.helpers import Partners, after_round, call_off, forfeit, in_round
 from tests.support.scoring import id_of

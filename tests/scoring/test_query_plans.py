@@ -125,6 +125,11 @@ async def move_chips(hall, cash):
 
 
 async def operate(hall, match, frozen):
+    for query in ("regular", "guest", "Gue"):
+        await hall.call("FindPlayers", query=query)
+    await hall.call("BanPlayer", player_id="guest2", duration=timedelta(days=1), memo="Why")
+    await hall.call("RenamePlayer", player_id="guest2", display_name="Guest", lock=True)
+    await hall.call("RevokeTokens", player_id="guest2")
     await hall.call("ErasePlayer", player_id="guest2")
     await hall.call("ResolveSettlement", table_id=id_of(frozen))
     await two_pages(hall, "ListOperations")

@@ -48,6 +48,11 @@ ALLOWED = {
         "ErasePlayer Audit Rebuild ResolveSettlement ListOperations": OPERATORS,
         "WatchAudit RecordOperation GetStatus SettleLostTables": OPERATORS,
     },
+    "AccountService": {
+        "FindPlayers GetAccount": SIGNED_IN - PLAYERS,
+        "BanPlayer RenamePlayer RevokeTokens": ADMINS,
+        "WatchBlocks": ANYONE,
+    },
     "ReplayService": {
         "GetHistory GetViewAt GetDealProof ExportTable": READERS,
     },

@@ -14,7 +14,8 @@ from itertools import count
 
 import grpc
 
-from cardhall.v1 import scoring_pb2
+from cardhall.v1 import accounts_pb2, scoring_pb2
+from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Catalog
@@ -65,6 +66,7 @@ class Replica:
         self.address = self._listening.result().address
         self._channel = open_channel(self.address)
         self.stub = ScoringServiceStub(self._channel)
+        self.accounts = AccountServiceStub(self._channel)
 
     async def stop(self):
         await self._channel.close()
@@ -98,13 +100,17 @@ class ScoringHall:
         while self.replicas:
             await self.replicas.pop().stop()
 
-    async def call(self, rpc, *, by="olive", role=None, **fields):
+    async def call(self, rpc, *, by="olive", role=None, bearing="", **fields):
         """As an operator, or as the player named in `by`. A refusal is raised as a HallError."""
         role = role or (Role.OPERATOR if by == "olive" else Role.PLAYER)
-        request = getattr(scoring_pb2, f"{rpc}Request")(**fields)
-        metadata = bearer(self.tokens.mint(by, role, 3_600))
+        replica = self.replicas[-1]
+        messages, stub = scoring_pb2, replica.stub
+        if hasattr(replica.accounts, rpc):
+            messages, stub = accounts_pb2, replica.accounts
+        request = getattr(messages, f"{rpc}Request")(**fields)
+        metadata = bearer(bearing or self.tokens.mint(by, role, 3_600))
         try:
-            return await getattr(self.replicas[-1].stub, rpc)(request, metadata=metadata)
+            return await getattr(stub, rpc)(request, metadata=metadata)
         except grpc.aio.AioRpcError as error:
             raise HallError.from_rpc(error) from None
 

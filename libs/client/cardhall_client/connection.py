@@ -26,6 +26,10 @@ def delays() -> Iterator[float]:
     return backoff(longest_s=_LONGEST_DELAY_S)
 
 
+def is_refused_token(error: HallError) -> bool:
+    return error.code is grpc.StatusCode.UNAUTHENTICATED or error.reason == "BANNED"
+
+
 class Line(NamedTuple):
     """One stream to one table server, and the token that opened it."""
 
@@ -35,7 +39,7 @@ class Line(NamedTuple):
     def may_retry(self, error: HallError, token: str) -> bool:
         # A stream refused for one player's token says nothing of the others who were on it.
         is_anothers = self.link.is_broken and token != self.opened_with
-        return error.retryable or (is_anothers and error.code is grpc.StatusCode.UNAUTHENTICATED)
+        return error.retryable or (is_anothers and is_refused_token(error))
 
 
 class Connection:

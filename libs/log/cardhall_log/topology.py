@@ -18,11 +18,12 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _IDENTITY = "cardhall_identity"
 MAX_OPERATIONS = 10_000
 
-JournalName: TypeAlias = Literal["operations", "grants", "erasures"]
+JournalName: TypeAlias = Literal["operations", "grants", "erasures", "accounts"]
 _JOURNAL_LIMITS: dict[JournalName, api.Json] = {
     "operations": {"max_msgs": MAX_OPERATIONS, "discard": "old"},
     "grants": {},
     "erasures": {},
+    "accounts": {},
 }
 
 

@@ -22,6 +22,7 @@ from cardhall_gateway.spectators import SpectatorQueue
 from cardhall_gateway.subscriber import SocketSubscriber
 from cardhall_gateway.websocket import CLOSE_WAIT_S
 from cardhall_log import RosterReader
+from cardhall_runtime.auth.following import following_blocks
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.dozing import doze
 from cardhall_runtime.errors import StartupError
@@ -71,7 +72,7 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
 
         runner = web.AppRunner(_app(sockets, is_ready), shutdown_timeout=CLOSE_WAIT_S)
         jobs = log.wait_ready(), roster.run(doze), router.run(), sockets.sweep()
-        async with running(*jobs, tokens.run()):
+        async with running(*jobs, tokens.run()), following_blocks(settings, tokens):
             await runner.setup()
             try:
                 listener, address = await _listen(runner, settings)

@@ -73,8 +73,8 @@ class Session:
             self.end(CloseCode.SILENT, "Nothing came from you, not even the answer to a ping.")
         elif caller is None and self._age_s > self._shared.sign_in_s:
             self.end(CloseCode.NO_TOKEN, f"No good token came in {self._shared.sign_in_s} s.")
-        elif caller and now >= caller.expires_at_ms:
-            self.end(CloseCode.NO_TOKEN, "Your token has expired. Sign in again.")
+        elif caller and (refusal := self._shared.backends.tokens.refusal(caller, now)):
+            self.end(CloseCode.NO_TOKEN, refusal.message)
         if self._silent_s == limits.PING_AFTER_S:
             outbox.post((WSMsgType.PING, b""))
         if outbox.quiet_s == limits.HEARTBEAT_AFTER_S or self._age_s % limits.CLOCK_EVERY_S == 0:

@@ -17,6 +17,7 @@ from cardhall_lobby.storage.store import Store
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
+from cardhall_runtime.auth.following import following_blocks
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.database import open_engine
 from cardhall_runtime.serving import Service, serve
@@ -53,6 +54,7 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
         pooling, guests = Pooling(store, settings, seating), Guests(store, settings, scoring)
         lobby = Lobby(settings, tokens, store, pools, seating, pooling, guests)
         service = Service(lobby_pb2.DESCRIPTOR.services_by_name["LobbyService"], lobby, ACCESS)
+        await stack.enter_async_context(following_blocks(settings, tokens))
         await stack.enter_async_context(serve(settings, tokens, [service], ready=store.is_ready))
         if not await _set_up(store, settings, stop):
             return

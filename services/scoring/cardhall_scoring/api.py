@@ -16,13 +16,14 @@ from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, error_for, unknown_table
 from cardhall_runtime.serving import Service
 from cardhall_scoring import history, lost, operations, players, results
+from cardhall_scoring.accounts import naming
+from cardhall_scoring.accounts.names import tidy_name
 from cardhall_scoring.chips import resolving, stakes, unopened
 from cardhall_scoring.chips.audit import Audit
 from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS
 from cardhall_scoring.chips.statement import statement
 from cardhall_scoring.journals import erasures, grants
 from cardhall_scoring.journals.copier import Copier
-from cardhall_scoring.names import tidy_name
 from cardhall_scoring.rebuild import rebuild
 from cardhall_scoring.requests import (
     NO_RESULT,
@@ -156,7 +157,9 @@ class _Scoring:
             self._renamings.charge(player_id)
         await self._copier.require_current()
         async with self._store.writing() as connection:
-            await players.set_name(connection, player_id, name)
+            if caller.role is not Role.OPERATOR:
+                await naming.refuse_if_locked(connection, player_id)
+            name = await naming.set_name(connection, player_id, name)
             # Without the name, which must be erasable.
             await operations.record(connection, caller, "SetDisplayName", player_id)
         return pb.SetDisplayNameResponse(display_name=name)

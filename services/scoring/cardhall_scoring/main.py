@@ -17,6 +17,9 @@ from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.serving import Server, serve
 from cardhall_runtime.tasks import running, stop_if_cancelled
 from cardhall_runtime.telemetry.metrics import total_of
+from cardhall_scoring.accounts.api import account_service
+from cardhall_scoring.accounts.block_feed import BlockFeed
+from cardhall_scoring.accounts.naming import keep_keying
 from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
@@ -54,6 +57,8 @@ class Scoring:
         self._games = games
         self._store = Store(open_engine(settings.database_url))
         self._copier = Copier(self._store, log, settings.trim_margin_s)
+        self._tokens = Tokens.of(settings)
+        self._blocks = BlockFeed(self._store, self._copier, self._tokens.blocks)
         self._database_answers = False
         self._has_checked_the_log = False
 
@@ -67,11 +72,11 @@ class Scoring:
         services = [
             scoring_service(store, log, games, self._copier),
             replay_service(store, log, games),
+            account_service(store, self._copier, self._tokens, self._blocks),
         ]
         try:
             await self._set_up()
-            tokens = Tokens.of(settings)
-            async with serve(settings, tokens, services, ready=self._is_ready) as server:
+            async with serve(settings, self._tokens, services, ready=self._is_ready) as server:
                 on_listening(server)
                 async with running(self._work(server.advertised)):
                     await stop.wait()
@@ -85,7 +90,8 @@ class Scoring:
             await self._set_up()
         refunding = keep_refunding(self._store, self._log)
         copying, reporting = self._copier.run(), report_frozen(self._store)
-        async with running(self._keep_sweeping(), refunding, copying, reporting):
+        accounts = self._blocks.run(), keep_keying(self._store)
+        async with running(self._keep_sweeping(), refunding, copying, reporting, *accounts):
             await self._log.wait_ready()
             # Table servers may be starting too. A stream's own reader does this again.
             with suppress(HallError, LogUnavailable):
@@ -97,6 +103,7 @@ class Scoring:
     async def _set_up(self) -> None:
         try:
             await self._store.set_up(migrating=self._settings.migrate)
+            await self._blocks.read()
         except HallError:
             return
         self._database_answers = True

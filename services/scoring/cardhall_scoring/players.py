@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any
 
-from sqlalchemy import Row, Select, delete, select
+from sqlalchemy import Row, Select, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import GetLeaderboardResponse, Player, Rating, SoloBest
-from cardhall_runtime.database.statements import overwriting
 from cardhall_scoring.bests import MERIT, options_key
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import balances, bests, names, ratings
@@ -59,14 +58,6 @@ async def _latest_bests(connection: AsyncConnection, unread: set[str]) -> dict[s
         cut_short = {last} if len(latest[last]) < MAX_BESTS_SHOWN else set()
         unread = (unread - latest.keys()) | cut_short
     return latest
-
-
-async def set_name(connection: AsyncConnection, player_id: str, name: str) -> None:
-    if name:
-        row = {"player_id": player_id, "display_name": name}
-        await connection.execute(overwriting(connection, names, ["display_name"]), row)
-    else:
-        await connection.execute(delete(names).where(names.c.player_id == player_id))
 
 
 async def best_rated(connection: AsyncConnection, game: str, page: Page) -> GetLeaderboardResponse:

@@ -132,6 +132,41 @@ names = Table(
     metadata,
     Column("player_id", Text, primary_key=True),
     Column("display_name", Text, nullable=False),
+    # Its skeleton and its plain spelling, as bytes so that both databases sort them alike.
+    # Null in a row that an earlier release wrote, until `naming.keep_keying` reaches it.
+    Column("skeleton", LargeBinary),
+    Column("plain", LargeBinary),
+    Column("set_at", BigInteger, nullable=False, server_default="0"),
+    Index("scoring_names_by_skeleton", "skeleton", unique=True),
+    Index("scoring_names_by_plain", "plain", "player_id"),
+)
+
+# The latest of each cardhall.v1.AccountsNote.Restriction.
+restrictions = Table(
+    "scoring_restrictions",
+    metadata,
+    Column("player_id", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("role", Text, primary_key=True),
+    Column("token", Text, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Column("until", BigInteger, nullable=False),
+    # Rises with each change, so that a replica can read only what is new.
+    Column("revision", BigInteger, nullable=False),
+    Index("scoring_restrictions_in_order", "revision", unique=True),
+)
+
+# What staff wrote about a player. It is in no other place, so that it can be erased.
+memos = Table(
+    "scoring_memos",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("player_id", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("operator_id", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("scoring_memos_of_player", "player_id", "id"),
 )
 
 ratings = Table(

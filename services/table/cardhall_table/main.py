@@ -11,6 +11,7 @@ from cardhall_domain.games import installed_games
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Catalog
 from cardhall_log import PARTITIONS, JetStreamLog, Leases
+from cardhall_runtime.auth.following import following_blocks
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.dozing import doze
 from cardhall_runtime.jetstream import open_log
@@ -43,16 +44,20 @@ def blocks_in_use() -> float:
 
 
 async def run(settings: TableSettings, stop: asyncio.Event, rig: Rig | None = None) -> None:
-    async with table_server(settings, rig=rig):
+    tokens = Tokens.of(settings)
+    async with following_blocks(settings, tokens), table_server(settings, rig=rig, tokens=tokens):
         await stop.wait()
 
 
 @asynccontextmanager
 async def table_server(
-    settings: TableSettings, games: Catalog | None = None, rig: Rig | None = None
+    settings: TableSettings,
+    games: Catalog | None = None,
+    rig: Rig | None = None,
+    tokens: Tokens | None = None,
 ) -> AsyncIterator[TableServer]:
     """Serve for the length of the block, and then hand every partition over."""
-    tokens = Tokens.of(settings)
+    tokens = tokens or Tokens.of(settings)
     async with open_log(settings) as log:
         load = Load()
         context = _context(settings, log, games or installed_games(), rig, load)

@@ -27,8 +27,10 @@ class TableSubscriber(Subscriber):
     __slots__ = (
         "_role",
         "_token",
+        "block_key",
         "caller_id",
         "expires_at_ms",
+        "issued_at_ms",
         "on_leaving",
         "player",
         "seat",
@@ -38,7 +40,8 @@ class TableSubscriber(Subscriber):
     def __init__(self, caller: Caller, request: pb.WatchRequest, since_ms: int) -> None:
         super().__init__(request, since_ms)
         self.caller_id, self._role, self._token = caller.player_id, caller.role, caller.token
-        self.expires_at_ms = caller.expires_at_ms
+        self.issued_at_ms, self.expires_at_ms = caller.issued_at_ms, caller.expires_at_ms
+        self.block_key = caller.block_key
         self.player = ""
         """Empty for one who asked to be a spectator."""
         self.seat: int | None = None
@@ -48,7 +51,14 @@ class TableSubscriber(Subscriber):
 
     @property
     def caller(self) -> Caller:
-        return Caller(self.caller_id, self._role, self.expires_at_ms, self._token)
+        return Caller(
+            self.caller_id,
+            self._role,
+            self.expires_at_ms,
+            self._token,
+            self.issued_at_ms,
+            self.block_key,
+        )
 
     def leave(self) -> None:
         """Its `detach`, while a table of this server feeds it."""

@@ -12,6 +12,7 @@ import grpc
 import jwt
 
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.blocks import Bearer, Blocks, key_of
 from cardhall_runtime.auth.issuer import Issuer, issuer_of
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.clock import now_ms
@@ -48,6 +49,9 @@ class Caller:
     role: Role
     expires_at_ms: int
     token: str = field(default="", repr=False, compare=False)
+    issued_at_ms: int = field(default=0, compare=False)
+    """For a token that was renewed, when the first of its line was. 0 if it does not say."""
+    block_key: int = field(default=0, repr=False, compare=False)
 
 
 def require_role(caller: Caller, roles: Container[Role], rpc: str) -> None:
@@ -75,8 +79,9 @@ class Tokens:
         self._keys = keys
         self._issuer = issuer
         self.clock = clock
+        self.blocks = Blocks()
         # Only successes are remembered, so strangers cannot fill the cache.
-        self._read_once = lru_cache(MAX_CACHED_TOKENS)(self._read)
+        self._read_once = lru_cache(MAX_CACHED_TOKENS)(self.read)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -92,7 +97,8 @@ class Tokens:
         if self._issuer:
             await self._issuer.keys.run(on_withdrawal=self._read_once.cache_clear)
 
-    def mint(self, subject: str, role: Role, ttl_s: float) -> str:
+    def mint(self, subject: str, role: Role, ttl_s: float, renewing: Caller | None = None) -> str:
+        """A renewed token keeps the time of the first, so that no revocation is outrun."""
         now_s = self.clock() / 1000
         claims = {
             "iss": ISSUER,
@@ -100,13 +106,14 @@ class Tokens:
             "sub": require_player_id(subject),
             "role": Role(role).value,
             "iat": int(now_s),
+            "auth_time": renewing.issued_at_ms / 1000 if renewing else now_s,
             "exp": int(now_s + ttl_s),
         }
         key_id = self._keys.current_id
         return jwt.encode(claims, self._keys[key_id], _ALGORITHM, headers={"kid": key_id})
 
     def verify(self, token: str, *, remember: bool = True) -> Caller:
-        """Name the caller, or refuse with TOKEN_MISSING, TOKEN_INVALID or TOKEN_EXPIRED.
+        """Name the caller, or refuse with TOKEN_MISSING, TOKEN_INVALID, TOKEN_EXPIRED or a block.
 
         ISSUER_KEY_PENDING means that it cannot tell yet. A token that comes once for a whole
         connection is not worth the memory to `remember`.
@@ -116,12 +123,19 @@ class Tokens:
             raise _unauthenticated(
                 "TOKEN_MISSING", "Send a token, as the header 'authorization: Bearer TOKEN'."
             )
-        caller = self._read_once(token) if remember else self._read(token)
-        if self.clock() >= caller.expires_at_ms:
-            raise token_expired()
+        caller = self._read_once(token) if remember else self.read(token)
+        if refusal := self.refusal(caller, self.clock()):
+            raise refusal
         return caller
 
-    def _read(self, token: str) -> Caller:
+    def refusal(self, bearer: Bearer, now: int) -> HallError | None:
+        """Why a token that was once good no longer is."""
+        if now >= bearer.expires_at_ms:
+            return _unauthenticated("TOKEN_EXPIRED", "Your token has expired. Sign in again.")
+        return self.blocks.refusal(bearer, now)
+
+    def read(self, token: str) -> Caller:
+        """Whom a genuine token names, even if it has expired or is blocked."""
         if len(token) > MAX_TOKEN_CHARACTERS:
             raise _invalid(f"it is longer than {MAX_TOKEN_CHARACTERS} characters")
         try:
@@ -143,7 +157,7 @@ class Tokens:
         player_id, role = claims["sub"], Role(claims.get("role", Role.PLAYER))
         if not _PLAYER_ID.fullmatch(player_id):
             raise _invalid("its subject is not 1 to 64 printable ASCII characters without spaces")
-        return Caller(player_id, role, _expiry_ms(claims), token)
+        return _caller(player_id, role, token, claims, claims.get("auth_time", claims.get("iat")))
 
 
 @lru_cache(maxsize=64)
@@ -165,7 +179,8 @@ def _outsider(token: str, issuer: Issuer, now: int) -> Caller:
             continue
         if not claims["sub"]:
             raise _invalid("its subject is empty")
-        return Caller(_player_id_of(claims["sub"]), Role.PLAYER, _expiry_ms(claims), token)
+        issued_s = claims.get("iat", claims.get("nbf"))
+        return _caller(_player_id_of(claims["sub"]), Role.PLAYER, token, claims, issued_s)
     raise _invalid("it was not signed with one of its issuer's keys")
 
 
@@ -201,8 +216,11 @@ def _claims(
     return claims
 
 
-def _expiry_ms(claims: dict[str, Any]) -> int:
-    return _in_ms(float(claims["exp"]))
+def _caller(
+    player_id: str, role: Role, token: str, claims: dict[str, Any], issued_s: Any
+) -> Caller:
+    expires_at_ms, issued_at_ms = _in_ms(float(claims["exp"])), round(float(issued_s or 0) * 1000)
+    return Caller(player_id, role, expires_at_ms, token, issued_at_ms, key_of(role, player_id))
 
 
 @lru_cache(maxsize=64)
@@ -226,10 +244,6 @@ class ServiceToken:
             self._token = self._tokens.mint(self._service, Role.SERVICE, _SERVICE_TOKEN_TTL_S)
             self._renew_at_ms = now + _SERVICE_TOKEN_TTL_S * 1000 // 2
         return self._token
-
-
-def token_expired() -> HallError:
-    return _unauthenticated("TOKEN_EXPIRED", "Your token has expired. Sign in again.")
 
 
 def _invalid(cause: str) -> HallError:

@@ -44,7 +44,7 @@ class OpenStreams:
     """The streams in progress, which would otherwise hold a stopping server for its whole grace."""
 
     def __init__(self) -> None:
-        self._timers: set[asyncio.Timeout] = set()
+        self._timers: dict[asyncio.Timeout, Caller | None] = {}
         self._per_player = Quota(MAX_STREAMS_PER_PLAYER, "streams")
 
     @contextmanager
@@ -52,13 +52,22 @@ class OpenStreams:
         with ExitStack() as cleanup:
             if caller and caller.role is Role.PLAYER:
                 cleanup.callback(self._per_player.take(caller.player_id))
-            self._timers.add(timer)
-            cleanup.callback(self._timers.discard, timer)
+            self._timers[timer] = caller
+            cleanup.callback(self._timers.pop, timer, None)
             yield
 
     def end_all(self) -> None:
         while self._timers:
-            self._timers.pop().reschedule(0)
+            self._timers.popitem()[0].reschedule(0)
+
+    async def keep_ending_blocked(self, tokens: Tokens) -> None:
+        while True:
+            await tokens.blocks.changed()
+            now = tokens.clock()
+            for timer, caller in list(self._timers.items()):
+                if caller and tokens.blocks.refusal(caller, now):
+                    del self._timers[timer]
+                    timer.reschedule(0)
 
 
 def grpc_handler(service: Service, tokens: Tokens, streams: OpenStreams) -> grpc.GenericRpcHandler:
@@ -150,7 +159,9 @@ class _Rpc:
             if not until_stopped.expired():
                 raise
             await writer.settle()
-            raise unavailable("SHUTTING_DOWN", "This server is stopping. Call again.") from None
+            blocked = caller and self._tokens.blocks.refusal(caller, self._tokens.clock())
+            stopping = unavailable("SHUTTING_DOWN", "This server is stopping. Call again.")
+            raise blocked or stopping from None
 
     def _refusal(self, error: Exception, request: object) -> HallError:
         cause = error

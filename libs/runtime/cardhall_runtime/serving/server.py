@@ -95,7 +95,8 @@ async def serve(
     public_host = socket.gethostname() if host in _EVERY_INTERFACE else host
     bound = Server(f"{host}:{port}", settings.advertise or f"{public_host}:{port}")
 
-    jobs = [asyncio.create_task(job) for job in (health.keep_watchers_told(), tokens.run())]
+    upkeep = health.keep_watchers_told(), tokens.run(), streams.keep_ending_blocked(tokens)
+    jobs = list(map(asyncio.create_task, upkeep))
     try:
         await server.start()
         _log.info("Listening", extra={"address": bound.address})

@@ -1,4 +1,4 @@
-"""Scoring's three journals, and the background work that copies them."""
+"""Scoring's journals, and the background work that copies them."""
 
 import asyncio
 import logging
@@ -8,7 +8,7 @@ from itertools import count
 
 from sqlalchemy import select
 
-from cardhall.v1.journal_pb2 import ErasuresNote
+from cardhall.v1.journal_pb2 import AccountsNote, ErasuresNote
 from cardhall_log import JetStreamLog, LogFull, LogRefused, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
@@ -17,13 +17,13 @@ from cardhall_runtime.refusals import log_unavailable
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_runtime.telemetry import troubles
 from cardhall_scoring import operations
-from cardhall_scoring.journals import erasures, grants
+from cardhall_scoring.journals import accounts, erasures, grants
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import journals
 from cardhall_scoring.store import Store
 
 KEEP_GRANTS_S = 30 * 24 * 60 * 60
-"""At least. Erasures are kept for good."""
+"""At least. Erasures and changes to accounts are kept for good."""
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ class Copier:
     def __init__(self, store: Store, log: JetStreamLog, trim_margin_s: float) -> None:
         self.grants = Follower(store, log, "grants", grants.parse, grants.apply)
         self.erasures = Follower(store, log, "erasures", ErasuresNote.FromString, erasures.apply)
+        self.accounts = Follower(store, log, "accounts", AccountsNote.FromString, accounts.apply)
         self.operations = Follower(store, log, "operations", operations.parse, operations.apply)
         self._store = store
         self._log = log
@@ -43,7 +44,7 @@ class Copier:
         self._is_current = asyncio.Event()
 
     async def require_current(self) -> None:
-        """For calls that must not see a restored database before it has its grants and erasures.
+        """For calls that must not see a restored database before it has caught up with them.
 
         Each start catches up first, unless NATS is away and nobody has declared a restore.
         """
@@ -56,6 +57,7 @@ class Copier:
                 await self._log.wait_ready()
             await self.erasures.catch_up()
             await self.grants.catch_up()
+            await self.accounts.catch_up()
         except (LogUnavailable, LogRefused, TimeoutError):
             if is_restored:
                 sentence = (
@@ -85,10 +87,11 @@ class Copier:
 
     async def _copy(self, *, trimming: bool) -> None:
         await self.require_current()
-        for follower in (self.erasures, self.grants, self.operations):
+        for follower in (self.erasures, self.grants, self.accounts, self.operations):
             await follower.catch_up()
         oldest_kept = now_ms() - self._keep_grants_ms
         if trimming:
             await self.grants.trim(oldest_kept)
         await self.erasures.refill(partial(erasures.stored_notes, self._store))
         await self.grants.refill(partial(grants.stored_notes, self._store, oldest_kept))
+        await self.accounts.refill(partial(accounts.stored_notes, self._store))

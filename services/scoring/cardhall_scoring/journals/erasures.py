@@ -11,7 +11,7 @@ from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import for_each, overwriting, rows_among
 from cardhall_scoring import operations
 from cardhall_scoring.journals.follower import Follower
-from cardhall_scoring.schema import bests, erasures, names, ratings
+from cardhall_scoring.schema import bests, erasures, memos, names, ratings
 from cardhall_scoring.store import Store
 
 _ERASURES_IN_A_NOTE = 100
@@ -49,7 +49,7 @@ async def apply(connection: AsyncConnection, notes: list[ErasuresNote]) -> None:
                 await operations.add(connection, each.operator_id, *change, at=each.at_ms)
     rows = [{"player_id": player_id, "at": at} for player_id, at in new.items()]
     await for_each(connection, overwriting(connection, erasures, ["at"]), rows)
-    for table in (ratings, bests, names) if new else ():
+    for table in (ratings, bests, names, memos) if new else ():
         await connection.execute(delete(table).where(table.c.player_id.in_(new)))
 
 

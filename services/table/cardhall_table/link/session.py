@@ -11,7 +11,7 @@ from math import ceil
 from cardhall.v1 import table_pb2 as pb
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import HEARTBEAT_S, SILENCE_S, EncodedView, table_unavailable
-from cardhall_runtime.auth.tokens import Caller, Role, Tokens, token_expired
+from cardhall_runtime.auth.tokens import Caller, Role, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import RateLimit
@@ -120,14 +120,16 @@ class LinkSession:
         self._quiet_s = 0
 
     async def _beat(self) -> None:
-        age_s = 0
+        age_s, blocks = 0, self._tokens.blocks
+        swept_for = blocks.version
         while self._quiet_s < SILENCE_S:
             await asyncio.sleep(1)
             age_s, self._quiet_s = age_s + 1, self._quiet_s + 1
             if age_s % HEARTBEAT_S == 0:
                 self.outbox.has_mail.set()
-            if age_s % _EXPIRY_SWEEP_S == 0:
-                self._close_expired_watches()
+            if age_s % _EXPIRY_SWEEP_S == 0 or swept_for != blocks.version:
+                swept_for = blocks.version
+                self._close_refused_watches()
         sentence = f"Nothing came on this link for {SILENCE_S} s. Send an empty batch when idle."
         raise unavailable("LINK_SILENT", sentence)
 
@@ -143,8 +145,10 @@ class LinkSession:
             raise table_unavailable()
         if watch is None:
             caller = self._caller_for(call.token or self._bearer.token, kind)
-        elif now >= (caller := watch.caller).expires_at_ms:
-            raise token_expired()
+        elif refusal := self._tokens.refusal(watch, now):
+            raise refusal
+        else:
+            caller = watch.caller
         if kind == "watch":
             self._watch(call, caller, now)
         else:
@@ -182,11 +186,13 @@ class LinkSession:
             _log.error("A call on a link failed", exc_info=error)
             self.outbox.reply(call_id, internal_error())
 
-    def _close_expired_watches(self) -> None:
-        now = now_ms()
-        for watch in [each for each in self.watches.values() if now >= each.expires_at_ms]:
-            self.outbox.end_watch(watch.id)
-            self.outbox.reply(watch.id, token_expired())
+    def _close_refused_watches(self) -> None:
+        now, blocked = now_ms(), self._tokens.blocks.keys
+        watches = self.watches.values()
+        for watch in [x for x in watches if now >= x.expires_at_ms or x.block_key in blocked]:
+            if refusal := self._tokens.refusal(watch, now):
+                self.outbox.end_watch(watch.id)
+                self.outbox.reply(watch.id, refusal)
 
     def _end_watches(self) -> None:
         for watch_id in list(self.watches):

@@ -1,0 +1,1 @@
+"""Who players are: their names, and what staff have done to them."""

@@ -1,0 +1,99 @@
+"""Bans, revocations and name locks."""
+
+from collections.abc import AsyncIterator, Sequence
+from enum import StrEnum
+from typing import TypeAlias
+
+from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from cardhall.v1.journal_pb2 import AccountsNote
+from cardhall.v1.scoring_pb2 import Operation
+from cardhall_log import LogUnavailable
+from cardhall_runtime.clock import now_ms
+from cardhall_runtime.database.statements import overwriting
+from cardhall_scoring import operations
+from cardhall_scoring.journals.follower import Follower
+from cardhall_scoring.schema import names, restrictions
+from cardhall_scoring.store import Store
+
+FOR_GOOD = 2**62
+
+Restriction: TypeAlias = AccountsNote.Restriction
+
+_RESTRICTIONS_IN_A_NOTE = 100
+_KEY = "player_id", "kind", "role", "token"
+
+
+class Kind(StrEnum):
+    BANNED = "banned"
+    REVOKED = "revoked"
+    ONE_REVOKED = "one_revoked"
+    LINKED = "linked"
+    NAME_LOCKED = "name_locked"
+    RENAMED = "renamed"
+    """The new name is only in SQL. This keeps a restore from bringing the old one back."""
+
+
+async def restrict(
+    store: Store, journal: Follower[AccountsNote], wanted: Sequence[Restriction], why: Operation
+) -> int:
+    """Returns the time that they were given. Raises `LogUnavailable` or `LogFull`."""
+    # Whatever the clock says, each must be later than the one that it replaces.
+    at = max(now_ms(), *(before + 1 for before in await _times(store, wanted)))
+    note = AccountsNote(restrictions=wanted, operation=why)
+    note.operation.at.FromMilliseconds(at)
+    for each in note.restrictions:
+        each.at_ms = at
+    await journal.write(note.SerializeToString())
+    if min(await _times(store, wanted)) < at:
+        raise LogUnavailable("the journal lost the change")
+    return at
+
+
+async def _times(store: Store, wanted: Sequence[Restriction]) -> list[int]:
+    async with store.reading() as connection:
+        return [await _stored_at(connection, each) for each in wanted]
+
+
+async def _stored_at(connection: AsyncConnection, like: Restriction) -> int:
+    same: list[ColumnElement[bool]] = [restrictions.c[name] == getattr(like, name) for name in _KEY]
+    return await connection.scalar(select(restrictions.c.at).where(*same)) or 0
+
+
+async def apply(connection: AsyncConnection, notes: list[AccountsNote]) -> None:
+    """One replica does this at a time, so revisions are stored in order."""
+    revision = await connection.scalar(select(func.max(restrictions.c.revision))) or 0
+    store = overwriting(connection, restrictions, ["at", "until", "revision"])
+    for note in notes:
+        new = [x for x in note.restrictions if x.at_ms > await _stored_at(connection, x)]
+        for each in new:
+            revision += 1
+            key = {name: getattr(each, name) for name in _KEY}
+            await connection.execute(
+                store, key | {"at": each.at_ms, "until": each.until_ms, "revision": revision}
+            )
+            if each.kind == Kind.RENAMED:
+                older = names.c.player_id == each.player_id, names.c.set_at < each.at_ms
+                await connection.execute(delete(names).where(*older))
+        if new and note.HasField("operation"):
+            why = note.operation
+            change = why.operator_id, why.action, why.subject, why.detail
+            await operations.add(connection, *change, at=why.at.ToMilliseconds())
+
+
+async def stored_notes(store: Store) -> AsyncIterator[bytes]:
+    """Every restriction that SQL has."""
+    query = select(restrictions).order_by(restrictions.c.revision).limit(_RESTRICTIONS_IN_A_NOTE)
+    after = 0
+    while True:
+        async with store.reading() as connection:
+            rows = (await connection.execute(query.where(restrictions.c.revision > after))).all()
+        if not rows:
+            return
+        noted = (
+            Restriction(**{name: getattr(x, name) for name in _KEY}, at_ms=x.at, until_ms=x.until)
+            for x in rows
+        )
+        yield AccountsNote(restrictions=noted).SerializeToString()
+        after = rows[-1].revision
