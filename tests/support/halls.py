@@ -3,8 +3,13 @@
 import asyncio
 import json
 
+from cardhall.v1.replay_pb2 import ExportTableRequest
+from cardhall.v1.replay_pb2_grpc import ReplayServiceStub
 from cardhall_client import Client
+from cardhall_rpc.channels import bearer, open_channel
+from cardhall_wire.export.file import line_to_json
 from tests.support.cli import cardhall
+from tests.support.exports import verified
 
 SERVICES = ("lobby", "table", "scoring")
 GIFT = 10_000
@@ -46,3 +51,12 @@ async def command(hall, *arguments):
     done = await asyncio.to_thread(cardhall, *arguments, "--json", "--data", hall.folder.path)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(done.stdout)
+
+
+async def verified_with(hall, token, receipt):
+    """The rounds of the table as the token may export it. They must agree with the receipt."""
+    async with open_channel(hall.scoring) as channel:
+        request = ExportTableRequest(table_id=receipt.table_id)
+        parts = ReplayServiceStub(channel).ExportTable(request, metadata=bearer(token))
+        lines = [line_to_json(line) async for part in parts for line in part.lines]
+    return verified("".join(lines).encode(), receipt).rounds

@@ -51,12 +51,18 @@ class Table:
         return self._feed.paused
 
     @property
+    def receipts(self) -> Sequence[Receipt]:
+        """One for each of the player's sittings that this `Table` has seen, oldest first."""
+        return self._audit.receipts
+
+    @property
     def receipt(self) -> Receipt:
-        return self._audit.receipt
+        """That of the latest sitting. A spectator's is empty."""
+        return self.receipts[-1] if self.receipts else Receipt()
 
     @property
     def checks(self) -> Sequence[DealCheck]:
-        """The verdict on each round that the seat was dealt into, as they are reached."""
+        """The verdict on each round that the player was dealt into, as they are reached."""
         return self._audit.checks
 
     async def turns(self) -> AsyncIterator[View]:

@@ -1,7 +1,7 @@
 """Holding a round's proof against what a seat's receipt says that it was shown."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -189,10 +189,17 @@ def _of_cards(
 def _deck(receipt: Receipt, proof: DealProof, game: AnyGame | None) -> Cards | None:
     if game is None:
         return None
-    playing, zeros = tuple(proof.deal.playing), (0,) * receipt.seats
+    return deck_of(game, receipt.seats, receipt.options, proof.round, proof.deal.playing)
+
+
+def deck_of(
+    game: AnyGame, seats: int, options: Mapping[str, str], round: int, playing: Sequence[int]
+) -> Cards:
+    """A round's deck, from no more than a player knows of the table."""
+    zeros = (0,) * seats
     try:
-        seats, options = settle_game(game, receipt.seats, receipt.options)
+        seats, settled = settle_game(game, seats, options)
     except Refusal:  # No table can have these terms, so no deck is theirs.
         return ()
-    setup = Setup(options, seats, proof.round, playing[-1], playing, zeros, zeros, NO_CARRY)
+    setup = Setup(settled, seats, round, playing[-1], tuple(playing), zeros, zeros, NO_CARRY)
     return game.deck(setup)

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from operator import attrgetter
 
 from google.protobuf import json_format
 
@@ -28,6 +29,7 @@ class ReceiptKeeper:
 
     def __init__(self, receipt: Receipt | None = None) -> None:
         self.receipt = receipt or Receipt()
+        self.receipt.rounds.sort(key=attrgetter("round"))
         self.rounds = {kept.round: kept for kept in self.receipt.rounds}
         self._last_told = 0
         self._seen_in_round = 0
@@ -38,9 +40,9 @@ class ReceiptKeeper:
         if not receipt.format:
             self._begin(table, you)
         if you.seat != receipt.seat or table.table_id != receipt.table_id:
-            _contradict(self._round(table.round or 1), receipt_pb2.CONTRADICTION_SEAT)
+            _contradict(self.round(table.round or 1), receipt_pb2.CONTRADICTION_SEAT)
         if secret_hash := table.next_secret_hash:
-            coming = self._round(table.round + 1)
+            coming = self.round(table.round + 1)
             if not coming.secret_hash:
                 coming.secret_hash = secret_hash
             elif coming.secret_hash != secret_hash:
@@ -58,6 +60,18 @@ class ReceiptKeeper:
             elif kept.head != proof.head:
                 _contradict(kept, receipt_pb2.CONTRADICTION_HEAD)
 
+    def round(self, number: int) -> RoundReceipt:
+        """The round's record, which is put in its place if it is new."""
+        if number not in self.rounds:
+            rounds = self.receipt.rounds
+            self.rounds[number] = rounds.add(round=number)
+            if len(rounds) > 1 and rounds[-2].round > number:
+                rounds.sort(key=attrgetter("round"))
+        return self.rounds[number]
+
+    def forget(self, number: int) -> None:
+        self.receipt.rounds.remove(self.rounds.pop(number))
+
     def _begin(self, table: TableView, you: SeatView) -> None:
         terms = table.terms
         self.receipt.MergeFrom(
@@ -73,13 +87,8 @@ class ReceiptKeeper:
             )
         )
 
-    def _round(self, number: int) -> RoundReceipt:
-        if number not in self.rounds:
-            self.rounds[number] = self.receipt.rounds.add(round=number)
-        return self.rounds[number]
-
     def _observe_round(self, table: TableView, you: SeatView) -> None:
-        kept = self._round(table.round)
+        kept = self.round(table.round)
         if kept.HasField("deal"):
             if kept.deal != table.deal:
                 _contradict(kept, receipt_pb2.CONTRADICTION_DEAL)

@@ -69,6 +69,8 @@ class ReceiptAudit:
         del self._unmet[proof.round]
         self._has_overlap = True
         if witness.receipt.seat != self.seat:
+            if not kept.HasField("deal") and kept.head == proof.head:
+                return None  # Its keeper missed the round, and had another seat by then.
             seats = f"seat {self.seat}, and the file of seat {witness.receipt.seat}"
             raise BadExport(f"In round {proof.round} the receipt is of {seats}.")
         check = check_deal(self._receipt, kept, proof, self._games)
