@@ -40,11 +40,12 @@ test-spades: protos ## Install the Spades example beside the environment, and ru
 		--no-deps --no-build-isolation --no-cache examples/spades
 	PYTHONPATH=$(CURDIR)/build/spades $(BIN)/pytest examples/spades/tests $(ARGS)
 
-test-node: protos examples/node/node_modules ## Play the Node example through a failover (needs npm)
-	$(BIN)/pytest examples/node/tests $(ARGS)
+test-node: protos pack-sdk ## Install the TypeScript SDK elsewhere, and play through failures (needs npm)
+	$(BIN)/pytest sdk/typescript/tests $(ARGS)
 
-examples/node/node_modules: examples/node/package-lock.json
-	cd examples/node && npm ci --no-audit --no-fund --ignore-scripts && touch node_modules
+pack-sdk: node_modules ## Pack the TypeScript SDK as dist/cardhall-client.tgz (needs npm)
+	rm -rf sdk/typescript/dist && mkdir -p dist
+	mv $$(npm pack --silent --workspace sdk/typescript) dist/cardhall-client.tgz
 
 test-install: protos ## Install the hall and the SDK elsewhere, as wheels and from the last commit
 	$(BIN)/pytest tests/test_install.py $(ARGS)
@@ -120,7 +121,19 @@ bench-lobby: protos ## Measure joins a second and the time to a seat (ARGS=--hel
 test-browser: protos node_modules ## Run the card room's tests in Chromium (needs npm, for axe)
 	$(BIN)/pytest -n 2 --dist worksteal tests/browser -m browser $(ARGS)
 
-lint-page: node_modules ## Check the card room's types and style (needs npm)
+BUNDLE := web/cardhall_web/page/sdk.js
+
+sdk: build/sdk.js ## Generate the TypeScript SDK's types, and bundle it for the card room (needs npm)
+	cp $< $(BUNDLE)
+
+.PHONY: sdk pack-sdk build/sdk.js
+build/sdk.js: node_modules
+	npm run --silent --workspace sdk/typescript generate
+	npm run --silent --workspace sdk/typescript bundle -- --outfile=$(CURDIR)/$@
+
+lint-page: build/sdk.js ## Check the SDK's and the card room's types and style, and the bundle (needs npm)
+	@cmp --silent $< $(BUNDLE) || { echo "$(BUNDLE) is out of date. Run: make sdk" >&2; exit 1; }
+	node_modules/.bin/tsc --project sdk/typescript --noEmit
 	node_modules/.bin/tsc
 	node_modules/.bin/biome ci --error-on-warnings
 
@@ -192,6 +205,6 @@ lock: ## Pin the dependencies in requirements.lock (ARGS=--upgrade for the newes
 		--no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)
 
 clean: ## Remove what was installed, generated or cached; a hall's data stays
-	rm -rf $(VENV) .tools node_modules build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) .tools node_modules sdk/typescript/dist sdk/typescript/src/gen build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 	find protos -name '*_pb2*' -type f -delete
 	find . -name __pycache__ -type d -prune -exec rm -rf {} +

@@ -33,7 +33,7 @@ def cards_sent(*frames):
         ("Oh Hell", 6, {"rounds": 2, "tricks": 2}, "proved"),
         ("Hearts", 4, {"rounds": 1}, "proved"),
         ("Crazy Eights", 3, {"rounds": 1}, "proved"),
-        ("Memory", 3, {"grid": "4x3"}, "partly proved"),
+        ("Memory", 3, {"grid": "4x3"}, "proved"),
         # Two bots may raise each other all in, and a player who calls and loses leaves early.
         ("hold'em", 3, {"rounds": 3, "buy_in": 1_000_000}, "partly proved"),
         ("Spades", 4, {"rounds": 1}, "proved"),
@@ -74,7 +74,7 @@ async def test_no_rivals_card_is_in_a_frame_or_the_page_until_it_is_played(visit
     known, known_after = own | {order[16]}, [set()]
     assert bobs < set(order[:16]) - known
     for frame in ann.received:
-        table = frame.get("view", frame.get("change", {})).get("table", {})
+        table = frame.get("view", {}).get("table", {})
         if "lastResult" in table:
             break
         known |= {
@@ -120,10 +120,10 @@ async def test_a_raise_is_chosen_with_the_slider_or_typed(visit):
 
 async def test_only_the_memory_page_names_a_game():
     names = "|".join(game.name.replace("_", ".?") for game in installed_games())
-    # "hearts" is also a suit.
+    # "hearts" is also a suit, and the SDK knows the decks.
     naming = {
         path.relative_to(PAGE_FOLDER).as_posix()
         for path in PAGE_FOLDER.rglob("*.js")
         if re.search(names, path.read_text(), re.IGNORECASE)
     }
-    assert naming == {"cards/codes.js", "memory/game.js", "memory/page.js"}
+    assert naming == {"cards/codes.js", "memory/game.js", "memory/page.js", "sdk.js"}

@@ -46,7 +46,7 @@ async def test_memory_starts_as_it_opens_and_a_win_becomes_the_best_score(visit)
     await expect(ann.status).to_contain_text("You win!")
     await expect(ann.page.locator("#pairs")).to_have_text("8 of 8")
     await expect(ann.page.locator("#time")).not_to_have_text("0:00")
-    await expect(ann.button("Deal partly proved")).to_be_visible()
+    await expect(ann.button("Deal proved")).to_be_visible()
     for _ in range(100):  # Scoring hears of the win a moment after the player.
         await ann.page.reload()
         await expect(ann.places.first).to_be_enabled()

@@ -33,7 +33,7 @@ async def test_a_player_goes_offline_in_mid_hand_and_comes_back_to_the_same_card
     await expect(ann.page.locator("#reconnecting")).to_be_hidden()
     assert await ann.cards_held() == held
     await finish(ann)
-    first, *_, last = (frame["watchChanges"] for frame in ann.sent if "watchChanges" in frame)
+    first, *_, last = (frame["watchDeltas"] for frame in ann.sent if "watchDeltas" in frame)
     assert first["clientId"] == last["clientId"]
     assert first["attempt"] < last["attempt"]
     await expect(ann.button("Deal proved")).to_be_visible()
@@ -67,7 +67,7 @@ async def test_two_tabs_do_not_fight_over_a_seat(visit):
     await expect(first.turn).to_be_hidden()
     await second.move()
     await expect(second.hand).to_have_count(1)
-    assert sum("watchChanges" in frame for frame in first.sent) == 1
+    assert sum("watchDeltas" in frame for frame in first.sent) == 1
     await first.button("Play here").click()
     await expect(second.button("Play here")).to_be_visible()
     await finish(first)

@@ -1,23 +1,37 @@
 """Someone at the card room, who uses only what the page shows."""
 
 import asyncio
-import json
+from collections import defaultdict
 
 from google.protobuf import json_format
 from playwright.async_api import expect
 
-from cardhall.v1.view_pb2 import View
-from tests.support.sockets import changed
+from cardhall.v1.gateway_pb2 import ClientFrame, ServerFrame
+from cardhall_wire.views.deltas import DeltaReader
 
 PATIENCE_MS = 60_000
 PHONE = {"width": 360, "height": 640}
 
 
+def as_json(message):
+    return json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
+
+
+def whole(data, watches):
+    """The frame, with a whole view in place of a delta. `watches` has a reader for each id."""
+    frame = ServerFrame.FromString(data)
+    if not frame.HasField("delta"):
+        return frame
+    watches[frame.id].apply(frame.delta)
+    return ServerFrame(id=frame.id, view=watches[frame.id].view())
+
+
 class Visitor:
+    """`sent` and `received` have the frames as JSON, with each delta as the view that it gives."""
+
     def __init__(self, page):
         self.page = page
         self.received, self.sent, self.faults, self.views = [], [], [], []
-        self._watched = {}
         self.hand = page.get_by_role("group", name="Your hand").get_by_role("button")
         self.places = page.locator(".grid .card")
         self.turn = page.locator(".prompt.yours")
@@ -28,27 +42,18 @@ class Visitor:
         page.on("console", self._note_refusal)
 
     def _record(self, socket):
-        socket.on("framereceived", lambda text: self._receive(json.loads(text)))
-        socket.on("framesent", lambda text: self.sent.append(json.loads(text)))
+        watches = defaultdict(DeltaReader)
+        socket.on("framereceived", lambda data: self._receive(whole(data, watches)))
+        socket.on("framesent", lambda data: self.sent.append(as_json(ClientFrame.FromString(data))))
 
     def _note_refusal(self, message):
         if "Content Security Policy" in message.text:
             self.faults.append(message.text)
 
     def _receive(self, frame):
-        self.received.append(frame)
-        if "change" in frame:
-            view = changed(
-                self._watched[frame["id"]], json_format.ParseDict(frame["change"], View())
-            )
-        elif "view" in frame:
-            view = json_format.ParseDict(frame["view"], View())
-        else:
-            return
-        self._watched[frame["id"]] = view
-        self.views.append(
-            json_format.MessageToDict(view, always_print_fields_with_no_presence=True)
-        )
+        self.received.append(as_json(frame))
+        if frame.HasField("view"):
+            self.views.append(as_json(frame.view))
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

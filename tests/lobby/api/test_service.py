@@ -64,6 +64,7 @@ async def test_the_menu_has_every_game_and_each_players_calls_are_limited(harnes
     assert (oh_hell.min_seats, oh_hell.default_seats, oh_hell.max_seats) == (3, 6, 7)
     assert [(pool.name, pool.stake) for pool in oh_hell.pools] == [("trio", 0), ("trio-100", 100)]
     assert oh_hell.pools[0].turn_timeout.seconds == 300
+    assert (len(oh_hell.deck), len(games["memory"].deck)) == (0, 16)
     buy_in = next(option for option in games["holdem"].options if option.name == "buy_in")
     assert buy_in.min <= int(buy_in.default_value) <= buy_in.max
     assert (await refusal(harness.call("ListGames", "ann")))[1] == "TOO_MANY_REQUESTS"

@@ -16,9 +16,9 @@ import { capital, spaced } from "./ui/words.js";
 
 /**
  * @typedef {object} Room
- * @property {import("./hall/connection.js").Connection} hall
- * @property {import("./hall/api.js").Caller} me
- * @property {import("./hall/api.js").Game[]} games
+ * @property {import("./sdk.js").Player} hall The hall, as this player reaches it.
+ * @property {{playerId: string, role: string}} me
+ * @property {import("./sdk.js").GameInfo[]} games
  * @property {(game: string) => string} titleOf
  * @property {Names} names
  * @property {HTMLElement} main
@@ -44,7 +44,7 @@ const SCREENS = new Map([
 ]);
 
 const hall = await enter();
-const me = await hall.caller;
+const me = { playerId: hall.id, role: hall.role };
 const main = byId("main");
 let visit = new AbortController();
 
@@ -59,7 +59,7 @@ async function show() {
     for (const tab of document.querySelectorAll("nav a")) {
       tab.ariaCurrent = tab.getAttribute("href") === link(name) ? "page" : null;
     }
-    const { games } = await hall.call("listGames", {}, signal);
+    const games = await hall.games({ signal });
     const titleOf = (/** @type {string} */ game) =>
       games.find((each) => each.name === game)?.title ?? capital(spaced(game));
     await (SCREENS.get(name) ?? lobby)(

@@ -1,6 +1,7 @@
 // Every screen has an address in the fragment, so a reload returns to it.
 
-/** @import { Place } from "./hall/api.js" */
+/** @import { JoinResponse, TableSeat, Ticket } from "./sdk.js" */
+/** @typedef {{seat?: TableSeat, ticket?: Ticket, inviteCode?: string}} Place */
 
 /** @param {(string | number)[]} parts */
 export const link = (...parts) =>
@@ -14,7 +15,11 @@ export const go = (...parts) => location.assign(link(...parts));
 
 export const currentRoute = () => location.hash.split("/").slice(1).map(decodeURIComponent);
 
-/** @param {Place & {inviteCode?: string}} place */
+/** @param {Pick<JoinResponse, "place">} answer @returns {Place} */
+export const placeIn = ({ place }) =>
+  place.case === "seat" ? { seat: place.value } : { ticket: place.value };
+
+/** @param {Place} place */
 export function linkToPlace({ seat, ticket, inviteCode }) {
   return seat
     ? link("table", seat.tableId, inviteCode ?? seat.inviteCode)

@@ -1,15 +1,19 @@
 """Records and pools as the API shows them."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from cardhall.v1 import lobby_pb2 as pb
 from cardhall.v1.view_pb2 import ABSENCE_OUT, PHASE_WAITING, TableView
+from cardhall_domain.cards import STANDARD
 from cardhall_domain.rules import AnyGame, Option
 from cardhall_lobby.pools.config import Pool, Pools
 from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import CANCELLED, EXPIRED, Place, State, Ticket
 from cardhall_runtime.clock import now_ms
+from cardhall_wire.deal.checks import deck_of
+from cardhall_wire.values import codes
 
 _STATES: dict[str, pb.TicketState.ValueType] = {
     State.ENTERING: pb.TICKET_STATE_WAITING,
@@ -118,6 +122,7 @@ def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
         max_seats=game.seats[-1],
         default_seats=game.usual_seats,
         cash=game.cash,
+        deck=_usual_deck(game),
         options=map(_option, game.options),
         pools=map(_pool, pools.of(game)),
         private_tables=[
@@ -132,6 +137,11 @@ def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
 def _paragraphs(text: str) -> str:
     """One a line, however the game's source wraps and indents them."""
     return "\n".join(" ".join(each.split()) for each in re.split(r"\n\s*\n", text.strip()))
+
+
+def _usual_deck(game: AnyGame) -> list[str]:
+    deck = deck_of(game, game.usual_seats, {}, 1, range(game.usual_seats))
+    return [] if Counter(deck) == Counter(STANDARD.cards) else sorted(codes(deck))
 
 
 def _option(option: Option) -> pb.GameOption:

@@ -1,14 +1,13 @@
 // What a card's two characters mean.
 
-export const FACE_DOWN = "??";
+import { FACE_DOWN } from "../sdk.js";
+
 const RANKS = "23456789TJQKA";
 const RANK_NAMES = "two three four five six seven eight nine ten jack queen king ace".split(" ");
 const SUITS_IN_A_HAND = "CDSH";
 
 /** @type {Record<string, string>} */
 export const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
-
-export const STANDARD_PACK = [...RANKS].flatMap((rank) => [..."CDHS"].map((suit) => rank + suit));
 
 /**
  * True of a card or a suit.

@@ -1,7 +1,8 @@
 // Drawing a card, on a face of 100 by 140 units.
 
+import { FACE_DOWN } from "../sdk.js";
 import { classes, h, svg } from "../ui/dom.js";
-import { cardName, FACE_DOWN, isRed } from "./codes.js";
+import { cardName, isRed } from "./codes.js";
 
 /**
  * Each fills a box from -10 to 10.

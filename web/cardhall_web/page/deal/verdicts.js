@@ -1,70 +1,67 @@
 // Showing what the browser found when it checked the deals.
 
+import { overallVerdict, receiptToJson } from "../sdk.js";
 import { button, h } from "../ui/dom.js";
 import { openDialog } from "../ui/notices.js";
-import { canCheck, NO_WEB_CRYPTO } from "./check.js";
 
-/** @import { Audit } from "./audit.js" */
-/** @import { DealCheck } from "./check.js" */
+/** @import { DealCheck, Receipt, Table } from "../sdk.js" */
 
 const MARKS = { proved: "✓", "partly proved": "✓", unproved: "?", mismatch: "!" };
 
 /**
- * The latest verdict, unless any was a mismatch.
- * @param {Audit} audit
+ * One verdict for all the rounds so far.
+ * @param {Table} table
  */
-export function verdictBadge(audit) {
-  if (!audit.receipt) return undefined;
-  const check = mismatchOf(audit) ?? audit.checks.at(-1);
-  const state = canCheck() ? (check?.verdict ?? "not checked yet") : "cannot be checked";
+export function verdictBadge(table) {
+  if (!table.receipt) return undefined;
+  const verdict = overallVerdict(table.checks);
+  const state = verdict ?? "not checked yet";
   const label = [
-    h("b", { class: "mark", "aria-hidden": true }, check ? MARKS[check.verdict] : "…"),
+    h("b", { class: "mark", "aria-hidden": true }, verdict ? MARKS[verdict] : "…"),
     "Deal",
     h("span", { class: "wide" }, ` ${state}`),
   ];
   const props = {
     class: "button small verdict",
-    "data-verdict": check?.verdict,
+    "data-verdict": verdict,
     "aria-label": `Deal ${state}`,
   };
-  return button(label, () => explain(audit), props);
+  return button(label, () => explain(table), props);
 }
 
-/** @param {Audit} audit */
-export function alarm(audit) {
-  const check = mismatchOf(audit);
+/** @param {Table} table */
+export function alarm(table) {
+  const check = mismatchOf(table);
   return (
     check &&
     h(
       "div",
       { class: "banner danger", role: "alert", key: "alarm" },
       h("span", {}, `The deal of round ${check.round} does not match its proof. ${check.notes[0]}`),
-      button("Save the receipt", () => save(audit), { class: "button small" }),
+      button("Save the receipt", () => save(receiptOf(table, check)), { class: "button small" }),
     )
   );
 }
 
 /**
  * One line, for the end of a match.
- * @param {Audit} audit
+ * @param {Table} table
  */
-export function verdictLine(audit) {
-  const check = mismatchOf(audit) ?? audit.checks.at(-1);
-  return (
-    check && h("p", { class: "muted verdict-line" }, canCheck() ? sentence(check) : NO_WEB_CRYPTO)
-  );
+export function verdictLine(table) {
+  const check = mismatchOf(table) ?? table.checks.at(-1);
+  return check && h("p", { class: "muted verdict-line" }, sentence(check));
 }
 
 /** @param {DealCheck} check */
 const sentence = ({ round, verdict }) =>
   `This browser checked the deal of round ${round}: ${verdict}.`;
 
-/** @param {Audit} audit */
-const mismatchOf = (audit) => audit.checks.find((check) => check.verdict === "mismatch");
+/** @param {Table} table */
+const mismatchOf = (table) => table.checks.find((check) => check.verdict === "mismatch");
 
-/** @param {Audit} audit */
-function explain(audit) {
-  const lines = audit.checks
+/** @param {Table} table */
+function explain(table) {
+  const lines = table.checks
     .toReversed()
     .map(({ round, verdict, notes }) =>
       h("li", {}, h("b", {}, `Round ${round}: ${verdict}. `), notes.join(" ")),
@@ -78,16 +75,27 @@ function explain(audit) {
       "After the round the hall reveals the secret, and this browser repeats the shuffle to see ",
       "that it gives the cards you got.",
     ),
-    !canCheck() && h("p", {}, h("b", {}, NO_WEB_CRYPTO)),
     lines.length > 0
       ? h("ul", { class: "checks" }, lines)
       : h("p", { class: "muted" }, "No round has finished yet."),
-    button("Save the receipt", () => save(audit)),
+    h(
+      "div",
+      { class: "buttons" },
+      table.receipts.map((receipt, index, { length }) =>
+        button(length > 1 ? `Save the receipt of sitting ${index + 1}` : "Save the receipt", () =>
+          save(receipt),
+        ),
+      ),
+    ),
   );
 }
 
-/** @param {Audit} audit */
-function save({ receipt }) {
-  const href = `data:application/json,${encodeURIComponent(JSON.stringify(receipt, null, 2))}`;
-  h("a", { href, download: `receipt-${receipt?.tableId}.json` }).click();
+/** @param {Table} table @param {DealCheck} check */
+const receiptOf = ({ receipts }, { round }) =>
+  receipts.find(({ rounds }) => rounds.some((kept) => kept.round === round)) ?? receipts[0];
+
+/** @param {Receipt} receipt */
+function save(receipt) {
+  const href = `data:application/json,${encodeURIComponent(receiptToJson(receipt))}`;
+  h("a", { href, download: `receipt-${receipt.tableId}.json` }).click();
 }

@@ -1,25 +1,36 @@
 // Getting in: with this tab's pasted token, as this browser's guest, or as a new guest.
 
-import { randomBase64 } from "../deal/bytes.js";
+import { Client, Code, HallError } from "../sdk.js";
 import { button, byId, field, form, h, redraw } from "../ui/dom.js";
 import { announce, sentenceOf } from "../ui/notices.js";
-import { browserStore, tabStore } from "../ui/storage.js";
-import { Connection } from "./connection.js";
+import { browserStore, receiptStorage, tabStore } from "../ui/storage.js";
+
+/** @import { Player } from "../sdk.js" */
 
 const MAX_TOKEN_CHARACTERS = 4096;
 
+const client = new Client(
+  `${location.protocol === "https:" ? "wss" : "ws"}://${location.host}/ws`,
+  {
+    receiptStorage,
+    onConnection: showConnection,
+    onSignedOut: () => location.reload(),
+  },
+);
+addEventListener("offline", () => client.reconnect());
+addEventListener("online", () => byId("reconnecting").hidden || client.reconnect());
+
 /**
- * A connection that the hall has accepted. Without one it shows the sign-in form, and never
+ * A player whom the hall has accepted. Without one it shows the sign-in form, and never
  * returns.
- * @returns {Promise<Connection>}
+ * @returns {Promise<Player>}
  */
 export async function enter() {
   try {
     const pasted = tabStore.get("token");
-    const hall = await (pasted ? connect(pasted) : connectAsGuest());
-    hall.addEventListener("refused", () => location.reload());
-    return hall;
+    return await (pasted ? client.player(pasted) : connectAsGuest());
   } catch (error) {
+    if (error instanceof HallError && error.reason === "HALL_UNREACHABLE") return enter();
     redraw(byId("main"), signInPanel(sentenceOf(error)));
     return new Promise(() => {});
   }
@@ -62,29 +73,20 @@ function startAgainWith(token) {
 
 async function connectAsGuest() {
   const kept = browserStore.get("guest");
-  const returning = kept && (await connect(kept).catch(() => undefined));
-  if (returning) return returning;
-  const door = showingState(new Connection(""));
-  const displayName = `Guest ${1000 + Math.floor(Math.random() * 9000)}`;
-  const request = { displayName, requestId: randomBase64(18) };
-  const { token } = await door.call("signInAsGuest", request).finally(() => door.close());
-  browserStore.set("guest", token);
-  return connect(token);
+  try {
+    if (kept) return await client.player(kept);
+  } catch (error) {
+    if (!(error instanceof HallError && error.code === Code.UNAUTHENTICATED)) throw error;
+  }
+  const guest = await client.guest(`Guest ${1000 + Math.floor(Math.random() * 9000)}`);
+  browserStore.set("guest", guest.token);
+  return guest;
 }
 
-/** @param {string} token */
-async function connect(token) {
-  const hall = showingState(new Connection(token));
-  await hall.caller;
-  return hall;
-}
-
-/** @param {Connection} hall */
-function showingState(hall) {
-  byId("reconnecting").hidden = true;
-  hall.addEventListener("change", () => {
-    byId("reconnecting").hidden = !hall.isLost;
-    announce(hall.isLost ? "The connection is lost. Reconnecting." : "Connected again.");
-  });
-  return hall;
+/** @param {boolean} isConnected */
+function showConnection(isConnected) {
+  const banner = byId("reconnecting");
+  if (banner.hidden === isConnected) return;
+  banner.hidden = isConnected;
+  announce(isConnected ? "Connected again." : "The connection is lost. Reconnecting.");
 }

@@ -1,6 +1,6 @@
 // Players' names, which views leave out.
 
-/** @import { Connection } from "./connection.js" */
+/** @import { Player } from "../sdk.js" */
 
 /** Dispatches "change" when names arrive. */
 export class Names extends EventTarget {
@@ -8,7 +8,7 @@ export class Names extends EventTarget {
   #known = new Map();
   #hall;
 
-  /** @param {Connection} hall */
+  /** @param {Player} hall */
   constructor(hall) {
     super();
     this.#hall = hall;
@@ -28,7 +28,7 @@ export class Names extends EventTarget {
     if (missing.length === 0) return;
     for (const id of missing) this.#known.set(id, "");
     try {
-      const { players } = await this.#hall.call("getPlayers", { playerIds: missing });
+      const players = await this.#hall.profiles(missing);
       for (const player of players) this.#known.set(player.playerId, player.displayName);
       this.dispatchEvent(new Event("change"));
     } catch {

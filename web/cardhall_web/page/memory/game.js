@@ -1,24 +1,18 @@
 // One game of Memory, alone, at a table of its own. Once stopped, it never calls back.
 
-import { FACE_DOWN } from "../cards/codes.js";
-import { randomBase64 } from "../deal/bytes.js";
-import { hallNow } from "../hall/clock.js";
-import { LiveTable } from "../hall/live-table.js";
-import { durationMs } from "../hall/view.js";
+import { FACE_DOWN, millis, numberIn, Phase } from "../sdk.js";
 import { report } from "../ui/notices.js";
 import { tabStore } from "../ui/storage.js";
 
-/** @import { Connection } from "../hall/connection.js" */
-/** @import { Fact } from "../hall/view.js" */
+/** @import { Fact, Player, Table } from "../sdk.js" */
 
 export const GAME = "memory";
 
 /** @param {Fact[]} facts @param {string} name */
-export const countIn = (facts, name) =>
-  Number(facts.find((fact) => fact.name === name)?.number ?? 0);
+export const countIn = (facts, name) => numberIn(facts, name) ?? 0;
 
 export class MemoryGame {
-  /** @type {LiveTable | undefined} */
+  /** @type {Table | undefined} */
   table;
   /**
    * Places that were clicked, and that the hall has yet to turn over.
@@ -27,10 +21,16 @@ export class MemoryGame {
   asked = [];
   #life = new AbortController();
   #sentTurn = 0;
+  #hall;
   #onChange;
 
-  /** @param {string} size Columns by rows, such as "4x4". @param {() => void} onChange */
-  constructor(size, onChange) {
+  /**
+   * @param {Player} hall
+   * @param {string} size Columns by rows, such as "4x4".
+   * @param {() => void} onChange
+   */
+  constructor(hall, size, onChange) {
+    this.#hall = hall;
     this.size = size;
     const [columns, rows] = size.split("x").map(Number);
     this.columns = columns;
@@ -40,15 +40,15 @@ export class MemoryGame {
 
   /** @returns {string[]} */
   get cards() {
-    return this.table?.view?.zones[0]?.cards ?? Array(this.columns * this.rows).fill(FACE_DOWN);
+    return this.table?.view.zones[0]?.cards ?? Array(this.columns * this.rows).fill(FACE_DOWN);
   }
 
   get moves() {
-    return countIn(this.table?.view?.facts ?? [], "moves");
+    return countIn(this.table?.view.facts ?? [], "moves");
   }
 
   get pairs() {
-    return countIn(this.table?.view?.facts ?? [], "pairs");
+    return countIn(this.table?.view.facts ?? [], "pairs");
   }
 
   get isWon() {
@@ -57,31 +57,34 @@ export class MemoryGame {
 
   get elapsedMs() {
     const view = this.table?.view;
-    if (view?.lastResult) return durationMs(view.lastResult.duration);
-    return view?.roundStartedAt ? hallNow() - Date.parse(view.roundStartedAt) : 0;
+    if (view?.lastResult) return millis(view.lastResult.duration);
+    return view?.roundStartedAt ? this.#hall.now() - millis(view.roundStartedAt) : 0;
   }
 
   /** False before the deal, after the end, and from a second click until its pair is settled. */
   get takesClicks() {
     const unmatched = this.cards.filter((code) => code !== FACE_DOWN).length - 2 * this.pairs;
-    return this.table?.view?.phase === "PHASE_PLAYING" && unmatched + this.asked.length < 2;
+    return this.table?.view.phase === Phase.PLAYING && unmatched + this.asked.length < 2;
   }
 
-  /** @param {Connection} hall */
-  async start(hall) {
+  async start() {
+    const hall = this.#hall;
     const { signal } = this.#life;
     forfeit(hall, tabStore.get("memory.table"));
     const request = {
       game: GAME,
       seats: 1,
       options: { grid: this.size },
-      requestId: randomBase64(18),
     };
-    const { tableId } = (await hall.call("createTable", request)).seat;
+    const tableId = (await hall.call("createTable", request)).seat?.tableId ?? "";
     if (signal.aborted) return forfeit(hall, tableId);
     tabStore.set("memory.table", tableId);
-    this.table = new LiveTable(hall, { tableId }, signal, () => this.#advance());
-    return this.table.watch();
+    const table = await hall.resume(tableId, { signal });
+    this.table = table;
+    table.onChange(() => this.#advance());
+    this.#advance();
+    await table.finished;
+    if (table.failure && !table.isReplaced) throw table.failure;
   }
 
   stop() {
@@ -100,10 +103,10 @@ export class MemoryGame {
   #advance() {
     if (this.#life.signal.aborted) return;
     this.asked = this.asked.filter((position) => this.cards[position] === FACE_DOWN);
-    const turn = this.table?.view?.turn ?? 0;
+    const turn = this.table?.view.turn ?? 0;
     if (this.asked.length > 0 && turn > this.#sentTurn) {
       this.#sentTurn = turn;
-      this.table?.act(turn, { verb: "flip", positions: [this.asked[0]] }).catch((error) => {
+      this.table?.play(turn, { verb: "flip", positions: [this.asked[0]] }).catch((error) => {
         this.asked = [];
         this.#sentTurn = 0;
         report(error);
@@ -116,7 +119,7 @@ export class MemoryGame {
 
 /**
  * Ends a table, and with it any flip-back that is due there.
- * @param {Connection} hall
+ * @param {Player} hall
  * @param {string | undefined} tableId
  */
 function forfeit(hall, tableId) {

@@ -1,12 +1,12 @@
 // The page at /memory, which starts a game as it opens.
 
 import { arrowKeys } from "../cards/arrows.js";
-import { cardName, FACE_DOWN } from "../cards/codes.js";
+import { cardName } from "../cards/codes.js";
 import { card } from "../cards/face.js";
 import { withMotion } from "../cards/motion.js";
 import { alarm, verdictBadge } from "../deal/verdicts.js";
 import { enter } from "../hall/entrance.js";
-import { durationMs } from "../hall/view.js";
+import { FACE_DOWN, millis } from "../sdk.js";
 import { button, byId, classes, h, redraw, select } from "../ui/dom.js";
 import { announce, report } from "../ui/notices.js";
 import { counted, minutes } from "../ui/words.js";
@@ -25,20 +25,20 @@ const hall = await enter();
  */
 const bests = new Map();
 let sizes = [USUAL_SIZE];
-let game = new MemoryGame(USUAL_SIZE, update);
+let game = new MemoryGame(hall, USUAL_SIZE, update);
 let lastTold = 0;
 
 /** @param {string} size */
 function newGame(size) {
   game.stop();
-  game = new MemoryGame(size, update);
+  game = new MemoryGame(hall, size, update);
   lastTold = 0;
   begin();
   announce("New game.");
 }
 
 function begin() {
-  game.start(hall).catch(report);
+  game.start().catch(report);
   draw();
 }
 
@@ -52,7 +52,7 @@ const winSentence = () =>
   `You found all ${game.pairs} pairs in ${counted(game.moves, "move")} and ${minutes(game.elapsedMs)}.`;
 
 function update() {
-  const news = game.table?.view?.happenings.filter(({ number }) => number > lastTold) ?? [];
+  const news = game.table?.view.happenings.filter(({ number }) => number > lastTold) ?? [];
   lastTold = news.at(-1)?.number ?? lastTold;
   for (const { verb, cards } of news) {
     if (verb === "matched")
@@ -97,9 +97,9 @@ function grid() {
 function draw() {
   const { table, size } = game;
   const best = bests.get(size);
-  const ending = !game.isWon && table?.view?.ending?.message;
+  const ending = !game.isWon && table?.view.ending?.message;
   const elsewhere = table?.isReplaced && "This game is open in another tab.";
-  const stoppage = ending || elsewhere || table?.pause;
+  const stoppage = ending || elsewhere || table?.paused;
   const onchange = (/** @type {{target: HTMLSelectElement}} */ event) =>
     newGame(event.target.value);
   const screen = h(
@@ -109,7 +109,7 @@ function draw() {
       "div",
       { class: "bar" },
       h("h1", {}, "Memory"),
-      table && verdictBadge(table.audit),
+      table && verdictBadge(table),
       select(
         sizes.map((each) => [each, each.replace("x", " × ")]),
         size,
@@ -120,7 +120,7 @@ function draw() {
     h(
       "div",
       { class: "banners" },
-      table && alarm(table.audit),
+      table && alarm(table),
       stoppage && h("p", { class: "banner", role: "alert" }, stoppage),
     ),
     h(
@@ -148,18 +148,18 @@ function draw() {
 }
 
 async function loadSizes() {
-  const { games } = await hall.call("listGames");
+  const games = await hall.games();
   sizes =
     games.find(({ name }) => name === GAME)?.options.find(({ name }) => name === "grid")?.choices ??
     sizes;
 }
 
 async function loadBests() {
-  const [player] = (await hall.call("getPlayers")).players;
+  const [player] = await hall.profiles();
   for (const best of player.soloBests.filter((each) => each.game === GAME)) {
     noteScore(best.options.grid, {
       moves: countIn(best.facts, "moves"),
-      ms: durationMs(best.duration),
+      ms: millis(best.duration),
     });
   }
 }

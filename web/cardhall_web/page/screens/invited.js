@@ -1,6 +1,6 @@
 // Where an invite link leads: give a name and sit down, or only watch.
 
-import { link, linkToPlace } from "../routes.js";
+import { link, linkToPlace, placeIn } from "../routes.js";
 import { field, form, h, redraw } from "../ui/dom.js";
 import { report } from "../ui/notices.js";
 
@@ -18,21 +18,21 @@ export const nameField = (name) =>
 /** @type {Screen} */
 export async function invited({ hall, main, signal, titleOf }, inviteCode = "", tableId = "") {
   const [known, view] = await Promise.all([
-    hall.call("getPlayers", {}, AbortSignal.timeout(NAME_WAIT_MS)).then(
-      ({ players }) => players[0].displayName,
+    hall.profiles([], { signal: AbortSignal.timeout(NAME_WAIT_MS) }).then(
+      (players) => players[0].displayName,
       () => "",
     ),
-    tableId ? hall.call("getView", { tableId, inviteCode }, signal) : undefined,
+    tableId ? hall.call("getView", { tableId, inviteCode }, { signal }) : undefined,
   ]);
   signal.throwIfAborted();
   if (view?.you) return location.replace(link("table", tableId, inviteCode));
 
   /** @param {string} displayName */
   async function sit(displayName) {
-    if (displayName !== known) await hall.call("setDisplayName", { displayName }, signal);
-    location.replace(linkToPlace(await hall.call("join", { inviteCode }, signal)));
+    if (displayName !== known) await hall.call("setDisplayName", { displayName }, { signal });
+    location.replace(linkToPlace(placeIn(await hall.call("join", { inviteCode }, { signal }))));
   }
-  const terms = view?.table.terms;
+  const terms = view?.table?.terms;
   const stake = Number(terms?.stake) ? ` The stake is ${terms?.stake} chips.` : "";
   return redraw(
     main,

@@ -1,14 +1,14 @@
 // A game's rated players and, where it can be played alone, its solo bests.
 
 import { shortId } from "../hall/names.js";
-import { durationMs } from "../hall/view.js";
 import { link } from "../routes.js";
+import { millis, numberIn } from "../sdk.js";
 import { button, dataTable, h, redraw } from "../ui/dom.js";
 import { report } from "../ui/notices.js";
 import { figure, minutes, ordinal } from "../ui/words.js";
 import { optionField } from "./new-table.js";
 
-/** @import { Game, Leader } from "../hall/api.js" */
+/** @import { GameInfo, Leader } from "../sdk.js" */
 /** @import { Room, Screen } from "../room.js" */
 
 /** @type {Screen} */
@@ -41,14 +41,14 @@ export async function leaderboard(room, name = "") {
   );
 }
 
-/** @param {Room} room @param {Game} game */
+/** @param {Room} room @param {GameInfo} game */
 function ratedBoard(room, game) {
   const list = h("div");
   fill(room, list, { game: game.name }, [], "").catch(report);
   return h("section", { class: "panel" }, h("h2", {}, "Ratings"), list);
 }
 
-/** @param {Room} room @param {Game} game */
+/** @param {Room} room @param {GameInfo} game */
 function soloBoard(room, game) {
   const list = h("div");
   const fields = h(
@@ -59,7 +59,7 @@ function soloBoard(room, game) {
   function load() {
     const chosen = new FormData(fields);
     const options = Object.fromEntries(
-      game.options.map(({ name }) => [name, chosen.get(`option ${name}`)]),
+      game.options.map(({ name }) => [name, `${chosen.get(`option ${name}`)}`]),
     );
     fill(room, list, { game: game.name, solo: true, options }, [], "").catch(report);
   }
@@ -70,27 +70,31 @@ function soloBoard(room, game) {
 /**
  * @param {Room} room
  * @param {HTMLElement} list
- * @param {{game: string, solo?: boolean, options?: object}} request
+ * @param {{game: string, solo?: boolean, options?: Record<string, string>}} request
  * @param {Leader[]} above
  * @param {string} pageToken
  */
 async function fill(room, list, request, above, pageToken) {
-  const page = await room.hall.call("getLeaderboard", { ...request, pageToken }, room.signal);
+  const page = await room.hall.call(
+    "getLeaderboard",
+    { ...request, pageToken },
+    { signal: room.signal },
+  );
   const leaders = [...above, ...page.leaders];
-  const rows = leaders.map(({ place, playerId, displayName, rating, soloBest }) => [
+  const rows = leaders.map(({ place, playerId, displayName, merit }) => [
     ordinal(place),
     h(
       "bdi",
       { class: playerId === room.me.playerId ? "own" : undefined },
       displayName || shortId(playerId),
     ),
-    ...(soloBest
+    ...(merit.case === "soloBest"
       ? [
-          figure(soloBest.points),
-          soloBest.facts.find(({ name }) => name === "moves")?.number ?? soloBest.moves,
-          minutes(durationMs(soloBest.duration)),
+          figure(merit.value.points),
+          numberIn(merit.value.facts, "moves") ?? merit.value.moves,
+          minutes(millis(merit.value.duration)),
         ]
-      : [rating?.ordinal.toFixed(1), figure(rating?.matches)]),
+      : [merit.value?.ordinal.toFixed(1), figure(merit.value?.matches)]),
   ]);
   const headings = [
     "Place",

@@ -1,18 +1,18 @@
 // The lobby: who you are, the games, your own tables and those to watch.
 
-import { STANDARD_PACK } from "../cards/codes.js";
 import { card } from "../cards/face.js";
-import { randomBase64 } from "../deal/bytes.js";
-import { every } from "../hall/clock.js";
 import { shortId } from "../hall/names.js";
 import { go, link, linkToPlace, sitDown } from "../routes.js";
+import { newRequestId, STANDARD_PACK } from "../sdk.js";
 import { button, field, form, h, redraw } from "../ui/dom.js";
 import { closeDialog, openDialog, report } from "../ui/notices.js";
+import { every } from "../ui/timers.js";
 import { counted, figure, listed } from "../ui/words.js";
 import { nameField } from "./invited.js";
 import { openPools, openTableForm } from "./new-table.js";
 
-/** @import { Game, ListedTable, Place, Player } from "../hall/api.js" */
+/** @import { GameInfo, ListedTable, Profile } from "../sdk.js" */
+/** @import { Place } from "../routes.js" */
 /** @import { Room, Screen } from "../room.js" */
 
 const REFRESH_MS = 5000;
@@ -21,7 +21,7 @@ const REFRESH_MS = 5000;
 export async function lobby(room) {
   const { hall, me, names, main, signal } = room;
   const isPlayer = me.role === "player";
-  /** @type {Player | undefined} */
+  /** @type {Profile | undefined} */
   let player;
   /** @type {Place[]} */
   let places = [];
@@ -31,15 +31,15 @@ export async function lobby(room) {
   // Each part is drawn as it comes, so the games can be played while scoring is away.
   const parts = [
     async () => {
-      [player] = (await hall.call("getPlayers", {}, signal)).players;
+      [player] = await hall.profiles([], { signal });
     },
     async () => {
       if (!isPlayer) return;
-      const { seats, ticket } = await hall.call("listSeats", {}, signal);
+      const { seats, ticket } = await hall.call("listSeats", {}, { signal });
       places = [...seats.map((seat) => ({ seat })), ...(ticket ? [{ ticket }] : [])];
     },
     async () => {
-      ({ tables } = await hall.call("listTables", { pageSize: 8 }, signal));
+      ({ tables } = await hall.call("listTables", { pageSize: 8 }, { signal }));
       names.learn(tables.flatMap((table) => table.playerIds));
     },
   ];
@@ -139,12 +139,13 @@ export async function lobby(room) {
   await refresh();
 }
 
-/** @param {Room} room @param {Game} game @param {number} index */
+/** @param {Room} room @param {GameInfo} game @param {number} index */
 function gameTile(room, game, index) {
   const seats = Math.min(Math.max(game.defaultSeats, 2), game.maxSeats);
   // One id for each drawing of the tile, so that a double click opens one table.
-  const request = { game: game.name, seats, bots: seats - 1, requestId: randomBase64(18) };
-  const play = () => room.hall.call("createTable", request, room.signal).then(sitDown, report);
+  const request = { game: game.name, seats, bots: seats - 1, requestId: newRequestId() };
+  const play = () =>
+    room.hall.call("createTable", request, { signal: room.signal }).then(sitDown, report);
   const range =
     game.minSeats === game.maxSeats ? game.minSeats : `${game.minSeats} to ${game.maxSeats}`;
   const emblem = [0, 1, 2].map(

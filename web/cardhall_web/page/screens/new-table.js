@@ -1,26 +1,23 @@
 // The lobby's two dialogs: choosing a pool, and setting up a private table.
 
-import { randomBase64 } from "../deal/bytes.js";
-import { durationMs } from "../hall/view.js";
-import { sitDown } from "../routes.js";
+import { placeIn, sitDown } from "../routes.js";
+import { millis, newRequestId } from "../sdk.js";
 import { button, field, form, h, select } from "../ui/dom.js";
 import { openDialog, sentenceOf } from "../ui/notices.js";
 import { capital, counted, figure, spaced } from "../ui/words.js";
 
-/** @import { Game, GameOption, Pool } from "../hall/api.js" */
+/** @import { GameInfo, GameOption, Pool } from "../sdk.js" */
 /** @import { Room } from "../room.js" */
 
 const TURN_SECONDS = [10, 30, 60, 120, 600];
 
-/** @param {Room} room @param {Game} game */
+/** @param {Room} room @param {GameInfo} game */
 export function openPools({ hall, signal }, game) {
   const [problem, complain] = problemLine();
   const rows = game.pools.map((pool) => {
     const stake = Number(pool.stake) ? `${figure(pool.stake)} chips` : "Free";
     const join = () =>
-      hall
-        .call("join", { pool: pool.name, requestId: randomBase64(18) }, signal)
-        .then(sitDown, complain);
+      hall.call("join", { pool: pool.name }, { signal }).then(placeIn).then(sitDown, complain);
     const about = h("span", {}, h("b", {}, stake), h("small", {}, describe(pool)));
     return h(
       "li",
@@ -32,18 +29,20 @@ export function openPools({ hall, signal }, game) {
   openDialog(`${game.title}: pools`, h("ul", { class: "rows" }, rows), problem);
 }
 
-/** @param {Room} room @param {Game} game */
+/** @param {Room} room @param {GameInfo} game */
 export function openTableForm({ hall, signal }, game) {
   const [problem, complain] = problemLine();
-  let requestId = randomBase64(18);
+  let requestId = newRequestId();
   /** @param {(name: string) => string} read */
   const open = (read) => {
     const request = {
       game: game.name,
       seats: Number(read("seats")),
       bots: Number(read("bots")),
-      stake: `${Number(read("stake"))}`,
-      turnTimeout: read("turn") || undefined,
+      stake: BigInt(Number(read("stake"))),
+      turnTimeout: read("turn")
+        ? { seconds: BigInt(Number.parseInt(read("turn"), 10)) }
+        : undefined,
       options: Object.fromEntries(
         game.options.map(({ name, defaultValue }) => [
           name,
@@ -52,8 +51,8 @@ export function openTableForm({ hall, signal }, game) {
       ),
       requestId,
     };
-    hall.call("createTable", request, signal).then(sitDown, (error) => {
-      requestId = randomBase64(18);
+    hall.call("createTable", request, { signal }).then(sitDown, (error) => {
+      requestId = newRequestId();
       complain(error);
     });
   };
@@ -104,7 +103,7 @@ const numbers = (from, to) =>
 
 /** @param {Pool} pool */
 function describe({ seats, byLevel, botsAfter }) {
-  const bots = botsAfter && `bots fill in after ${durationMs(botsAfter) / 1000} s`;
+  const bots = botsAfter && `bots fill in after ${millis(botsAfter) / 1000} s`;
   return [counted(seats, "seat"), byLevel && "matched by rating", bots].filter(Boolean).join(" · ");
 }
 

@@ -1,17 +1,17 @@
 // Stepping through a finished round, as one seat saw it.
 
 import { withMotion } from "../cards/motion.js";
-import { every } from "../hall/clock.js";
-import { readView } from "../hall/view.js";
 import { go, link } from "../routes.js";
+import { millis, readView } from "../sdk.js";
 import { cardSource, felt, nearHand } from "../table/felt.js";
 import { seatNames } from "../table/seats.js";
 import { isMishap, tellMoment } from "../table/timeline.js";
 import { button, classes, h, redraw, select } from "../ui/dom.js";
 import { announce, report } from "../ui/notices.js";
+import { every } from "../ui/timers.js";
 import { minutes } from "../ui/words.js";
 
-/** @import { View } from "../hall/view.js" */
+/** @import { View } from "../sdk.js" */
 /** @import { Screen } from "../room.js" */
 
 const STEP_MS = 900;
@@ -24,11 +24,14 @@ export async function replay(
   seat = "0",
 ) {
   const mayChooseSeat = me.role !== "player";
-  const viewpoint = mayChooseSeat && seat !== "public" ? { seat: Number(seat) } : {};
+  const viewpoint =
+    mayChooseSeat && seat !== "public"
+      ? { of: /** @type {const} */ ({ case: "seat", value: Number(seat) }) }
+      : {};
   const history = await hall.call(
     "getHistory",
     { tableId, round: Number(round), viewpoint },
-    signal,
+    { signal },
   );
   const { moments } = history;
   /** @type {Map<number, View>} */
@@ -48,10 +51,8 @@ export async function replay(
     isFetching = true;
     try {
       for (let { version } = moments[at]; !views.has(version); { version } = moments[at]) {
-        views.set(
-          version,
-          readView((await hall.call("getViewAt", { tableId, version, viewpoint }, signal)).view),
-        );
+        const { view } = await hall.call("getViewAt", { tableId, version, viewpoint }, { signal });
+        views.set(version, readView(view));
       }
     } finally {
       isFetching = false;
@@ -109,7 +110,7 @@ export async function replay(
       "div",
       { class: "bar" },
       h("a", { class: "button small", href: link("results") }, "‹ Results"),
-      h("h1", {}, titleOf(history.terms.game), h("small", {}, `Replay of round ${history.round}`)),
+      h("h1", {}, titleOf(view.terms.game), h("small", {}, `Replay of round ${history.round}`)),
       mayChooseSeat &&
         select([...seats, ["public", "A spectator"]], seat, { "aria-label": "Seen by", onchange }),
       toRound(history.round - 1, "«"),
@@ -141,10 +142,11 @@ export async function replay(
   /** @param {(seat: number) => string} nameOf */
   function timeline(nameOf) {
     const lines = moments.map((moment, index) => {
+      const datetime = new Date(millis(moment.at)).toISOString();
       const time = h(
         "time",
-        { datetime: moment.at, title: moment.at },
-        minutes(Date.parse(moment.at) - Date.parse(moments[0].at)),
+        { datetime, title: datetime },
+        minutes(millis(moment.at) - millis(moments[0].at)),
       );
       const props = {
         class: classes("moment", isMishap(moment) && "mishap"),

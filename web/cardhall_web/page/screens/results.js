@@ -1,11 +1,12 @@
 // A player's matches, each with a way into its replay.
 
 import { go, link } from "../routes.js";
+import { millis } from "../sdk.js";
 import { button, field, form, h, redraw } from "../ui/dom.js";
 import { report } from "../ui/notices.js";
 import { counted, dayAndTime, figure, ordinal, signed } from "../ui/words.js";
 
-/** @import { Sitting } from "../hall/api.js" */
+/** @import { Sitting } from "../sdk.js" */
 /** @import { Room, Screen } from "../room.js" */
 
 /** @type {Screen} */
@@ -16,7 +17,7 @@ export async function results(room, playerId = "") {
 
   /** @param {string} pageToken */
   async function load(pageToken) {
-    const page = await hall.call("listResults", { playerId, pageToken }, signal);
+    const page = await hall.call("listResults", { playerId, pageToken }, { signal });
     sittings = [...sittings, ...page.sittings];
     const rows = sittings.map((sitting) => row(room, sitting));
     const panel = h(
@@ -50,11 +51,12 @@ function lookUp(label, screen) {
 
 /** @param {Room} room @param {Sitting} sitting */
 function row({ titleOf }, { result, seat, satAt, rounds, payout }) {
+  if (!result?.terms) return undefined;
   const place = result.ending?.standings.find((standing) => standing.seat === seat)?.place;
   const points =
     rounds.length < result.roundCount && result.terms.cash ? undefined : result.totals[seat];
   const details = [
-    dayAndTime(satAt),
+    dayAndTime(millis(satAt)),
     counted(result.roundCount, "round"),
     points !== undefined && `score ${figure(points)}`,
     payout && `${signed(Number(payout.paid) - Number(payout.stake))} chips`,

@@ -2,8 +2,7 @@
 
 import { withMotion } from "../cards/motion.js";
 import { verdictBadge } from "../deal/verdicts.js";
-import { every } from "../hall/clock.js";
-import { LiveTable } from "../hall/live-table.js";
+import { Phase } from "../sdk.js";
 import { announcer } from "../table/announcer.js";
 import { banners } from "../table/banners.js";
 import { controls, prompt } from "../table/controls.js";
@@ -14,9 +13,10 @@ import { Picker } from "../table/picker.js";
 import { seatNames, tickCountdowns } from "../table/seats.js";
 import { button, classes, h, redraw } from "../ui/dom.js";
 import { openDialog, report } from "../ui/notices.js";
+import { every } from "../ui/timers.js";
 import { counted, listed } from "../ui/words.js";
 
-/** @import { View, Zone } from "../hall/view.js" */
+/** @import { Table, View, Zone } from "../sdk.js" */
 /** @import { Room, Screen } from "../room.js" */
 /** @import { Scene } from "../table/zones.js" */
 
@@ -24,18 +24,17 @@ const TRICK_ON_SHOW_MS = 1200;
 const TICK_MS = 200;
 
 /** @type {Screen} */
-export const playAtTable = (room, tableId, inviteCode = "") =>
-  showTable(room, { tableId, inviteCode });
+export const playAtTable = async (room, tableId = "", inviteCode = "") =>
+  showTable(room, await room.hall.resume(tableId, { inviteCode, signal: room.signal }));
 
 /** @type {Screen} */
-export const watchTable = (room, tableId, inviteCode = "") =>
-  showTable(room, { tableId, inviteCode, spectate: true });
+export const watchTable = async (room, tableId = "", inviteCode = "") =>
+  showTable(room, await room.hall.watch(tableId, { inviteCode, signal: room.signal }));
 
-/** @param {Room} room @param {{tableId: string, inviteCode: string, spectate?: boolean}} request */
-function showTable(room, request) {
+/** @param {Room} room @param {Table} table */
+async function showTable(room, table) {
   const { hall, names, main, signal } = room;
-  const table = new LiveTable(hall, request, signal, draw);
-  const picker = new Picker((turn, move) => table.act(turn, move).catch(report), draw);
+  const picker = new Picker((turn, move) => table.play(turn, move).catch(report), draw);
   const announce = announcer();
   /**
    * The view on show, which lags while a finished trick lies on the table.
@@ -49,7 +48,7 @@ function showTable(room, request) {
   let offeredFocus = null;
 
   function catchUp() {
-    if (finishedTrick || !table.view || view === table.view) return;
+    if (finishedTrick || view === table.view) return;
     finishedTrick = trickFinishedSince(view, table.view);
     view = table.view;
     names.learn(view.seats.map((seat) => seat.playerId));
@@ -63,10 +62,10 @@ function showTable(room, request) {
   function draw() {
     catchUp();
     if (!view || signal.aborted) return;
-    picker.follow(view, !finishedTrick && !table.isReplaced && !table.pause);
+    picker.follow(view, !finishedTrick && !table.isReplaced && !table.paused);
     const scene = { view, nameOf: seatNames(names, view), picker, finishedTrick };
     withMotion(main, () => redraw(main, screen(scene)), cardSource(main, view));
-    tickCountdowns(main);
+    tickCountdowns(main, hall.now());
     announce(scene);
     rescueFocus();
   }
@@ -89,12 +88,9 @@ function showTable(room, request) {
   /** @param {Scene} scene */
   function screen(scene) {
     const { view } = scene;
-    const isWaiting = view.phase === "PHASE_WAITING";
+    const isWaiting = view.phase === Phase.WAITING;
     const invite =
-      request.inviteCode &&
-      !view.ending &&
-      freeSeats(view) > 0 &&
-      invitation(view, request.inviteCode);
+      table.inviteCode && !view.ending && freeSeats(view) > 0 && invitation(view, table.inviteCode);
     const notice = isWaiting
       ? `Waiting for players\n${counted(freeSeats(view), "seat")} free`
       : "Shuffling…";
@@ -102,8 +98,8 @@ function showTable(room, request) {
     return h(
       "div",
       {
-        class: classes("table-screen", (table.pause || table.isReplaced) && "stopped"),
-        "data-phase": view.phase,
+        class: classes("table-screen", (table.paused || table.isReplaced) && "stopped"),
+        "data-phase": Phase[view.phase],
       },
       h(
         "div",
@@ -117,7 +113,7 @@ function showTable(room, request) {
         invite &&
           !isWaiting &&
           button("Invite", () => openDialog("Invite friends", invite), { ...small, key: "invite" }),
-        verdictBadge(table.audit),
+        verdictBadge(table),
         button("Scores", view.ending ? showEnding(true) : () => openScores(scene), {
           ...small,
           key: "scores",
@@ -148,8 +144,15 @@ function showTable(room, request) {
   }
 
   names.addEventListener("change", draw, { signal });
-  every(TICK_MS, signal, () => table.pause || table.isReplaced || tickCountdowns(main));
-  return table.watch();
+  every(
+    TICK_MS,
+    signal,
+    () => table.paused || table.isReplaced || tickCountdowns(main, hall.now()),
+  );
+  table.onChange(draw);
+  draw();
+  await table.finished;
+  if (table.failure && !table.isReplaced) throw table.failure;
 }
 
 /** @param {View} view */
@@ -179,7 +182,7 @@ function promptLine(scene, picker) {
       story,
     );
   }
-  if (view.phase === "PHASE_SCORING" || view.ending) {
+  if (view.phase === Phase.SCORING || view.ending) {
     return h("p", { class: "prompt result" }, h("b", {}, tellResult(scene)));
   }
   const awaited = view.seats.flatMap((seat, number) =>

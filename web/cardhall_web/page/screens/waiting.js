@@ -1,26 +1,29 @@
 // Waiting in a pool.
 
-import { FACE_DOWN } from "../cards/codes.js";
 import { card } from "../cards/face.js";
-import { go, link, linkToPlace } from "../routes.js";
+import { go, link, linkToPlace, placeIn } from "../routes.js";
+import { FACE_DOWN, isLive } from "../sdk.js";
 import { button, h, redraw } from "../ui/dom.js";
 import { announce, report } from "../ui/notices.js";
 import { figure, ordinal } from "../ui/words.js";
 
-/** @import { Place, Ticket } from "../hall/api.js" */
+/** @import { Ticket } from "../sdk.js" */
+/** @import { Place } from "../routes.js" */
 /** @import { Screen } from "../room.js" */
 
 /** @type {Screen} */
-export function waiting({ hall, main, signal, titleOf }, ticketId = "") {
+export async function waiting({ hall, main, signal, titleOf }, ticketId = "") {
   const sit = (/** @type {Place} */ place) => location.replace(linkToPlace(place));
   const cancel = () =>
     hall
-      .call("cancelTicket", { ticketId }, signal)
+      .call("cancelTicket", { ticketId }, { signal })
+      .then(placeIn)
       .then((place) => (place.seat ? sit(place) : go()), report);
 
   /** @param {Ticket} ticket */
-  function panel({ game, position, state, stake, message }) {
-    const isOver = state !== "TICKET_STATE_WAITING" && state !== "TICKET_STATE_MATCHED";
+  function panel(ticket) {
+    const { game, position, stake, message } = ticket;
+    const isOver = !isLive(ticket);
     const queue = position ? `You are ${ordinal(position)} in the queue.` : "Finding you a table.";
     return h(
       "div",
@@ -46,13 +49,9 @@ export function waiting({ hall, main, signal, titleOf }, ticketId = "") {
   }
 
   announce("Waiting for other players.");
-  return hall.follow(
-    "watchTicket",
-    () => ({ ticketId }),
-    ({ watchTicket: place }) => {
-      if (place?.seat) sit(place);
-      if (place?.ticket) redraw(main, panel(place.ticket));
-    },
-    signal,
-  );
+  for await (const answer of hall.stream("watchTicket", { ticketId }, { signal })) {
+    const place = placeIn(answer);
+    if (place.seat) sit(place);
+    if (place.ticket) redraw(main, panel(place.ticket));
+  }
 }

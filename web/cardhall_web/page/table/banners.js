@@ -1,19 +1,19 @@
 // What interrupts play: a pause, another tab, an absence, or a move that the server made.
 
 import { alarm } from "../deal/verdicts.js";
+import { Absence } from "../sdk.js";
 import { button, h } from "../ui/dom.js";
 import { report } from "../ui/notices.js";
 import { tellMove } from "./narration.js";
 
-/** @import { LiveTable } from "../hall/live-table.js" */
-/** @import { View } from "../hall/view.js" */
+/** @import { Table, View } from "../sdk.js" */
 
-/** @param {LiveTable} table @param {View} view @param {() => void} playHere */
+/** @param {Table} table @param {View} view @param {() => void} playHere */
 export function banners(table, view, playHere) {
-  return h("div", { class: "banners" }, alarm(table.audit), interruption(table, view, playHere));
+  return h("div", { class: "banners" }, alarm(table), interruption(table, view, playHere));
 }
 
-/** @param {LiveTable} table @param {View} view @param {() => void} playHere */
+/** @param {Table} table @param {View} view @param {() => void} playHere */
 function interruption(table, view, playHere) {
   if (table.isReplaced)
     return banner(
@@ -22,12 +22,11 @@ function interruption(table, view, playHere) {
       "Play here",
       playHere,
     );
-  if (table.pause) return banner("paused", table.pause);
+  if (table.paused) return banner("paused", table.paused);
   if (view.seat === undefined || view.ending) return undefined;
   const proxy =
-    view.playedForYou && `The server played for you: ${tellMove(view.playedForYou.move)}.`;
-  if (view.seats[view.seat].absence === "ABSENCE_UNSPECIFIED")
-    return proxy && banner("proxy", proxy);
+    view.playedForYou?.move && `The server played for you: ${tellMove(view.playedForYou.move)}.`;
+  if (view.seats[view.seat].absence === Absence.UNSPECIFIED) return proxy && banner("proxy", proxy);
   const sentence = `You are marked away. ${proxy ?? "The server plays for you."}`;
   return banner("away", sentence, "I'm back", () => table.comeBack().catch(report));
 }

@@ -5,7 +5,7 @@ import { suitIcon } from "../cards/face.js";
 import { button, form, h } from "../ui/dom.js";
 import { capital, counted, figure } from "../ui/words.js";
 
-/** @import { Choice } from "../hall/view.js" */
+/** @import { Choice } from "../sdk.js" */
 /** @import { Picker } from "./picker.js" */
 
 /** Up to this many amounts are a button each; more take a slider. */
@@ -35,6 +35,9 @@ export function controls(picker) {
     ),
   ];
 }
+
+/** @param {string} text What a number's field holds. */
+const wholeNumber = (text) => BigInt(Math.trunc(Number(text)));
 
 /** @param {Choice} choice */
 const things = ({ count }) => (count === 1 ? "a card" : counted(count, "card"));
@@ -66,7 +69,7 @@ function control(picker, choice) {
   });
 }
 
-/** @param {Picker} picker @param {Choice} choice @param {string | undefined} amount */
+/** @param {Picker} picker @param {Choice} choice @param {bigint | undefined} amount */
 function suitButtons(picker, choice, amount) {
   const buttons = choice.suits.map((suit) =>
     button(suitIcon(suit), () => picker.submit(choice, { suit, amount }), {
@@ -104,7 +107,7 @@ function amountButtons(picker, group) {
     const isLone = span === 1;
     return button(
       isLone ? `${labelOf(group[0])} ${figure(amount)}` : figure(amount),
-      () => choice && picker.submit(choice, { amount: `${amount}` }),
+      () => choice && picker.submit(choice, { amount: BigInt(amount) }),
       {
         class: "button token",
         "aria-label": isLone ? undefined : `${capital(group[0].verb)} ${amount}`,
@@ -131,7 +134,7 @@ function amountForm(picker, choice) {
     return at === 0 ? min : at === SLIDER_STEPS ? max : Math.min(Math.max(rounded, min), max);
   };
   return form(
-    (read) => choice.suits.length || picker.submit(choice, { amount: `${Number(read("amount"))}` }),
+    (read) => choice.suits.length || picker.submit(choice, { amount: wholeNumber(read("amount")) }),
     { class: "amount", key: `${labelOf(choice)} ${min}` },
     h("input", {
       type: "range",
@@ -154,7 +157,7 @@ function amountForm(picker, choice) {
       oninput: (event) => picker.setAmount(event.target.value),
     }),
     choice.suits.length > 0
-      ? suitButtons(picker, choice, amount)
+      ? suitButtons(picker, choice, wholeNumber(amount))
       : h(
           "button",
           { class: "button primary", disabled: lacksPicks(picker, choice) },

@@ -1,11 +1,11 @@
 // Laying a view out on the table, from its zones and facts alone.
 
-import { handOf } from "../hall/view.js";
+import { handOf, ZoneKind } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
 import { factsAbout, seatPlate } from "./seats.js";
 import { bigHand, bigZone, nearSeat, smallZone } from "./zones.js";
 
-/** @import { View, Zone } from "../hall/view.js" */
+/** @import { View, Zone } from "../sdk.js" */
 /** @import { Child } from "../ui/dom.js" */
 /** @import { Scene } from "./zones.js" */
 
@@ -14,7 +14,7 @@ export function felt(scene, notice = undefined) {
   const { view } = scene;
   const near = nearSeat(view);
   const middle = middleZones(view);
-  const isGrid = middle[0]?.kind === "ZONE_KIND_GRID";
+  const isGrid = middle[0]?.kind === ZoneKind.GRID;
   const others = view.seats.map((_, n) => (near + n) % view.seats.length).slice(1);
   const perSide = isGrid ? 0 : Math.floor((others.length + 1) / 3);
   const edge = view.zones.filter(
@@ -24,8 +24,7 @@ export function felt(scene, notice = undefined) {
       !middle.includes(zone) &&
       zone !== handOf(view, near),
   );
-  const isLeft = (/** @type {Zone} */ zone) =>
-    zone.kind === "ZONE_KIND_TRICK" || zone.seat === near;
+  const isLeft = (/** @type {Zone} */ zone) => zone.kind === ZoneKind.TRICK || zone.seat === near;
   /** @param {string} side @param {number[]} seats */
   const rail = (side, seats) =>
     h(
@@ -98,7 +97,7 @@ export function trickFinishedSince(before, view) {
  * @param {View} view
  */
 const tricksOf = (view) =>
-  view.zones.filter((zone) => zone.kind === "ZONE_KIND_TRICK" && zone.seat === undefined);
+  view.zones.filter((zone) => zone.kind === ZoneKind.TRICK && zone.seat === undefined);
 
 /**
  * The middle goes to a grid, or else the trick, or else the rows, or else whatever is shared.
@@ -106,11 +105,11 @@ const tricksOf = (view) =>
  */
 function middleZones(view) {
   const shared = view.zones.filter((zone) => zone.seat === undefined);
-  const ofKind = (/** @type {string} */ kind) => shared.filter((zone) => zone.kind === kind);
+  const ofKind = (/** @type {ZoneKind} */ kind) => shared.filter((zone) => zone.kind === kind);
   const ranked = [
-    ofKind("ZONE_KIND_GRID").slice(0, 1),
+    ofKind(ZoneKind.GRID).slice(0, 1),
     tricksOf(view).slice(0, 1),
-    ofKind("ZONE_KIND_ROW"),
+    ofKind(ZoneKind.ROW),
   ];
   return ranked.find((zones) => zones.length > 0) ?? shared;
 }

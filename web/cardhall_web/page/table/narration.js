@@ -1,13 +1,14 @@
 // Putting what happens at a table into sentences.
 
 import { cardName, SUIT_NAMES } from "../cards/codes.js";
+import { EndReason, Mover } from "../sdk.js";
 import { capital, counted, figure, listed, signed } from "../ui/words.js";
 
-/** @import { Happening, Move } from "../hall/view.js" */
+/** @import { Happening, Move } from "../sdk.js" */
 /** @import { Scene } from "./zones.js" */
 
-/** @type {Record<string, string>} */
-const MOVERS = { MOVER_TIMEOUT: " (out of time)", MOVER_POLICY: " (played by the server)" };
+/** @type {Partial<Record<Mover, string>>} */
+const MOVERS = { [Mover.TIMEOUT]: " (out of time)", [Mover.POLICY]: " (played by the server)" };
 
 /** @param {Happening} told @param {(seat: number) => string} nameOf */
 export function tell(told, nameOf) {
@@ -46,15 +47,15 @@ export function tellResult(scene) {
 
 /** @param {Scene} scene */
 export function tellWinner({ view, nameOf }) {
-  if (view.ending?.reason !== "END_REASON_COMPLETED") return "The table has ended";
+  if (view.ending?.reason !== EndReason.COMPLETED) return "The table has ended";
   const winners = view.ending.standings.filter(({ place }) => place === 1).map(({ seat }) => seat);
   if (winners.some((seat) => seat === view.seat))
     return winners.length > 1 ? "You share the win!" : "You win!";
   return `${listed(winners.map(nameOf))} ${winners.length > 1 ? "win" : "wins"}`;
 }
 
-/** @param {Omit<Move, "verb">} what */
-function details({ cards = [], positions = [], amount, suit }) {
+/** @param {Pick<Happening, "cards" | "positions" | "amount" | "suit">} what */
+function details({ cards, positions, amount, suit }) {
   return [
     listed(cards.map((code) => `the ${cardName(code)}`)),
     positions.length > 0 && `at ${listed(positions.map((position) => `place ${position + 1}`))}`,

@@ -2,13 +2,13 @@
 
 import { verdictLine } from "../deal/verdicts.js";
 import { go, link, sitDown } from "../routes.js";
+import { Phase } from "../sdk.js";
 import { button, dataTable, h } from "../ui/dom.js";
 import { openDialog, report, toast } from "../ui/notices.js";
 import { counted, figure, ordinal, signed } from "../ui/words.js";
 import { tellWinner } from "./narration.js";
 
-/** @import { LiveTable } from "../hall/live-table.js" */
-/** @import { View } from "../hall/view.js" */
+/** @import { Table, View } from "../sdk.js" */
 /** @import { Room } from "../room.js" */
 /** @import { Scene } from "./zones.js" */
 
@@ -67,13 +67,13 @@ export function openScores({ view, nameOf }) {
   );
 }
 
-/** @param {LiveTable} table */
+/** @param {Table} table */
 export function askToLeave(table) {
   const { view } = table;
-  if (view?.seat === undefined || view.ending || table.isReplaced) return go();
+  if (view.seat === undefined || view.ending || table.isReplaced) return go();
   const leave = (/** @type {boolean} */ forfeit) => () =>
-    table.leave(forfeit).then(() => go(), report);
-  if (view.phase === "PHASE_WAITING") return leave(true)();
+    table.leave({ forfeit }).then(() => go(), report);
+  if (view.phase === Phase.WAITING) return leave(true)();
   const forGood = view.terms.cash
     ? "you take your chips with you after this round"
     : "you are placed last";
@@ -93,7 +93,7 @@ export function askToLeave(table) {
   );
 }
 
-/** @param {Room} room @param {LiveTable} table @param {Scene} scene @param {() => void} dismiss */
+/** @param {Room} room @param {Table} table @param {Scene} scene @param {() => void} dismiss */
 export function endPanel({ hall }, table, scene, dismiss) {
   const { view, nameOf } = scene;
   const { tableId } = view;
@@ -117,7 +117,7 @@ export function endPanel({ hall }, table, scene, dismiss) {
     ),
     h("p", { class: "muted" }, view.ending?.message),
     rows.length > 0 && dataTable("Standings", ["Place", "Player", "Score"], rows),
-    verdictLine(table.audit),
+    verdictLine(table),
     h(
       "div",
       { class: "buttons" },

@@ -1,6 +1,6 @@
 // Turning a player's picks into a move that fits one of the turn's choices.
 
-/** @import { Choice, Move, View } from "../hall/view.js" */
+/** @import { Choice, MoveInit, View } from "../sdk.js" */
 
 /**
  * A card's `id` tells it from its twin.
@@ -19,7 +19,7 @@ export class Picker {
   #send;
   #onChange;
 
-  /** @param {(turn: number, move: Move) => Promise<unknown>} send @param {() => void} onChange */
+  /** @param {(turn: number, move: MoveInit) => Promise<unknown>} send @param {() => void} onChange */
   constructor(send, onChange) {
     this.#send = send;
     this.#onChange = onChange;
@@ -91,7 +91,7 @@ export class Picker {
     this.#onChange();
   }
 
-  /** @param {Choice} choice @param {{amount?: string, suit?: string}} rest */
+  /** @param {Choice} choice @param {{amount?: bigint, suit?: string}} rest */
   async submit(choice, rest = {}) {
     const turn = this.#turn;
     const picks = choice.count ? this.picks : [];

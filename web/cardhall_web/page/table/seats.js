@@ -2,20 +2,19 @@
 
 import { SUIT_NAMES } from "../cards/codes.js";
 import { suitIcon } from "../cards/face.js";
-import { hallNow } from "../hall/clock.js";
-import { durationMs } from "../hall/view.js";
+import { Absence, millis, Phase } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
 import { capital, counted, figure, signed } from "../ui/words.js";
 import { nearSeat, seatZone } from "./zones.js";
 
 /** @import { Names } from "../hall/names.js" */
-/** @import { Fact, Seat, View } from "../hall/view.js" */
+/** @import { Fact, Seat, View } from "../sdk.js" */
 /** @import { Scene } from "./zones.js" */
 
 const URGENT_MS = 5000;
 
-/** @type {Record<string, string>} */
-const ABSENCES = { ABSENCE_AWAY: "away", ABSENCE_LEFT: "stepped away", ABSENCE_OUT: "left" };
+/** @type {Partial<Record<Absence, string>>} */
+const ABSENCES = { [Absence.AWAY]: "away", [Absence.LEFT]: "stepped away", [Absence.OUT]: "left" };
 
 /** @param {Names} names @param {View} view @returns {(seat: number) => string} */
 export const seatNames = (names, view) => (number) => {
@@ -33,7 +32,7 @@ export function seatPlate(scene, number) {
     (zone) => zone.seat === number && zone.count > 0 && number !== nearSeat(view),
   );
   const result =
-    view.phase === "PHASE_SCORING" && view.deal?.playing.includes(number)
+    view.phase === Phase.SCORING && view.deal?.playing.includes(number)
       ? view.lastResult
       : undefined;
   const state = stateOf(seat);
@@ -66,7 +65,7 @@ export function seatPlate(scene, number) {
       view.deal &&
         view.dealer === number &&
         h("span", { class: "dealer", role: "img", "aria-label": "Dealer" }, "D"),
-      picker && seat.deadline && countdown(seat.deadline, durationMs(view.terms.turnTimeout)),
+      picker && seat.deadline && countdown(millis(seat.deadline), millis(view.terms.turnTimeout)),
       result && !result.void && h("b", { class: "gain" }, signed(Number(result.points[number]))),
     ),
     h(
@@ -85,20 +84,21 @@ export const factsAbout = (view, seat) =>
 /**
  * Brings every countdown under `root` up to date.
  * @param {HTMLElement} root
+ * @param {number} nowMs By the hall's clock.
  */
-export function tickCountdowns(root) {
+export function tickCountdowns(root, nowMs) {
   for (const element of root.querySelectorAll("[role=timer]")) {
     if (!(element instanceof HTMLElement)) continue;
-    const leftMs = Math.max(Number(element.dataset.until) - hallNow(), 0);
+    const leftMs = Math.max(Number(element.dataset.until) - nowMs, 0);
     element.textContent = `${Math.ceil(leftMs / 1000)}`;
     element.style.setProperty("--left", `${Math.min(leftMs / Number(element.dataset.whole), 1)}`);
     element.classList.toggle("urgent", leftMs < URGENT_MS);
   }
 }
 
-/** @param {string} deadline @param {number} wholeMs */
-function countdown(deadline, wholeMs) {
-  const times = { "data-until": Date.parse(deadline), "data-whole": wholeMs };
+/** @param {number} deadlineMs @param {number} wholeMs */
+function countdown(deadlineMs, wholeMs) {
+  const times = { "data-until": deadlineMs, "data-whole": wholeMs };
   return h("span", { class: "countdown", role: "timer", "aria-label": "Seconds left", ...times });
 }
 
@@ -116,9 +116,10 @@ function stateOf(seat) {
 }
 
 /** @param {Fact} fact */
-function factPill({ name, number, text }) {
+function factPill({ name, value: given }) {
+  const text = given.case === "text" ? given.value : "";
   const suit = Object.keys(SUIT_NAMES).find((code) => SUIT_NAMES[code] === text);
-  const value = number === undefined ? text : figure(number);
+  const value = given.case === "number" ? figure(given.value) : text;
   return h(
     "span",
     { class: classes("fact", text && "worded"), key: name },

@@ -1,13 +1,13 @@
 // Drawing a zone by its kind.
 
 import { arrowKeys } from "../cards/arrows.js";
-import { arranged, FACE_DOWN } from "../cards/codes.js";
+import { arranged } from "../cards/codes.js";
 import { card } from "../cards/face.js";
-import { ownHand, zoneId } from "../hall/view.js";
+import { FACE_DOWN, ZoneKind, zoneId } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
 import { capital, counted } from "../ui/words.js";
 
-/** @import { View, Zone } from "../hall/view.js" */
+/** @import { View, Zone } from "../sdk.js" */
 /** @import { Pick, Picker } from "./picker.js" */
 
 /**
@@ -55,11 +55,11 @@ export function bigHand(scene, zone) {
  * @param {Zone} zone
  */
 export function bigZone(scene, zone) {
-  if (zone.kind === "ZONE_KIND_TRICK") return trick(scene, zone);
-  if (zone.kind === "ZONE_KIND_GRID") return grid(scene, zone);
+  if (zone.kind === ZoneKind.TRICK) return trick(scene, zone);
+  if (zone.kind === ZoneKind.GRID) return grid(scene, zone);
   return captioned(
     zone,
-    zone.kind === "ZONE_KIND_PILE" ? pile(scene, zone) : spread(scene, zone, "row"),
+    zone.kind === ZoneKind.PILE ? pile(scene, zone) : spread(scene, zone, "row"),
   );
 }
 
@@ -69,10 +69,10 @@ export function bigZone(scene, zone) {
  * @param {Zone} zone
  */
 export function smallZone(scene, zone) {
-  if (zone.kind === "ZONE_KIND_GRID") return captioned(zone, grid(scene, zone));
+  if (zone.kind === ZoneKind.GRID) return captioned(zone, grid(scene, zone));
   return captioned(
     zone,
-    zone.kind === "ZONE_KIND_PILE" ? pile(scene, zone) : spread(scene, zone, "fan"),
+    zone.kind === ZoneKind.PILE ? pile(scene, zone) : spread(scene, zone, "fan"),
   );
 }
 
@@ -104,7 +104,7 @@ const group = (zone, kind, ...children) =>
 
 /** @param {Zone} zone @param {HTMLElement} cards */
 function captioned(zone, cards) {
-  const count = zone.kind === "ZONE_KIND_PILE" ? ` · ${zone.count}` : "";
+  const count = zone.kind === ZoneKind.PILE ? ` · ${zone.count}` : "";
   return h(
     "figure",
     { class: "zone", key: zoneId(zone) },
@@ -181,7 +181,7 @@ function cardsOf({ view, picker }, zone, codes, isHand) {
     const key = `${code} ${codes.slice(0, index).filter((earlier) => earlier === code).length}`;
     const pick = { id: `${zoneId(zone)} ${key}`, code };
     // With two decks a card on the table can have its twin in the hand, which is the one meant.
-    const isMeant = isHand || (picker?.allows(pick) && !ownHand(view)?.cards.includes(code));
+    const isMeant = isHand || (picker?.allows(pick) && !view.hand.includes(code));
     return card(code, { key, ...(isMeant && pickable(picker, pick)) });
   });
 }

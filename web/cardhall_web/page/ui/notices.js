@@ -31,7 +31,7 @@ export function report(error) {
 }
 
 /** @param {unknown} error */
-export const wasAborted = (error) => error instanceof DOMException && error.name === "AbortError";
+export const wasAborted = (error) => error instanceof Error && error.name === "AbortError";
 
 /** @param {unknown} error */
 export const sentenceOf = (error) => (error instanceof Error ? error.message : `${error}`);

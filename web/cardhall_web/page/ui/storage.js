@@ -29,3 +29,13 @@ function store(open) {
 
 export const browserStore = store(() => localStorage);
 export const tabStore = store(() => sessionStorage);
+
+/**
+ * Reading `localStorage` throws where it is blocked, so it is not read until it is used.
+ * @type {import("../sdk.js").ReceiptStorage}
+ */
+export const receiptStorage = {
+  getItem: (key) => localStorage.getItem(key),
+  setItem: (key, value) => localStorage.setItem(key, value),
+  removeItem: (key) => localStorage.removeItem(key),
+};

@@ -1,6 +1,6 @@
 // Numbers, times and lists as people write them.
 
-/** @param {number | string | undefined} amount */
+/** @param {number | bigint | undefined} amount */
 export const figure = (amount) => Number(amount ?? 0).toLocaleString("en");
 
 /** @param {number} amount */
@@ -34,6 +34,6 @@ export function ordinal(place) {
   return place + (endings[new Intl.PluralRules("en", { type: "ordinal" }).select(place)] ?? "th");
 }
 
-/** @param {string} timestamp */
-export const dayAndTime = (timestamp) =>
-  new Date(timestamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+/** @param {number} ms Since 1970. */
+export const dayAndTime = (ms) =>
+  new Date(ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

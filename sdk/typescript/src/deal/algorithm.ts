@@ -1,0 +1,77 @@
+// The deal of docs/deal.md.
+
+import { hmac as hmacWith } from "@noble/hashes/hmac.js";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { concatBytes, utf8ToBytes } from "@noble/hashes/utils.js";
+
+export const ENTROPY_BYTES = 32;
+const WORDS = 2 ** 32;
+
+export const secretHash = (secret: Uint8Array): Uint8Array => sha256(secret);
+
+export function shuffleSeed(
+  secret: Uint8Array,
+  tableId: string,
+  round: number,
+  entropies: Uint8Array[],
+): Uint8Array {
+  return hmac(labelledKey(secret, "shuffle"), fields([tableId, u32(round), ...entropies]));
+}
+
+/** A function that draws a number below its argument, without bias. */
+export function randomStream(seed: Uint8Array): (n: number) => number {
+  let block: DataView = new DataView(new ArrayBuffer(0));
+  let [blocks, at] = [0, 0];
+  return (n) => {
+    for (;;) {
+      if (at === block.byteLength)
+        [block, at] = [new DataView(hmac(seed, u32(blocks++)).buffer), 0];
+      const word = block.getUint32(at);
+      at += 4;
+      if (word < WORDS - (WORDS % n)) return word % n;
+    }
+  };
+}
+
+/** Fisher-Yates over the sorted deck. */
+export function shuffle(seed: Uint8Array, deck: readonly string[]): string[] {
+  const order = [...deck].sort();
+  const below = randomStream(seed);
+  for (let i = order.length - 1; i > 0; i--) {
+    const j = below(i + 1);
+    [order[i], order[j]] = [order[j], order[i]];
+  }
+  return order;
+}
+
+export const commitment = (salt: Uint8Array, code: string): Uint8Array =>
+  sha256(fields([salt, code]));
+
+export const hashOfCommitments = (commitments: Uint8Array[]): Uint8Array =>
+  sha256(fields(commitments));
+
+export function deckHash(secret: Uint8Array, order: readonly string[]): Uint8Array {
+  const key = labelledKey(secret, "salts");
+  return hashOfCommitments(order.map((code, at) => commitment(hmac(key, u32(at)), code)));
+}
+
+export function handPositions(
+  playing: readonly number[],
+  handSize: number,
+  seat: number,
+): number[] {
+  const first = playing.indexOf(seat);
+  return first < 0 ? [] : Array.from({ length: handSize }, (_, n) => first + n * playing.length);
+}
+
+const hmac = (key: Uint8Array, message: Uint8Array) => hmacWith(sha256, key, message);
+
+const labelledKey = (secret: Uint8Array, label: string) =>
+  hmac(secret, fields(["cardhall/v1", label]));
+
+const u32 = (n: number) => Uint8Array.of(n >>> 24, n >>> 16, n >>> 8, n);
+
+function fields(parts: (Uint8Array | string)[]) {
+  const encoded = parts.map((part) => (typeof part === "string" ? utf8ToBytes(part) : part));
+  return concatBytes(...encoded.flatMap((part) => [u32(part.length), part]));
+}

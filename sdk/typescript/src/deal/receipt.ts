@@ -1,0 +1,109 @@
+// Writing down what a seat is shown, as the message `Receipt` that `cardhall verify` reads.
+
+import { create, equals, fromJsonString, toJsonString } from "@bufbuild/protobuf";
+import { type DealProof, DealSchema, LogHeadSchema } from "../gen/cardhall/v1/deal_pb.js";
+import {
+  Contradiction,
+  type Receipt,
+  ReceiptSchema,
+  type RoundReceipt,
+  RoundReceiptSchema,
+} from "../gen/cardhall/v1/receipt_pb.js";
+import { Phase } from "../gen/cardhall/v1/view_pb.js";
+import { FACE_DOWN, handOf, type View } from "../view.js";
+import { lacking, same } from "./compare.js";
+
+const FORMAT = 1;
+
+/** The text is not a receipt that this release can read. */
+export class BadReceipt extends Error {
+  override name = "BadReceipt";
+}
+
+/** The file that `cardhall verify --receipt` reads. */
+export const receiptToJson = (receipt: Receipt): string =>
+  `${toJsonString(ReceiptSchema, receipt, { useProtoFieldName: true, prettySpaces: 2 })}\n`;
+
+export function receiptFromJson(text: string): Receipt {
+  let receipt: Receipt;
+  try {
+    receipt = fromJsonString(ReceiptSchema, text.replace(/^\ufeff/, ""));
+  } catch (error) {
+    throw new BadReceipt(`That is not a receipt: ${(error as Error).message.slice(0, 200)}`);
+  }
+  if (receipt.format !== FORMAT) {
+    throw new BadReceipt(
+      `The receipt has format ${receipt.format}, and this release reads ${FORMAT}.`,
+    );
+  }
+  return receipt;
+}
+
+export function newReceipt({ tableId, seats, terms }: View, seat: number): Receipt {
+  const { game, rulesVersion, options, test } = terms;
+  const table = { tableId, seats: seats.length, game, rulesVersion, options, test };
+  return create(ReceiptSchema, { format: FORMAT, seat, ...table });
+}
+
+/** The round's record, which is put in its place if it is new. */
+export function roundOf({ rounds }: Receipt, round: number): RoundReceipt {
+  let at = rounds.length;
+  while (at > 0 && rounds[at - 1].round > round) at--;
+  if (rounds[at - 1]?.round === round) return rounds[at - 1];
+  rounds.splice(at, 0, create(RoundReceiptSchema, { round }));
+  return rounds[at];
+}
+
+/** Views may be skipped, but must come in order. */
+export function noteView(receipt: Receipt, view: View) {
+  if (view.seat !== receipt.seat || view.tableId !== receipt.tableId) {
+    contradict(roundOf(receipt, view.round || 1), Contradiction.SEAT);
+  }
+  if (view.nextSecretHash.length > 0) {
+    const coming = roundOf(receipt, view.round + 1);
+    if (coming.secretHash.length === 0) coming.secretHash = view.nextSecretHash;
+    if (!same(coming.secretHash, view.nextSecretHash))
+      contradict(coming, Contradiction.SECRET_HASH);
+    if (coming.entropy.length > 0 && same(coming.entropy, view.entropy)) {
+      coming.entropyAcknowledged = true;
+    }
+  }
+  if (!view.deal) return;
+  const kept = roundOf(receipt, view.round);
+  if (kept.deal) {
+    if (!equals(DealSchema, kept.deal, view.deal)) contradict(kept, Contradiction.DEAL);
+  } else if (view.phase === Phase.PLAYING) {
+    kept.deal = view.deal;
+    kept.seatsWithoutPlayers = view.seats.flatMap(({ playerId }, seat) => (playerId ? [] : [seat]));
+    kept.hand = handAsDealt(view, view.deal.handSize);
+  }
+  const atOnce = view.zones.flatMap((zone) => zone.cards).filter((code) => code !== FACE_DOWN);
+  kept.seen.push(...lacking(atOnce, kept.seen));
+  kept.seen.push(...lacking(new Set(cardsTold(view)), kept.seen));
+}
+
+/** Keeps the log's head, which ties the hall to all of the table's history so far. */
+export function noteProof(kept: RoundReceipt, { head = create(LogHeadSchema) }: DealProof) {
+  kept.head ??= head;
+  if (!equals(LogHeadSchema, kept.head, head)) contradict(kept, Contradiction.HEAD);
+}
+
+function contradict(kept: RoundReceipt, what: Contradiction) {
+  if (!kept.contradictions.includes(what)) kept.contradictions.push(what);
+}
+
+/** A view also retells the end of the round before, whose cards are not this deal's. */
+const cardsTold = ({ happenings, firstHappening }: View) =>
+  happenings.filter(({ number }) => number >= firstHappening).flatMap(({ cards }) => cards);
+
+/** The hand, or nothing if a card may have come into it since the deal. */
+function handAsDealt(view: View, size: number): string[] {
+  const hand = handOf(view, view.seat)?.cards ?? [];
+  if (hand.length !== size || hand.includes(FACE_DOWN)) return [];
+  const ownHappenings = view.message.you?.happenings ?? [];
+  if (view.moves || ownHappenings.some(({ number }) => number >= view.firstHappening)) {
+    const tellsAll = (view.happenings[0]?.number ?? 0) <= view.firstHappening;
+    if (!tellsAll || cardsTold(view).some((code) => hand.includes(code))) return [];
+  }
+  return [...hand];
+}

@@ -1,0 +1,22 @@
+// Making a move out of a turn's choices.
+
+import type { Choice } from "./gen/cardhall/v1/game_pb.js";
+import type { MoveInit } from "./table.js";
+
+/** Any legal move, for a bot or a test. `random` is as `Math.random`. */
+export function randomMove(choices: readonly Choice[], random = Math.random): MoveInit {
+  function pick<Item>(items: readonly Item[], count: number): Item[] {
+    const rest = [...items];
+    return items.slice(0, count).map(() => rest.splice(Math.floor(random() * rest.length), 1)[0]);
+  }
+  const [choice] = pick(choices, 1);
+  if (!choice) throw new RangeError("There is no move to make: it is not this seat's turn.");
+  const { verb, cards, positions, count, suits, minAmount = 0n, maxAmount = 0n } = choice;
+  return {
+    verb,
+    cards: pick(cards, count),
+    positions: pick(positions, count),
+    amount: minAmount + BigInt(Math.floor(random() * Number(maxAmount - minAmount + 1n))),
+    suit: pick(suits, 1)[0],
+  };
+}

@@ -1,0 +1,242 @@
+// One player's dealings with the lobby and with scoring.
+
+import {
+  type AnswerTo,
+  type CallName,
+  type RequestOf,
+  repeatable,
+  type StreamName,
+} from "./calls.js";
+import type { Connection } from "./connection.js";
+import type { DealOptions } from "./deal/audit.js";
+import { Code, HallError } from "./errors.js";
+import {
+  type GameInfo,
+  type TableSeat,
+  type Ticket,
+  TicketState,
+} from "./gen/cardhall/v1/lobby_pb.js";
+import type { GetResultResponse, Player as Profile } from "./gen/cardhall/v1/scoring_pb.js";
+import { callApart } from "./listeners.js";
+import { ask } from "./retries.js";
+import { stream } from "./streams.js";
+import { Table } from "./table.js";
+import { backOffMs, Scope } from "./time.js";
+
+export interface CallOptions {
+  /** Stops waiting. What the call has done stays done. */
+  signal?: AbortSignal;
+}
+
+export interface TableOptions {
+  /** Stops waiting for the table and, once it is open, closes it. */
+  signal?: AbortSignal;
+}
+
+export interface JoinOptions extends TableOptions {
+  /** Hears of the ticket as it changes. */
+  onWait?: (ticket: Ticket) => void;
+}
+
+/** Whether a ticket may yet get a seat. */
+export const isLive = ({ state }: Ticket) =>
+  state === TicketState.WAITING || state === TicketState.MATCHED;
+
+/** Made by a `Client`. Every method may throw `HallError`. */
+export class Player {
+  readonly id: string;
+  /** "player", "reviewer", "operator" or "service". */
+  readonly role: string;
+  #hall: Connection;
+  #patienceMs: number;
+  #deals: DealOptions;
+
+  /** @internal */
+  constructor(hall: Connection, patienceMs: number, deals: DealOptions) {
+    this.id = hall.caller?.playerId ?? "";
+    this.role = hall.caller?.role ?? "";
+    this.#hall = hall;
+    this.#patienceMs = patienceMs;
+    this.#deals = deals;
+  }
+
+  /** Set it to renew it. */
+  get token(): string {
+    return this.#hall.token;
+  }
+
+  set token(token: string) {
+    this.#hall.renew(token);
+  }
+
+  get isConnected(): boolean {
+    return !this.#hall.isLost && !this.#hall.life.isStopped;
+  }
+
+  /** The hall's time, in milliseconds since 1970. It is right even if the device's clock is not. */
+  now(): number {
+    return this.#hall.now();
+  }
+
+  /** Any call of the gateway's, by its name in `ClientFrame`. It is resent safely. */
+  async call<Name extends CallName>(
+    name: Name,
+    request?: RequestOf<Name>,
+    { signal }: CallOptions = {},
+  ): Promise<AnswerTo<Name>> {
+    const made = repeatable(name, request ?? {});
+    return (await ask(this.#hall, made, this.#patienceMs, signal)) as AnswerTo<Name>;
+  }
+
+  /** The same, for a call that is answered many times. */
+  stream<Name extends StreamName>(
+    name: Name,
+    request: RequestOf<Name>,
+    { signal }: CallOptions = {},
+  ): AsyncGenerator<AnswerTo<Name>, void> {
+    const answers = stream(this.#hall, repeatable(name, request), signal);
+    return answers as AsyncGenerator<AnswerTo<Name>, void>;
+  }
+
+  /**
+   * Sits down by game, pool or invite code, waiting for as long as it takes. Aborting gives the
+   * ticket up. If that comes too late the seat stands, and `seats` lists it.
+   */
+  async join(request: RequestOf<"join">, options: JoinOptions = {}): Promise<Table> {
+    for (let asked = request; ; asked = { ...request, requestId: "" }) {
+      const place = await this.#enterPool(asked, options.signal);
+      const seat = place.case === "ticket" ? await this.#waitOn(place.value, options) : place.value;
+      if (seat) return this.resume(seat.tableId, { ...options, inviteCode: seat.inviteCode });
+    }
+  }
+
+  /** Opens a private table and sits down. Others join by its `inviteCode`. */
+  async createTable(request: RequestOf<"createTable">, options: TableOptions = {}): Promise<Table> {
+    const { seat, inviteCode } = await this.call("createTable", request, options);
+    return this.resume(seat?.tableId ?? "", { ...options, inviteCode });
+  }
+
+  /** Sits down at the table that follows an ended one. */
+  async rematch(tableId: string, options: TableOptions = {}): Promise<Table> {
+    const { seat, inviteCode } = await this.call("rematch", { tableId }, options);
+    return this.resume(seat?.tableId ?? "", { ...options, inviteCode });
+  }
+
+  /** Takes up a seat again. */
+  resume(tableId: string, options: TableOptions & { inviteCode?: string } = {}): Promise<Table> {
+    return this.#open(tableId, options, false);
+  }
+
+  /** Looks on as a spectator. A private table takes its invite code. */
+  watch(tableId: string, options: TableOptions & { inviteCode?: string } = {}): Promise<Table> {
+    return this.#open(tableId, options, true);
+  }
+
+  /** Where this player sits now, newest first. */
+  async seats(options?: CallOptions): Promise<TableSeat[]> {
+    return (await this.call("listSeats", {}, options)).seats;
+  }
+
+  /** The hall's games, with their seats, options and pools. */
+  async games(options?: CallOptions): Promise<GameInfo[]> {
+    return (await this.call("listGames", {}, options)).games;
+  }
+
+  /** Those players' names and ratings or, with none, this player's own and their balance. */
+  async profiles(playerIds: string[] = [], options?: CallOptions): Promise<Profile[]> {
+    return (await this.call("getPlayers", { playerIds }, options)).players;
+  }
+
+  /** The stored result with all its rounds. Scoring lags a little, so `final` waits for it. */
+  async result(
+    tableId: string,
+    { final = true, signal }: CallOptions & { final?: boolean } = {},
+  ): Promise<GetResultResponse> {
+    const page = (pageToken = "") => this.call("getResult", { tableId, pageToken }, { signal });
+    const found = await (final ? this.#onceFinal(page, signal) : page());
+    while (found.nextPageToken) {
+      const { rounds, nextPageToken } = await page(found.nextPageToken);
+      found.rounds.push(...rounds);
+      found.nextPageToken = nextPageToken;
+    }
+    return found;
+  }
+
+  /** Closes the socket and every table, as if the network had dropped. */
+  close() {
+    this.#hall.close();
+  }
+
+  #open(
+    tableId: string,
+    { inviteCode = "", signal }: TableOptions & { inviteCode?: string },
+    spectate: boolean,
+  ) {
+    const request = { tableId: tableId.trim(), inviteCode, spectate };
+    return Table.open(this.#hall, request, this.#deals, this.#patienceMs, signal);
+  }
+
+  /** The call itself is never cancelled, because its ticket is needed to give it up. */
+  async #enterPool(request: RequestOf<"join">, signal: AbortSignal | undefined) {
+    const scope = new Scope(signal);
+    if (scope.isStopped) throw scope.reason;
+    const joining = this.call("join", request);
+    try {
+      const aborted = new Promise<never>((_, reject) => scope.onStop(reject));
+      return (await Promise.race([joining, aborted])).place;
+    } catch (error) {
+      joining.then(
+        ({ place }) => place.case === "ticket" && this.#giveUp(place.value),
+        () => {},
+      );
+      throw error;
+    } finally {
+      scope.stop();
+    }
+  }
+
+  /** The seat, or nothing if the ticket expired while the lobby was out of reach. */
+  async #waitOn(first: Ticket, { signal, onWait }: JoinOptions): Promise<TableSeat | undefined> {
+    let ticket = first;
+    try {
+      const places = this.stream("watchTicket", { ticketId: ticket.ticketId }, { signal });
+      for await (const { place } of places) {
+        if (place.case === "seat") return place.value;
+        ticket = place.value ?? ticket;
+        if (isLive(ticket)) callApart(() => onWait?.(ticket));
+      }
+    } catch (error) {
+      this.#giveUp(ticket);
+      throw error;
+    }
+    if (ticket.state === TicketState.EXPIRED) return undefined;
+    throw new HallError(Code.ABORTED, "TICKET_OVER", ticket.message);
+  }
+
+  /** If this fails, the ticket expires by itself. */
+  #giveUp({ ticketId }: Ticket) {
+    this.call("cancelTicket", { ticketId }).catch(() => {});
+  }
+
+  async #onceFinal(fetch: () => Promise<GetResultResponse>, signal: AbortSignal | undefined) {
+    const scope = new Scope(signal);
+    const sentence = "Scoring has not seen that table end.";
+    let why: unknown;
+    scope.limit(this.#patienceMs, () => why);
+    try {
+      for (let attempt = 0; ; attempt++) {
+        why = new HallError(Code.DEADLINE_EXCEEDED, "TABLE_NOT_ENDED", sentence);
+        try {
+          const found = await fetch();
+          if (found.result?.ending || found.result?.frozen) return found;
+        } catch (error) {
+          if (!(error instanceof HallError && error.code === Code.NOT_FOUND)) throw error;
+          why = error;
+        }
+        await scope.sleep(backOffMs(Math.min(attempt, 2)));
+      }
+    } finally {
+      scope.stop();
+    }
+  }
+}
