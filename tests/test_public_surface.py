@@ -10,7 +10,7 @@ from pathlib import Path
 PINNED = Path(__file__).with_name("public_surface.txt")
 PAGE = Path(__file__).parents[1] / "docs" / "compatibility.md"
 MODULES = re.findall(r"^\| `(cardhall_[\w.]+)` \|", PAGE.read_text(), re.MULTILINE)
-MADE_BY_THE_SDK = {"Player", "Table", "View"}
+MADE_BY_THE_SDK = {"Player", "Studio", "Table", "View"}
 NOT_PUBLIC = {
     "Deck": {"lock"},
     "HallError": {"from_rpc", "from_status", "to_status"},

@@ -7,6 +7,7 @@ other player had a short stay. All the ratings are tied, and so are the solo bes
 from sqlalchemy import LargeBinary, cast, text
 
 from cardhall.v1.scoring_pb2 import TableResult
+from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import writing
 from cardhall_scoring import schema
 from cardhall_scoring.archive import pack
@@ -46,6 +47,7 @@ _ROWS = (
     ),
     (_BESTS, "'guest' || i, 'in_turn', :options, -99, 1, 1, 1, :empty"),
     (_BESTS, f"'regular', 'in_turn', 'options' || i, 0, 1, 1, {_AT}, :empty"),
+    ("feed_pages (page, tag, follows, at, events)", f"i, i, i - 1, {now_ms()}, :empty"),
     ("operations (at, operator_id, action, subject, detail)", f"{_AT}, 'o', 'EndTable', '', ''"),
 )
 
@@ -66,6 +68,7 @@ async def age(hall, count):
             await connection.execute(text(filling), values)
         key = cast(schema.names.c.player_id, LargeBinary)
         await connection.execute(schema.names.update().values(skeleton=key, plain=key))
+        await connection.execute(schema.feed_head.update().values(page=count, tag=count))
         table |= {"table_id": cash, "result": result.SerializeToString()}
         await connection.execute(schema.tables.insert(), table)
         stay |= {"table_id": cash, "sat_at": LONG_AGO, "tallied_through": count - 49}

@@ -4,18 +4,20 @@ from datetime import timedelta
 
 import pytest
 
-from cardhall.v1 import replay_pb2, scoring_pb2
+from cardhall.v1 import feed_pb2, replay_pb2, scoring_pb2
 from cardhall_domain.table import commands as c
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import writing
 from cardhall_scoring import schema
 from cardhall_scoring.chips.restored import declare
 from cardhall_scoring.chips.unopened import refund_unopened
+from cardhall_scoring.feed import pages
 from cardhall_scoring.requests import page_token
 from cardhall_scoring.store import Store
 from tests.scoring.aged import SOLO_OPTIONS, age, time_of
 from tests.scoring.helpers import after_round, in_round
 from tests.scoring.replay.reader import Reader
+from tests.support.feed import Consumer
 from tests.support.query_plans import heavy_statements, plan_faults, recording
 from tests.support.scoring import eventually, id_of
 
@@ -29,7 +31,7 @@ MAY_READ_EVERYTHING = {
 }
 MAY_SORT = {"chips.unopened.refund_unopened": "It sorts only stuck stakes"}
 MAY_READ_MUCH = {"rebuild._read": "It reads all of the one table that it replays"}
-SMALL_TABLES = ("scoring_cursors", "scoring_journals")
+SMALL_TABLES = ("scoring_cursors", "scoring_journals", "scoring_feed_head")
 BACKGROUND_WORK = (
     "fold.stream",
     "continuity.close_diverged_tables",
@@ -40,10 +42,12 @@ BACKGROUND_WORK = (
     "metrics.report_frozen",
     "journals.follower.refill",
     "journals.follower.trim",
+    "journals.spends.note_stragglers",
+    "feed.pages.trim",
 )
 RPCS = [
     f"{module}.{method.name}"
-    for module, proto in (("api", scoring_pb2), ("replay.api", replay_pb2))
+    for module, proto in (("api", scoring_pb2), ("replay.api", replay_pb2), ("feed.api", feed_pb2))
     for service in proto.DESCRIPTOR.services_by_name.values()
     for method in service.methods
     # One runs an audit in a task of its own, and the other only inserts a row.
@@ -107,6 +111,7 @@ async def replay(hall, match, cash, long_table):
 async def move_chips(hall, cash):
     for _ in range(2):
         await hall.lobby("GrantChips", player_id="regular", amount=99, request_id="once")
+        await hall.lobby("SpendChips", player_id="regular", amount=2, request_id="once")
         await hall.lobby("HoldStake", hold_id="kept", player_id="regular", amount=1)
     await hall.lobby("ReleaseStake", hold_id="kept")
     expiring = {"player_id": "regular", "amount": 1, "ttl": timedelta(milliseconds=1)}
@@ -119,7 +124,7 @@ async def move_chips(hall, cash):
     await refund_unopened(Store(hall.engine), hall.log, 2**42)
 
     async def are_all_back():
-        return await hall.balances("regular") == [102]
+        return await hall.balances("regular") == [100]
 
     await eventually(are_all_back)
 
@@ -143,6 +148,17 @@ async def operate(hall, match, frozen):
     while not any(each.repaired for each in page.differences):
         assert page.next_page_token
         page = await hall.call("Rebuild", repair=True, page_token=page.next_page_token)
+
+
+async def follow_the_feed(hall):
+    """From its oldest page, from its newest, and with a cursor."""
+    async with hall.watching(feed_pb2.WatchFeedRequest()) as feed:
+        assert not (await anext(aiter(feed))).caught_up
+    consumer = Consumer(hall, from_now=True)
+    await consumer.catch_up()
+    await hall.lobby("GrantChips", player_id="guest3", amount=1)
+    assert await consumer.catch_up()
+    assert await pages.trim(Store(hall.engine), now_ms()) == pages.PAGES_IN_A_TRIM
 
 
 async def recover(hall):
@@ -177,6 +193,7 @@ async def test_no_statement_scans_sorts_or_reads_much_of_an_old_database(
         await replay(hall, match, cash, long_table)
         await move_chips(hall, cash)
         await operate(hall, match, frozen)
+        await follow_the_feed(hall)
         await recover(hall)
         await hall.stop()
 

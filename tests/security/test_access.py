@@ -44,7 +44,7 @@ ALLOWED = {
     "ScoringService": {
         "GetResult ListResults GetPlayers GetLeaderboard": SIGNED_IN,
         "ListLedgerEntries SetDisplayName": SIGNED_IN,
-        "GrantChips HoldStake BindStakes ReleaseStake": ADMINS,
+        "GrantChips SpendChips HoldStake BindStakes ReleaseStake": ADMINS,
         "ErasePlayer Audit Rebuild ResolveSettlement ListOperations": OPERATORS,
         "WatchAudit RecordOperation GetStatus SettleLostTables": OPERATORS,
     },
@@ -53,6 +53,7 @@ ALLOWED = {
         "BanPlayer RenamePlayer RevokeTokens": ADMINS,
         "WatchBlocks": ANYONE,
     },
+    "FeedService": {"WatchFeed": ADMINS},
     "ReplayService": {
         "GetHistory GetViewAt GetDealProof ExportTable": READERS,
     },

@@ -16,6 +16,7 @@ import grpc
 
 from cardhall.v1 import accounts_pb2, scoring_pb2
 from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
+from cardhall.v1.feed_pb2_grpc import FeedServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Catalog
@@ -65,6 +66,7 @@ class Replica:
             self._task.result()
         self.address = self._listening.result().address
         self._channel = open_channel(self.address)
+        self.feed = FeedServiceStub(self._channel)
         self.stub = ScoringServiceStub(self._channel)
         self.accounts = AccountServiceStub(self._channel)
 
@@ -113,6 +115,18 @@ class ScoringHall:
             return await getattr(stub, rpc)(request, metadata=metadata)
         except grpc.aio.AioRpcError as error:
             raise HallError.from_rpc(error) from None
+
+    @contextlib.asynccontextmanager
+    async def watching(self, request, valid_s=3_600):
+        """The feed's responses, as a service."""
+        metadata = bearer(self.tokens.mint("studio", Role.SERVICE, valid_s))
+        call = self.replicas[-1].feed.WatchFeed(request, metadata=metadata)
+        try:
+            yield call
+        except grpc.aio.AioRpcError as error:
+            raise HallError.from_rpc(error) from None
+        finally:
+            call.cancel()
 
     async def lobby(self, rpc, **fields):
         return await self.call(rpc, by="lobby", role=Role.SERVICE, **fields)

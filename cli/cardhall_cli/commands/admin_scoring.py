@@ -22,14 +22,15 @@ from cardhall_tooling import loop
 def audit(data: Path | None, as_json: bool) -> None:
     """Check that no chips have been made or lost. Exits 1 if any have."""
     report = loop.run(_audit(data))
-    figures = ("chips_granted", "sum_of_balances", "chips_held", "open_holds")
+    figures = ("chips_granted", "sum_of_balances", "chips_held", "chips_spent", "open_holds")
     lists = ("problems", "frozen_table_ids", "stuck_hold_ids", "overdrawn_player_ids")
     described = {name: getattr(report, name) for name in figures}
     described |= {name: list(getattr(report, name)) for name in lists}
     show(
         described if as_json else None,
         f"Granted: {report.chips_granted:,} chips. In balances: {report.sum_of_balances:,}. "
-        f"Held: {report.chips_held:,}. Open holds: {report.open_holds:,}.",
+        f"Held: {report.chips_held:,}. Spent: {report.chips_spent:,}. "
+        f"Open holds: {report.open_holds:,}.",
         *(f"Frozen, with stakes to resolve: table {each}" for each in report.frozen_table_ids),
         *(
             f"Bound to a table, and not seated in time: hold {each}"
@@ -98,14 +99,17 @@ async def _rebuild(data: Path | None, repair: bool) -> pb.RebuildResponse:
 @click.argument("player")
 @click.argument("amount", type=click.IntRange(1, MAX_STAKE))
 @click.option("--request-id", metavar="ID", help="A second grant with this id gives nothing more.")
+@click.option("--memo", default="", metavar="TEXT", help="What the player's statement says of it.")
 @data_option
 @json_option
 def grant(
-    player: str, amount: int, request_id: str | None, data: Path | None, as_json: bool
+    player: str, amount: int, request_id: str | None, memo: str, data: Path | None, as_json: bool
 ) -> None:
     """Give PLAYER an AMOUNT of new chips."""
     player, request_id = tidy(player), tidy(request_id or secrets.token_hex(16))
-    request = pb.GrantChipsRequest(player_id=player, amount=amount, request_id=request_id)
+    request = pb.GrantChipsRequest(
+        player_id=player, amount=amount, request_id=request_id, memo=tidy(memo)
+    )
     balance = call_once(data, "scoring", "GrantChips", request).balance
     described = {"player_id": player, "balance": balance}
     show(described if as_json else None, f"{player} now has {balance:,} chips.")

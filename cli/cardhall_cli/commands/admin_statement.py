@@ -37,7 +37,7 @@ def _cells(entry: LedgerEntry) -> list[str]:
         entry.at.ToDatetime(UTC).isoformat(timespec="seconds"),
         _words(LedgerEntry.Kind.Name(entry.kind), "KIND_"),
         f"{entry.amount:+,}",
-        _fate(entry.stake) if entry.HasField("stake") else "",
+        _fate(entry.stake) if entry.HasField("stake") else entry.memo,
     ]
 
 

@@ -3,6 +3,7 @@
 from cardhall_client.audit import DealMismatch
 from cardhall_client.client import Client
 from cardhall_client.player import Player
+from cardhall_client.studio import Studio
 from cardhall_client.table import Table
 from cardhall_client.view import View
 from cardhall_domain.notation import NotationError
@@ -18,6 +19,7 @@ __all__ = [
     "HallError",
     "NotationError",
     "Player",
+    "Studio",
     "Table",
     "Verdict",
     "View",

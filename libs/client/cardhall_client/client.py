@@ -9,6 +9,7 @@ from typing import Self
 from cardhall.v1 import lobby_pb2
 from cardhall_client.connection import Connection, FindReceipt
 from cardhall_client.player import Player
+from cardhall_client.studio import Studio
 from cardhall_rpc.channels import read_authorities
 
 _LOCAL_PORTS = {"lobby": 7400, "table": 7401, "scoring": 7402}
@@ -53,6 +54,10 @@ class Client:
     def player(self, token: str) -> Player:
         """Whoever the token names."""
         return Player(self._connection, token)
+
+    def studio(self, token: str) -> Studio:
+        """A studio's own backend, whose token has the role `service`."""
+        return Studio(self._connection, token)
 
     async def guest(self, display_name: str = "") -> Player:
         """A new player, at a hall that allows guests. Keep their `token` to come back as them."""

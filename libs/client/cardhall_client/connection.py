@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import grpc
 
+from cardhall.v1.feed_pb2_grpc import FeedServiceStub
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall.v1.receipt_pb2 import Receipt
 from cardhall.v1.replay_pb2_grpc import ReplayServiceStub
@@ -57,6 +58,7 @@ class Connection:
         self.lobby = LobbyServiceStub(to_lobby)
         self.scoring = ScoringServiceStub(to_scoring)
         self.replay = ReplayServiceStub(to_scoring)
+        self.feed = FeedServiceStub(to_scoring)
         self.patience_s = patience_s
         self.find_receipt = find_receipt
         self.on_close: set[Callable[[], None]] = set()

@@ -6,23 +6,25 @@ from contextlib import suppress
 import grpc
 
 from cardhall.v1 import scoring_pb2 as pb
+from cardhall.v1.journal_pb2 import GrantsNote
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Catalog
 from cardhall_domain.rules.options import settle_options
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
+from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, error_for, unknown_table
 from cardhall_runtime.serving import Service
 from cardhall_scoring import history, lost, operations, players, results
 from cardhall_scoring.accounts import naming
 from cardhall_scoring.accounts.names import tidy_name
-from cardhall_scoring.chips import resolving, stakes, unopened
+from cardhall_scoring.chips import resolving, restored, stakes, unopened
 from cardhall_scoring.chips.audit import Audit
 from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS
 from cardhall_scoring.chips.statement import statement
-from cardhall_scoring.journals import erasures, grants
+from cardhall_scoring.journals import erasures, grants, spends
 from cardhall_scoring.journals.copier import Copier
 from cardhall_scoring.rebuild import rebuild
 from cardhall_scoring.requests import (
@@ -30,6 +32,7 @@ from cardhall_scoring.requests import (
     check_count,
     needing_the_log,
     read_amount,
+    read_memo,
     read_page,
     read_table_id,
     read_text,
@@ -58,6 +61,7 @@ _ACCESS = {
     "ListLedgerEntries": _EVERY_ROLE,
     "SetDisplayName": _EVERY_ROLE,
     "GrantChips": _BANKERS,
+    "SpendChips": _BANKERS,
     "HoldStake": _BANKERS,
     "BindStakes": _BANKERS,
     "ReleaseStake": _BANKERS,
@@ -87,6 +91,7 @@ class _Scoring:
         self._log = log
         self._games = games
         self._renamings = RateLimit(*PLAYER_RENAMINGS)
+        self._has_reread_the_log = False
 
     async def GetResult(self, request: pb.GetResultRequest, caller: Caller) -> pb.GetResultResponse:
         page = read_page(request.page_size, request.page_token, (int,) * 3, usual=200, most=1_000)
@@ -167,15 +172,26 @@ class _Scoring:
     async def GrantChips(
         self, request: pb.GrantChipsRequest, caller: Caller
     ) -> pb.GrantChipsResponse:
-        player_id, amount = require_player_id(request.player_id), read_amount(request.amount)
-        request_id = read_text("request_id", request.request_id, 0, 128)
-        operator_id = operations.operator_id_of(caller)
+        wanted = _transfer(request, caller)
         await self._copier.require_current()
         with needing_the_log():
-            balance = await grants.grant(
-                self._store, self._copier.grants, player_id, amount, request_id, operator_id
-            )
+            balance = await grants.grant(self._store, self._copier.grants, wanted)
         return pb.GrantChipsResponse(balance=balance)
+
+    async def SpendChips(
+        self, request: pb.SpendChipsRequest, caller: Caller
+    ) -> pb.SpendChipsResponse:
+        read_text("request_id", request.request_id, 1, 128)
+        wanted = _transfer(request, caller)
+        await self._copier.require_current()
+        with needing_the_log():
+            if not self._log.ready:
+                raise LogUnavailable("no chips are taken that could not be noted")
+            if not self._has_reread_the_log:
+                await restored.require_reread(self._store, self._log)
+                self._has_reread_the_log = True
+            balance = await spends.spend(self._store, self._copier.grants, wanted)
+        return pb.SpendChipsResponse(balance=balance)
 
     async def ErasePlayer(
         self, request: pb.ErasePlayerRequest, caller: Caller
@@ -292,6 +308,19 @@ def _own(player_id: str, caller: Caller, *, unless: frozenset[Role]) -> str:
         sentence = "You may ask that only about yourself."
         raise HallError(grpc.StatusCode.PERMISSION_DENIED, "NOT_YOURS", sentence)
     return player_id
+
+
+def _transfer(
+    request: pb.GrantChipsRequest | pb.SpendChipsRequest, caller: Caller
+) -> GrantsNote.Transfer:
+    return GrantsNote.Transfer(
+        player_id=require_player_id(request.player_id),
+        amount=read_amount(request.amount),
+        request_id=read_text("request_id", request.request_id, 0, 128),
+        memo=read_memo(request.memo),
+        at_ms=now_ms(),
+        operator_id=operations.operator_id_of(caller),
+    )
 
 
 def _hold_id(text: str) -> str:

@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall.v1.feed_pb2 import FeedEvent
 from cardhall.v1.scoring_pb2 import SoloBest
 from cardhall_domain.table import Ending, Table
 from cardhall_runtime.database.statements import Values, rows_among, upsert
 from cardhall_scoring.erased import erased_since
+from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.schema import bests, rounds
 from cardhall_wire import values
 
@@ -41,10 +43,20 @@ async def keep_bests(connection: AsyncConnection, ended: Sequence[Table]) -> Non
     new = upsert(connection, bests)
     is_better = tuple_(*(new.excluded[x] for x in MERIT)) < tuple_(*(bests.c[x] for x in MERIT))
     changes = {name: new.excluded[name] for name in (*MERIT, "achieved_at", "best")}
-    await connection.execute(
-        new.on_conflict_do_update(index_elements=bests.primary_key, set_=changes, where=is_better),
-        rows,
+    keep = new.on_conflict_do_update(
+        index_elements=bests.primary_key, set_=changes, where=is_better
     )
+    await emit(
+        connection, [_event(x) for x in rows if (await connection.execute(keep, x)).rowcount]
+    )
+
+
+def _event(row: Values) -> FeedEvent:
+    best, what = SoloBest.FromString(row["best"]), FeedEvent.Change.WHAT_SOLO_BEST
+    event = player_changed(row["player_id"], what, best.table_id, at_ms=row["achieved_at"])
+    event.table_id = best.table_id
+    event.change.solo_best.CopyFrom(best)
+    return event
 
 
 async def best_is_wrong(connection: AsyncConnection, table: Table, played: list[Values]) -> bool:

@@ -24,6 +24,8 @@ from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
 from cardhall_scoring.continuity import close_resurrected_tables
+from cardhall_scoring.feed.api import feed_service
+from cardhall_scoring.feed.publisher import Publisher
 from cardhall_scoring.fold.shares import Shares
 from cardhall_scoring.journals.copier import Copier
 from cardhall_scoring.metrics import TABLES, report_frozen
@@ -59,6 +61,7 @@ class Scoring:
         self._copier = Copier(self._store, log, settings.trim_margin_s)
         self._tokens = Tokens.of(settings)
         self._blocks = BlockFeed(self._store, self._copier, self._tokens.blocks)
+        self._publisher = Publisher(self._store, settings.feed_keep_s)
         self._database_answers = False
         self._has_checked_the_log = False
 
@@ -72,6 +75,7 @@ class Scoring:
         services = [
             scoring_service(store, log, games, self._copier),
             replay_service(store, log, games),
+            feed_service(store, self._publisher, self._tokens),
             account_service(store, self._copier, self._tokens, self._blocks),
         ]
         try:
@@ -91,7 +95,8 @@ class Scoring:
         refunding = keep_refunding(self._store, self._log)
         copying, reporting = self._copier.run(), report_frozen(self._store)
         accounts = self._blocks.run(), keep_keying(self._store)
-        async with running(self._keep_sweeping(), refunding, copying, reporting, *accounts):
+        chores = self._keep_sweeping(), self._publisher.run(), refunding, copying, reporting
+        async with running(*chores, *accounts):
             await self._log.wait_ready()
             # Table servers may be starting too. A stream's own reader does this again.
             with suppress(HallError, LogUnavailable):

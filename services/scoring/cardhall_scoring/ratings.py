@@ -6,10 +6,13 @@ from openskill.models import BradleyTerryFull, BradleyTerryFullRating
 from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall.v1.feed_pb2 import FeedEvent
+from cardhall.v1.scoring_pb2 import Rating
 from cardhall_domain.table import Table
 from cardhall_domain.table.standings import side_of
 from cardhall_runtime.database.statements import Values, insert_if_new, overwriting, rows_among
 from cardhall_scoring.erased import erased_since
+from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.places import Place, final_places, is_decided
 from cardhall_scoring.schema import ratings
 
@@ -30,6 +33,7 @@ async def rate(connection: AsyncConnection, ended: Sequence[Table]) -> None:
     """One who has been erased since a match counts as a newcomer in it, and gains no rating."""
     rated = [table for table in ended if is_rated(table)]
     erased = await erased_since(connection, rated) if rated else {}
+    events: list[FeedEvent] = []
     for game in sorted({table.terms.game.name for table in rated}):
         matches = [table for table in rated if table.terms.game.name == game]
         players = sorted(
@@ -59,7 +63,17 @@ async def rate(connection: AsyncConnection, ended: Sequence[Table]) -> None:
             for seat, rating in _after(table, before).items():
                 if (player := table.seats[seat].player) not in forgotten:
                     rows[player] = _row(player, game, rating, before[seat]["matches"] + 1)
+                    events.append(_event(table, rows[player]))
         await connection.execute(overwriting(connection, ratings, _SKILL), list(rows.values()))
+    await emit(connection, events)
+
+
+def _event(table: Table, row: Values) -> FeedEvent:
+    what, table_id = FeedEvent.Change.WHAT_RATING, table.terms.table_id
+    event = player_changed(row["player_id"], what, table_id, at_ms=table.at)
+    event.table_id = table_id
+    event.change.rating.CopyFrom(Rating(game=row["game"], **{x: row[x] for x in _SKILL}))
+    return event
 
 
 def _after(table: Table, before: dict[int, Values]) -> dict[int, BradleyTerryFullRating]:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -12,7 +13,10 @@ from cardhall_runtime.refusals import bad_request, invalid, log_unavailable
 
 NO_RESULT = "No result is known for that table. One that has just opened appears in a moment."
 
+MAX_MEMO_CHARACTERS = 140
+
 _MAX_TOKEN_CHARACTERS = 400
+_WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")  # Some scripts, and emoji, need them.
 
 
 class Page(NamedTuple):
@@ -49,6 +53,19 @@ def read_text(field: str, text: str, shortest: int, longest: int) -> str:
     if not (shortest <= len(text) <= longest and text.isprintable()):
         raise bad_request(f"{field} must be {shortest} to {longest} printable characters.")
     return text
+
+
+def read_memo(text: str) -> str:
+    """In Unicode's form NFC, on one line, with single spaces."""
+    memo = " ".join(text.removeprefix("\ufeff").split())
+    if len(memo) <= 4 * MAX_MEMO_CHARACTERS:  # Or it is not worth normalising.
+        memo = unicodedata.normalize("NFC", memo)
+    if len(memo) > MAX_MEMO_CHARACTERS:
+        raise bad_request(f"memo may have {MAX_MEMO_CHARACTERS} characters at most.")
+    # Not `isprintable`, which refuses any emoji that is newer than this Python.
+    if any(unicodedata.category(x) in ("Cc", "Cf") for x in memo.translate(_WITHOUT_JOINERS)):
+        raise bad_request("memo cannot hold control characters.")
+    return memo
 
 
 def check_count(field: str, count: int, most: int) -> None:

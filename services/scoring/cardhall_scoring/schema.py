@@ -230,6 +230,8 @@ holds = Table(
     Column("due_at", BigInteger, nullable=False),
     # What its table paid for it. Null unless it was seated and has been settled.
     Column("paid", BigInteger),
+    # A restore gave it back, and then the log showed that it had been staked.
+    Column("held_again", Boolean, nullable=False, server_default=false()),
     Index("scoring_holds_due", "state", "due_at"),
     Index("scoring_holds_at_table", "table_id", "state"),
     partial_index("scoring_holds_open_of_player", "player_id", "due_at", where=HOLD_IS_OPEN),
@@ -249,12 +251,54 @@ entries = Table(
     Column("player_id", Text),
     Column("hold_id", Text),
     Column("table_id", Text),
-    # Every grant has one, and no other entry does.
+    # Every grant and spend has one, and no other entry does.
     Column("request_id", Text),
+    Column("memo", Text),
     CheckConstraint("amount > 0", name="scoring_entries_positive"),
     Index("scoring_entries_of_player", "player_id", "id"),
     Index("scoring_entries_requested", "player_id", "request_id", unique=True),
     partial_index("scoring_entries_granted", "at", "id", where=_GRANTED),
+)
+
+# Spends that have not yet been read back from the journal.
+unjournaled = Table(
+    "scoring_unjournaled",
+    metadata,
+    Column("player_id", Text, primary_key=True),
+    Column("request_id", Text, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    # A cardhall.v1.GrantsNote.
+    Column("note", LargeBinary, nullable=False),
+)
+
+# Events that wait for a page. Here and there, `events` is a cardhall.v1.WatchFeedResponse.
+feed_outbox = Table(
+    "scoring_feed_outbox",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("events", LargeBinary, nullable=False),
+)
+
+feed_pages = Table(
+    "scoring_feed_pages",
+    metadata,
+    Column("page", BigInteger, primary_key=True, autoincrement=False),
+    Column("tag", BigInteger, nullable=False),
+    # The tag of the page before it.
+    Column("follows", BigInteger, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("events", LargeBinary, nullable=False),
+)
+
+# One row: a `feed.cursors.Head`.
+feed_head = Table(
+    "scoring_feed_head",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("era", BigInteger, nullable=False),
+    Column("page", BigInteger, nullable=False),
+    Column("tag", BigInteger, nullable=False),
+    Column("ends", JSON, nullable=False),
 )
 
 operations = Table(

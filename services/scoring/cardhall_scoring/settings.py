@@ -13,3 +13,5 @@ class ScoringSettings(NatsSettings, DatabaseSettings):
     """How long archived records stay in the log. Longer than the time between SQL backups."""
     trim_interval_s: float = Field(default=5, ge=0.01, le=3_600)
     """The time between trims of a stream, each of at most 100,000 records."""
+    feed_keep_s: float = Field(default=7 * 24 * 60 * 60, ge=1, le=366 * 24 * 60 * 60)
+    """How long the feed keeps an event. A consumer that is further behind is told so."""

@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from cardhall_log import PARTITIONS
 from cardhall_scoring import schema
-from cardhall_scoring.chips.ledger import MINT, PLAYER, Kind
+from cardhall_scoring.chips.entries import MINT, PLAYER, Kind
 from cardhall_scoring.schema import balances, cursors, entries, ratings
 
 MATCHES_A_PLAYER = 30

@@ -10,7 +10,7 @@ from cardhall_domain.table import Ending, Leaving, Phase, Timing, due_at
 from cardhall_domain.table import commands as c
 from cardhall_domain.table import events as e
 from cardhall_domain.table.seating import stake_due
-from cardhall_scoring.chips.ledger import Kind
+from cardhall_scoring.chips.entries import Kind
 from cardhall_scoring.fold.effects import effect_of
 from cardhall_wire import replay
 from tests.support.blinds import posted

@@ -8,12 +8,14 @@ from grpc import StatusCode
 from sqlalchemy import delete, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall.v1.feed_pb2 import FeedEvent
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import insert_if_new
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_scoring.accounts.likeness import can_be_seen, plain, skeleton
 from cardhall_scoring.accounts.names import is_reserved, tagged
+from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.journals.accounts import Kind
 from cardhall_scoring.schema import journals, names, restrictions
 from cardhall_scoring.store import Store
@@ -43,9 +45,15 @@ async def is_locked(connection: AsyncConnection, player_id: str) -> bool:
 async def set_name(connection: AsyncConnection, player_id: str, name: str, at: int = 0) -> str:
     """Returns it as stored: with a tag, if another player's looks the same."""
     forget = delete(names).where(names.c.player_id == player_id)
-    await connection.execute(forget)
-    if not name:
-        return ""
+    before = await connection.scalar(forget.returning(names.c.display_name)) or ""
+    shown = await _add_name(connection, player_id, name, at) if name else ""
+    if shown != before:
+        await emit(connection, [player_changed(player_id, FeedEvent.Change.WHAT_NAME)])
+    return shown
+
+
+async def _add_name(connection: AsyncConnection, player_id: str, name: str, at: int) -> str:
+    forget = delete(names).where(names.c.player_id == player_id)
     once = insert_if_new(connection, names).returning(names.c.player_id)
     # Only an earlier release can have stored one that is reserved.
     for shown in [name] * (not is_reserved(name)) + list(tagged(name, player_id)):

@@ -11,7 +11,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import AuditResponse, WatchAuditResponse
 from cardhall_log import TOMBSTONE, LogUnavailable, TableLog
 from cardhall_runtime.clock import now_ms
-from cardhall_scoring.chips.ledger import HOLD, MINT, OPEN_STATES, PLAYER, TABLE, Kind, State
+from cardhall_scoring.chips.entries import HOLD, MINT, PLAYER, SHOP, TABLE, Kind
+from cardhall_scoring.chips.ledger import OPEN_STATES, State
 from cardhall_scoring.chips.unopened import UNOPENED_AFTER_MS
 from cardhall_scoring.schema import balances, entries, holds, tables
 from cardhall_scoring.store import Store
@@ -102,14 +103,15 @@ async def _add_up(connection: AsyncConnection, report: AuditResponse) -> None:
         return int(await connection.scalar(select(func.sum(column)).where(*conditions)) or 0)
 
     report.chips_granted = await total(entries.c.amount, entries.c.kind == Kind.GRANT)
+    report.chips_spent = await total(entries.c.amount, entries.c.kind == Kind.SPEND)
     report.sum_of_balances = await total(balances.c.balance)
     report.chips_held = await total(holds.c.amount, _UNSEATED)
     report.chips_held += await total(_LEFT_ON_TABLE, _EVER_SEATED)
     report.open_holds = await total(literal(1), holds.c.state.in_(OPEN_STATES))
-    if report.chips_granted != report.sum_of_balances + report.chips_held:
+    if report.chips_granted != report.sum_of_balances + report.chips_held + report.chips_spent:
         report.problems.append(
             f"{report.chips_granted:,} chips were granted, but {report.sum_of_balances:,} are in "
-            f"balances and {report.chips_held:,} are held."
+            f"balances, {report.chips_held:,} are held and {report.chips_spent:,} were spent."
         )
 
 
@@ -124,6 +126,7 @@ async def _check_accounts(connection: AsyncConnection, report: AuditResponse) ->
         ),
         select(entries.c.debit, -entries.c.amount, nothing),
         select(literal(MINT), nothing, -entries.c.amount).where(entries.c.kind == Kind.GRANT),
+        select(literal(SHOP), nothing, entries.c.amount).where(entries.c.kind == Kind.SPEND),
         select(PLAYER + balances.c.player_id, nothing, balances.c.balance),
         select(HOLD + holds.c.hold_id, nothing, holds.c.amount).where(_UNSEATED),
         select(TABLE + holds.c.table_id, nothing, _LEFT_ON_TABLE).where(_EVER_SEATED),

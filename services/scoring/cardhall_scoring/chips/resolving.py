@@ -8,7 +8,8 @@ from cardhall_log import TableLog
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import not_found, not_now, unknown_table
 from cardhall_scoring.archive import readable, records_of
-from cardhall_scoring.chips.ledger import OPEN_STATES, Kind, Ledger, State
+from cardhall_scoring.chips.entries import Kind
+from cardhall_scoring.chips.ledger import OPEN_STATES, Ledger, State
 from cardhall_scoring.requests import NO_RESULT, needing_the_log
 from cardhall_scoring.schema import holds, tables
 from cardhall_scoring.store import Store

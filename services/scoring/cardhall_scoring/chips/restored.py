@@ -10,10 +10,15 @@ from typing import NamedTuple
 from sqlalchemy import func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall_log import JetStreamLog
+from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import for_each, insert_if_new
+from cardhall_runtime.refusals import unavailable
 from cardhall_scoring import operations, schema
 from cardhall_scoring.chips.ledger import Hold, Ledger, State
+from cardhall_scoring.feed.pages import begin_era
 from cardhall_scoring.schema import holds
+from cardhall_scoring.store import Store
 
 _ACTION = "DeclareRestore"
 _CLOCK_SKEW_MS = 300_000
@@ -33,9 +38,26 @@ async def declare(connection: AsyncConnection, operator_id: str, note: str) -> i
     for hold in held:
         ledger.give_back(hold, State.RELEASED)
     await ledger.write()
+    await begin_era(connection)
     await connection.execute(update(schema.journals).values(restored=True))
     await operations.add(connection, operator_id, _ACTION, "", note)
     return len(held)
+
+
+async def require_reread(store: Store, log: JetStreamLog) -> None:
+    """Until the log has been read again, balances still have chips that were staked and lost."""
+    async with store.reading() as connection:
+        declared_at = await connection.scalar(_DECLARED_AT)
+        if declared_at is None:
+            return
+        places = select(schema.cursors.c.stream, schema.cursors.c.unread)
+        unread = {row.stream: row.unread for row in await connection.execute(places)}
+    for stream in range(log.stream_count):
+        first, last = await log.bounds(stream)
+        oldest = max(first, unread.get(stream, 1))
+        if oldest <= last and await log.age_ms(stream, oldest) > now_ms() - declared_at:
+            sentence = "The hall's database was restored, and is catching up. Try again shortly."
+            raise unavailable("CATCHING_UP", sentence)
 
 
 async def forgotten(

@@ -3,25 +3,20 @@
 from collections.abc import Sequence
 
 import grpc
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import insert_if_new
 from cardhall_runtime.refusals import not_now
-from cardhall_scoring.chips.ledger import HOLD, PLAYER, Kind, Ledger, State, balance_of
-from cardhall_scoring.schema import balances, entries, holds, tables
+from cardhall_scoring.chips.entries import HOLD, PLAYER, Kind, Step, entry_event
+from cardhall_scoring.chips.ledger import Ledger, State, balance_of, take
+from cardhall_scoring.feed.outbox import emit
+from cardhall_scoring.schema import entries, holds, tables
 from cardhall_scoring.store import Store
 
 SWEEP_LIMIT = 1_000
-
-_TAKE = (
-    update(balances)
-    .where(balances.c.player_id == bindparam("player"), balances.c.balance >= bindparam("amount"))
-    .values(balance=balances.c.balance - bindparam("amount"))
-    .returning(balances.c.balance)
-)
 
 
 async def hold(
@@ -32,10 +27,7 @@ async def hold(
     if not await _add_hold(connection, hold_id, player_id, amount, State.HELD, now + ttl_ms):
         await _renew(connection, hold_id, player_id, amount, now + ttl_ms)
         return await balance_of(connection, player_id)
-    balance: int | None = await connection.scalar(_TAKE, {"player": player_id, "amount": amount})
-    if balance is None:
-        has = await balance_of(connection, player_id)
-        raise not_now("INSUFFICIENT_CHIPS", f"The stake is {amount:,} chips, and you have {has:,}.")
+    balance = await take(connection, player_id, amount, "The stake is")
     entry = {
         "at": now,
         "kind": Kind.HOLD,
@@ -46,6 +38,7 @@ async def hold(
         "hold_id": hold_id,
     }
     await connection.execute(insert(entries), entry)
+    await emit(connection, [entry_event(entry, Step.HELD)])
     return balance
 
 

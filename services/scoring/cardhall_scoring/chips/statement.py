@@ -5,9 +5,10 @@ from collections.abc import Collection
 from sqlalchemy import RowMapping, and_, case, select, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from cardhall.v1.scoring_pb2 import LedgerEntry, ListLedgerEntriesResponse, Stake, TableResult
+from cardhall.v1.scoring_pb2 import ListLedgerEntriesResponse, Stake, TableResult
 from cardhall_runtime.database.statements import rows_among
-from cardhall_scoring.chips.ledger import OPEN_STATES, PLAYER, State, balance_of
+from cardhall_scoring.chips.entries import write_entry
+from cardhall_scoring.chips.ledger import OPEN_STATES, State, balance_of
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import HOLD_IS_OPEN, entries, holds, sittings, tables
 
@@ -42,14 +43,9 @@ async def statement(
     )
     for row in rows[: page.size]:
         stake = stakes.get(row.hold_id)
-        entry = response.entries.add(
-            kind=LedgerEntry.Kind.Value(f"KIND_{row.kind.upper()}"),
-            amount=row.amount if row.credit == PLAYER + player_id else -row.amount,
-            hold_id=row.hold_id,
-            table_id=stake and stake.table_id,
-            stake=stake,
-        )
-        entry.at.FromMilliseconds(row.at)
+        entry = response.entries.add(stake=stake)
+        write_entry(entry, row._mapping)
+        entry.table_id = entry.stake.table_id
     if len(rows) > page.size:
         response.next_page_token = page_token(rows[page.size - 1].id)
     return response

@@ -7,7 +7,8 @@ from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_domain.table import Table
 from cardhall_domain.table import events as e
 from cardhall_runtime.database.statements import Values
-from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS, Kind, is_hold_id
+from cardhall_scoring.chips.entries import Kind
+from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS, is_hold_id
 from cardhall_scoring.places import final_places, is_decided, share_pot
 from cardhall_wire import BadRecord, Step, values
 
@@ -29,6 +30,12 @@ class Payment(NamedTuple):
     kind: Kind
 
 
+class Movement(NamedTuple):
+    is_arrival: bool
+    seat: int
+    player_id: str
+
+
 @dataclass(slots=True)
 class Effect:
     """The rows and transfers that one record leads to."""
@@ -40,6 +47,8 @@ class Effect:
     rounds: list[Values] = field(default_factory=list)
     arrivals: list[Values] = field(default_factory=list)
     departures: list[Values] = field(default_factory=list)
+    movements: list[Movement] = field(default_factory=list)
+    """Arrivals, and departures before the ending, in order."""
     stakes: list[Stake] = field(default_factory=list)
     payments: list[Payment] = field(default_factory=list)
 
@@ -56,12 +65,16 @@ def effect_of(step: Step) -> Effect | None:
         match event:
             case e.Seated() if event.player:
                 _arrive(effect, event)
+                effect.movements.append(Movement(True, event.seat, event.player))
             case e.ToppedUp() if _is_for_chips(table):
                 _top_up(effect, event)
             case e.Replaced():
                 _depart(effect, event.seat)
+                effect.movements.append(Movement(False, event.seat, table.seats[event.seat].player))
             case e.Vacated():
                 _depart(effect, event.seat)
+                if event.player:
+                    effect.movements.append(Movement(False, event.seat, event.player))
                 if event.hold and _is_for_chips(table):
                     effect.payments.append(_cashed_out(table, event.hold, event.stack))
             case e.RoundScored() | e.RoundVoided():

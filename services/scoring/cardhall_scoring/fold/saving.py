@@ -10,6 +10,8 @@ from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_log import Mark
 from cardhall_runtime.database.statements import Values, for_each, overwriting, rows_among, upsert
 from cardhall_scoring.bests import keep_bests
+from cardhall_scoring.feed import tables as table_events
+from cardhall_scoring.feed.outbox import emit
 from cardhall_scoring.fold.effects import Effect, worth_of_holds
 from cardhall_scoring.fold.settling import settle
 from cardhall_scoring.fold.table import Changes, Progress
@@ -147,6 +149,7 @@ async def save(
     ended = [effect.table for effect in accepted if effect.table.ending]
     await rate(connection, ended)
     await keep_bests(connection, ended)
+    await _tell_the_feed(connection, batch, accepted, rejected)
     await _write_tables(connection, cursor.stream, batch, accepted, rejected)
     return cursor._replace(revision=revision), rejected
 
@@ -175,6 +178,19 @@ def result_columns(effect: Effect) -> Values:
         "worth": worth_of_holds(effect.table),
         "ended": effect.table.ending is not None,
     }
+
+
+async def _tell_the_feed(
+    connection: AsyncConnection,
+    batch: Sequence[Changes],
+    accepted: Sequence[Effect],
+    rejected: Collection[str],
+) -> None:
+    events = [event for effect in accepted for event in table_events.events_of(effect)]
+    frozen = [x.table_id for x in batch if x.frozen_reason is not None or x.table_id in rejected]
+    before = await progress_of(connection, frozen)
+    newly = (x for x in frozen if before.get(x, Progress()).frozen_reason is None)
+    await emit(connection, [*events, *map(table_events.frozen, newly)])
 
 
 async def _write_tables(

@@ -7,12 +7,15 @@ from typing import TypeAlias
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall.v1.feed_pb2 import FeedEvent
 from cardhall.v1.journal_pb2 import AccountsNote
 from cardhall.v1.scoring_pb2 import Operation
 from cardhall_log import LogUnavailable
+from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import overwriting
 from cardhall_scoring import operations
+from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import names, restrictions
 from cardhall_scoring.store import Store
@@ -33,6 +36,16 @@ class Kind(StrEnum):
     NAME_LOCKED = "name_locked"
     RENAMED = "renamed"
     """The new name is only in SQL. This keeps a restore from bringing the old one back."""
+
+
+_IN_THE_FEED: dict[str, FeedEvent.Change.What.ValueType] = {
+    Kind.BANNED: FeedEvent.Change.WHAT_BAN,
+    Kind.REVOKED: FeedEvent.Change.WHAT_TOKENS,
+    Kind.ONE_REVOKED: FeedEvent.Change.WHAT_TOKENS,
+    Kind.LINKED: FeedEvent.Change.WHAT_LINKED,
+    Kind.NAME_LOCKED: FeedEvent.Change.WHAT_NAME_LOCK,
+    Kind.RENAMED: FeedEvent.Change.WHAT_NAME,
+}
 
 
 async def restrict(
@@ -76,10 +89,16 @@ async def apply(connection: AsyncConnection, notes: list[AccountsNote]) -> None:
             if each.kind == Kind.RENAMED:
                 older = names.c.player_id == each.player_id, names.c.set_at < each.at_ms
                 await connection.execute(delete(names).where(*older))
+        await emit(connection, [_event(each) for each in new if each.role == Role.PLAYER])
         if new and note.HasField("operation"):
             why = note.operation
             change = why.operator_id, why.action, why.subject, why.detail
             await operations.add(connection, *change, at=why.at.ToMilliseconds())
+
+
+def _event(new: Restriction) -> FeedEvent:
+    key = new.kind, new.token, new.at_ms
+    return player_changed(new.player_id, _IN_THE_FEED[new.kind], *key, at_ms=new.at_ms)
 
 
 async def stored_notes(store: Store) -> AsyncIterator[bytes]:

@@ -17,7 +17,7 @@ from cardhall_runtime.refusals import log_unavailable
 from cardhall_runtime.tasks import stop_if_cancelled
 from cardhall_runtime.telemetry import troubles
 from cardhall_scoring import operations
-from cardhall_scoring.journals import accounts, erasures, grants
+from cardhall_scoring.journals import accounts, erasures, grants, spends
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import journals
 from cardhall_scoring.store import Store
@@ -89,6 +89,7 @@ class Copier:
         await self.require_current()
         for follower in (self.erasures, self.grants, self.accounts, self.operations):
             await follower.catch_up()
+        await spends.note_stragglers(self._store, self.grants)
         oldest_kept = now_ms() - self._keep_grants_ms
         if trimming:
             await self.grants.trim(oldest_kept)

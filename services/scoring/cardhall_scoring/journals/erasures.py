@@ -5,11 +5,13 @@ from collections.abc import AsyncIterator
 from sqlalchemy import delete, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from cardhall.v1.feed_pb2 import FeedEvent
 from cardhall.v1.journal_pb2 import ErasuresNote
 from cardhall_log import LogUnavailable
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import for_each, overwriting, rows_among
 from cardhall_scoring import operations
+from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import bests, erasures, memos, names, ratings
 from cardhall_scoring.store import Store
@@ -51,6 +53,8 @@ async def apply(connection: AsyncConnection, notes: list[ErasuresNote]) -> None:
     await for_each(connection, overwriting(connection, erasures, ["at"]), rows)
     for table in (ratings, bests, names, memos) if new else ():
         await connection.execute(delete(table).where(table.c.player_id.in_(new)))
+    erased = FeedEvent.Change.WHAT_ERASED
+    await emit(connection, [player_changed(x, erased, at, at_ms=at) for x, at in new.items()])
 
 
 async def stored_notes(store: Store) -> AsyncIterator[bytes]:

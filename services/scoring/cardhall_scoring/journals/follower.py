@@ -46,8 +46,11 @@ class Follower(Generic[_Note]):
 
     async def write(self, note: bytes) -> None:
         """Append, and return once SQL has the note and all before it."""
-        await self._journal.append(note)
+        await self.append(note)
         await self.catch_up()
+
+    async def append(self, note: bytes) -> None:
+        await self._journal.append(note)
 
     async def catch_up(self) -> None:
         """Apply every note that was appended before this call. Calls that wait share a pass."""

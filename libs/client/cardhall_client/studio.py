@@ -1,0 +1,72 @@
+"""What a studio's own backend does, with a `service` token."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable
+
+import grpc
+
+from cardhall.v1 import scoring_pb2
+from cardhall.v1.feed_pb2 import FeedEvent, WatchFeedRequest, WatchFeedResponse
+from cardhall_client.connection import Connection
+from cardhall_rpc.channels import bearer
+from cardhall_rpc.errors import HallError
+from cardhall_rpc.retry import backoff
+
+
+class Studio:
+    """Made by a `Client`. Every method may raise `HallError`. Set `token` to renew it."""
+
+    def __init__(self, connection: Connection, token: str) -> None:
+        self._hall = connection
+        self.token = token.strip()
+
+    async def feed(
+        self,
+        cursor: str = "",
+        *,
+        from_now: bool = False,
+        kinds: Iterable[FeedEvent.Kind.ValueType] = (),
+        part: int = 0,
+        parts: int = 1,
+    ) -> AsyncGenerator[WatchFeedResponse]:
+        """Batches of `events`, for ever, each with the `cursor` to store once they are handled.
+
+        It waits out any outage, and goes on after the last batch that it gave. With no cursor it
+        starts at the oldest event kept or, with `from_now`, as its first batch is asked for.
+        """
+        request = WatchFeedRequest(
+            cursor=cursor, from_now=from_now, kinds=kinds, part=part, parts=parts
+        )
+        waits = backoff()
+        while True:
+            token = self.token
+            call = self._hall.feed.WatchFeed(request, metadata=bearer(token))
+            try:
+                async for batch in call:
+                    request.cursor, waits = batch.cursor, backoff()
+                    yield batch
+            except grpc.aio.AioRpcError as failed:
+                error = HallError.from_rpc(failed)
+                is_renewed = error.code is grpc.StatusCode.UNAUTHENTICATED and token != self.token
+                if not (error.retryable or is_renewed):
+                    raise error from None
+                await asyncio.sleep((error.retry_after_ms or 0) / 1000)
+            finally:
+                call.cancel()
+            await asyncio.sleep(next(waits))
+
+    async def spend(self, player_id: str, amount: int, *, request_id: str, memo: str = "") -> int:
+        """Take chips, once for each player and `request_id`. Returns the balance."""
+        request = scoring_pb2.SpendChipsRequest(
+            player_id=player_id, amount=amount, request_id=request_id, memo=memo
+        )
+        return (await self._hall.ask(self._hall.scoring.SpendChips, request, self.token)).balance
+
+    async def grant(self, player_id: str, amount: int, *, request_id: str, memo: str = "") -> int:
+        """Give new chips, once for each player and `request_id`. Returns the balance."""
+        if not request_id:
+            raise ValueError("A grant needs a request_id, or a retry would make it twice.")
+        request = scoring_pb2.GrantChipsRequest(
+            player_id=player_id, amount=amount, request_id=request_id, memo=memo
+        )
+        return (await self._hall.ask(self._hall.scoring.GrantChips, request, self.token)).balance
