@@ -22,7 +22,7 @@ COMMANDS = {
     "verify": "Check an exported file, offline.",
     "rules": "Check a game against recorded rounds, or against the laws.",
     "bench": "Load a hall with bots, and measure it.",
-    "admin": "Operate a hall: status, tables, chips, keys and recovery.",
+    "admin": "Operate a hall: status, tables, chips, players, keys and recovery.",
 }
 
 

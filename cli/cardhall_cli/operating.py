@@ -14,6 +14,7 @@ from typing import Any
 import click
 import grpc
 
+from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall.v1.table_admin_pb2 import ListServersResponse
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
@@ -31,7 +32,10 @@ from cardhall_tooling.hall import Hall
 PATIENCE_S = 20
 LONG_PATIENCE_S = 120
 
-_STUBS = {"scoring": (ScoringServiceStub,), "table": (TableAdminServiceStub, TableServiceStub)}
+_STUBS = {
+    "scoring": (ScoringServiceStub, AccountServiceStub),
+    "table": (TableAdminServiceStub, TableServiceStub),
+}
 
 note_option = click.option("--note", default="", help="Why, for the record.")
 
@@ -46,6 +50,9 @@ class Operator:
         """Try again while the service is unavailable."""
         async with self._method(service, rpc) as method:
             return await retrying(lambda: method(request), give_up_after_s=patience_s)
+
+    async def ask_scoring(self, rpc: str, request: object) -> Any:
+        return await self.call("scoring", rpc, request)
 
     async def call_at_length(
         self,

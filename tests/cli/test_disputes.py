@@ -129,7 +129,7 @@ async def test_replay_tells_who_played_her_card_and_how_late_her_move_was(ticket
 async def test_replay_shows_exactly_the_view_that_her_client_got(ticket):
     on_turn = next(view for view in ticket.views if view.you.turn and view.you.choices[0].cards)
     played_for_her = next(view for view in ticket.views if view.you.HasField("played_for_you"))
-    at = "replay", ticket.table_id, "--as", 0, "--at"
+    at = "replay", ticket.table_id, "--as", "seat 1", "--at"
 
     for view in (on_turn, played_for_her):
         shown = output(run(ticket, *at, view.table.version, "--json"))

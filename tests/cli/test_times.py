@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -54,9 +54,29 @@ def test_the_usual_spellings_name_the_same_instant(text):
     ],
 )
 def test_a_date_alone_is_the_whole_of_the_latest_such_day(text, day):
-    start, end = read_span(text, FRIDAY_MORNING)
+    start, end = (each.astimezone(BERLIN) for each in read_span(text, FRIDAY_MORNING))
     assert (f"{start:%F %T}", f"{end:%F %T}") == (f"{day} 00:00:00", f"{day} 23:59:59")
-    assert start.tzinfo is BERLIN
+
+
+@pytest.mark.parametrize(
+    ("zone", "text", "start", "end"),
+    [
+        ("Europe/Berlin", "2026-10-25 02:30", "10-25 00:30", "10-25 01:30"),  # It came twice.
+        ("Europe/Berlin", "25 Oct 2:30 CEST", "10-25 00:30", "10-25 01:30"),
+        ("Europe/Berlin", "2026-03-29 02:30", "03-29 00:30", "03-29 01:30"),  # It never came.
+        ("Europe/Berlin", "2026-10-25", "10-24 22:00", "10-25 22:59"),
+        ("America/Santiago", "2026-04-04", "04-04 03:00", "04-05 03:59"),  # 23:00 came twice.
+        ("America/Santiago", "2026-09-06", "09-06 04:00", "09-07 02:59"),  # It had no midnight.
+    ],
+)
+def test_a_change_of_the_clocks_loses_no_instant_that_could_be_meant(zone, text, start, end):
+    span = read_span(text, FRIDAY_MORNING.astimezone(ZoneInfo(zone)))
+    assert [f"{each.astimezone(UTC):%m-%d %R}" for each in span] == [start, end]
+
+
+def test_a_time_in_the_repeated_hour_that_has_just_passed_is_todays():
+    now = datetime(2026, 10, 25, 2, 10, tzinfo=BERLIN, fold=1)
+    assert read_span("2:30", now).start == datetime(2026, 10, 25, 0, 30, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("text", ["01/02/2026", "1.2.2026 21:00", "1/2 9pm", "01-02-26"])

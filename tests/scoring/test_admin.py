@@ -41,9 +41,9 @@ async def admin(hall, *arguments):
 
 
 async def test_an_operator_grants_erases_and_resolves_and_each_change_bears_their_login(hall):
-    for _ in range(2):
+    for new in (" That is nobody's name, and no player with that id has played yet.", ""):
         granted = await admin(hall, "grant", " ann ", "1500", "--request-id", "ticket-7")
-        assert granted == (0, "ann now has 1,500 chips.\n")
+        assert granted == (0, f"ann now has 1,500 chips.{new}\n")
     assert (await admin(hall, "erase", "ann"))[0] == 0
 
     journal = hall.table(stake=10)

@@ -8,7 +8,8 @@ import click
 _MODULES = {
     "status": "admin_status",
     **dict.fromkeys(("table", "end", "remove", "drain"), "admin_tables"),
-    **dict.fromkeys(("audit", "rebuild", "grant", "erase", "resolve"), "admin_scoring"),
+    **dict.fromkeys(("audit", "rebuild", "grant", "resolve"), "admin_scoring"),
+    **dict.fromkeys(("find", "ban", "unban", "rename", "revoke", "erase"), "admin_players"),
     "statement": "admin_statement",
     "rotate-keys": "admin_keys",
     **dict.fromkeys(("migrate", "restored"), "admin_database"),
@@ -33,4 +34,6 @@ def admin() -> None:
     """Operate a hall.
 
     Each change is recorded with who made it: whoever CARDHALL_TOKEN names, or else your login.
+    A PLAYER is a display name, in any case and with or without accents, or an id. Write id:ID for
+    one that has not played yet.
     """

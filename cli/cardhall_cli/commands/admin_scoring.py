@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from cardhall.v1 import scoring_pb2 as pb
+from cardhall_cli.disputes.people import call_about
 from cardhall_cli.operating import call_once, note_option, operating, show, tidy
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.progress import progress_bars
@@ -106,25 +107,13 @@ def grant(
     player: str, amount: int, request_id: str | None, memo: str, data: Path | None, as_json: bool
 ) -> None:
     """Give PLAYER an AMOUNT of new chips."""
-    player, request_id = tidy(player), tidy(request_id or secrets.token_hex(16))
-    request = pb.GrantChipsRequest(
-        player_id=player, amount=amount, request_id=request_id, memo=tidy(memo)
-    )
-    balance = call_once(data, "scoring", "GrantChips", request).balance
-    described = {"player_id": player, "balance": balance}
-    show(described if as_json else None, f"{player} now has {balance:,} chips.")
-
-
-@click.command()
-@click.argument("player")
-@data_option
-@json_option
-def erase(player: str, data: Path | None, as_json: bool) -> None:
-    """Forget PLAYER's name, ratings and solo bests, for good. Replays and chips stay."""
-    player = tidy(player)
-    call_once(data, "scoring", "ErasePlayer", pb.ErasePlayerRequest(player_id=player))
-    sentence = f"{player} now has no name, ratings or solo bests."
-    show({"player_id": player} if as_json else None, sentence)
+    request_id = tidy(request_id or secrets.token_hex(16))
+    request = pb.GrantChipsRequest(amount=amount, request_id=request_id, memo=tidy(memo))
+    person, granted = call_about(data, player, "GrantChips", request, may_be_new=True)
+    described = {"player_id": person.id, "balance": granted.balance, "known": person.is_known}
+    new = " That is nobody's name, and no player with that id has played yet."
+    sentence = f"{person} now has {granted.balance:,} chips.{new * (not person.is_known)}"
+    show(described if as_json else None, sentence)
 
 
 @click.command()

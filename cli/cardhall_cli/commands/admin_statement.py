@@ -7,8 +7,9 @@ import click
 
 from cardhall.v1.scoring_pb2 import LedgerEntry, ListLedgerEntriesRequest, Stake
 from cardhall.v1.view_pb2 import EndReason
+from cardhall_cli.disputes.people import call_about
 from cardhall_cli.disputes.reviewer import as_dict
-from cardhall_cli.operating import call_once, show, tidy
+from cardhall_cli.operating import show
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.drawing import columns
 
@@ -20,12 +21,11 @@ from cardhall_cli.terminal.drawing import columns
 @json_option
 def statement(player: str, last: int, data: Path | None, as_json: bool) -> None:
     """Show PLAYER's balance and open stakes, and its latest changes with how each stake ended."""
-    if not (player := tidy(player)):
-        raise click.UsageError("Name the player by their id.")
-    request = ListLedgerEntriesRequest(player_id=player, page_size=last)
-    found = call_once(data, "scoring", "ListLedgerEntries", request)
+    request = ListLedgerEntriesRequest(page_size=last)
+    person, found = call_about(data, player, "ListLedgerEntries", request)
     show(
         as_dict(found) if as_json else None,
+        str(person),
         f"Balance: {found.balance:,} chips. Held in stakes: {found.held:,}.",
         *(f"Open: {each.worth:,} chips, {_fate(each)}" for each in found.open_stakes),
         *columns(map(_cells, found.entries)),

@@ -2,8 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 from google.protobuf.json_format import MessageToDict
@@ -11,16 +15,17 @@ from google.protobuf.json_format import MessageToDict
 from cardhall.v1 import table_admin_pb2 as pb
 from cardhall.v1 import view_pb2
 from cardhall.v1.table_pb2 import GetViewRequest
-from cardhall_cli.operating import call_once, operating, partitions_to_move, show, tidy
+from cardhall_cli.disputes.people import Person, names_of, whom
+from cardhall_cli.operating import Operator, operating, partitions_to_move, show, tidy
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.drawing import columns
 from cardhall_log import BadTableId, parse_table_id
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.auth.tokens import require_player_id
 from cardhall_tooling import loop
-from cardhall_tooling.errors import CommandError
+from cardhall_tooling.errors import CommandError, printable
 
 _POLL_S = 0.25
+_NAMES_WAIT_S = 2
 
 
 def _table_id(_context: click.Context, _parameter: click.Parameter, text: str) -> str:
@@ -39,9 +44,7 @@ _table_argument = click.argument("table_id", metavar="TABLE", callback=_table_id
 @json_option
 def table(table_id: str, data: Path | None, as_json: bool) -> None:
     """Show a TABLE's public state. It never holds a hidden card."""
-    _show(
-        call_once(data, "table", "GetView", GetViewRequest(table_id=table_id)).view.table, as_json
-    )
+    loop.run(_call_and_show(data, as_json, partial(_view, table_id=table_id)))
 
 
 @click.command()
@@ -50,9 +53,13 @@ def table(table_id: str, data: Path | None, as_json: bool) -> None:
 @json_option
 def end(table_id: str, data: Path | None, as_json: bool) -> None:
     """End a TABLE. An open round is void, and it is paid by its last scored one."""
-    _show(
-        call_once(data, "table", "EndTable", pb.EndTableRequest(table_id=table_id)).table, as_json
-    )
+
+    async def end_it(operator: Operator) -> Any:
+        return (
+            await operator.call("table", "EndTable", pb.EndTableRequest(table_id=table_id))
+        ).table
+
+    loop.run(_call_and_show(data, as_json, end_it))
 
 
 @click.command()
@@ -62,13 +69,40 @@ def end(table_id: str, data: Path | None, as_json: bool) -> None:
 @json_option
 def remove(table_id: str, player: str, data: Path | None, as_json: bool) -> None:
     """Count PLAYER out of a TABLE for good, as if they had forfeited."""
-    request = pb.RemovePlayerRequest(table_id=table_id, player_id=require_player_id(tidy(player)))
+    loop.run(_call_and_show(data, as_json, partial(_remove, table_id=table_id, typed=player)))
+
+
+async def _view(operator: Operator, table_id: str) -> Any:
+    return (await operator.call("table", "GetView", GetViewRequest(table_id=table_id))).view.table
+
+
+async def _remove(operator: Operator, table_id: str, typed: str) -> Any:
+    async def seated() -> list[str]:
+        return [
+            seat.player_id for seat in (await _view(operator, table_id)).seats if seat.player_id
+        ]
+
+    person = Person(tidy(typed))
+    if person.id not in await seated():  # An id needs no scoring, which may be down.
+        person = await whom(operator, typed, may_be_new=True, among=seated)
+    request = pb.RemovePlayerRequest(table_id=table_id, player_id=person.id)
     try:
-        _show(call_once(data, "table", "RemovePlayer", request).table, as_json)
+        return (await operator.call("table", "RemovePlayer", request)).table
     except HallError as error:
         if error.reason != "NOT_SEATED":
             raise
-        raise CommandError(f"{request.player_id} has no seat at that table.") from None
+        raise CommandError(printable(f"{person} has no seat at that table.")) from None
+
+
+async def _call_and_show(
+    data: Path | None, as_json: bool, call: Callable[[Operator], Awaitable[view_pb2.TableView]]
+) -> None:
+    async with operating(data, "table", "scoring") as operator:
+        view, names = await call(operator), {}
+        with suppress(HallError, CommandError, TimeoutError):  # Without scoring, ids will do.
+            async with asyncio.timeout(_NAMES_WAIT_S):
+                names = await names_of(operator, (x.player_id for x in view.seats if not as_json))
+    _show(view, names, as_json)
 
 
 @click.command()
@@ -109,7 +143,7 @@ async def _drain(data: Path | None, request: pb.DrainServerRequest, wait_s: int)
             await asyncio.sleep(_POLL_S)
 
 
-def _show(view: view_pb2.TableView, as_json: bool) -> None:
+def _show(view: view_pb2.TableView, names: dict[str, str], as_json: bool) -> None:
     terms = view.terms
     phase = view_pb2.Phase.Name(view.phase).removeprefix("PHASE_").lower()
     kinds = [kind for kind in ("private", "practice", "cash", "test") if getattr(terms, kind)]
@@ -117,8 +151,8 @@ def _show(view: view_pb2.TableView, as_json: bool) -> None:
     heading = ["Seat", "Player", "Stack" if terms.cash else "Score", "State"]
     seats = [
         [
-            str(n),
-            seat.player_id or "-",
+            str(n + 1),
+            _who(seat.player_id, names),
             f"{seat.stack if terms.cash else seat.score:,}",
             _state(seat),
         ]
@@ -130,6 +164,11 @@ def _show(view: view_pb2.TableView, as_json: bool) -> None:
         f"Round {view.round}, {phase}, at record {view.version}. {view.ending.message}".rstrip(),
         *columns([heading, *seats]),
     )
+
+
+def _who(player_id: str, names: dict[str, str]) -> str:
+    name = names.get(player_id, player_id)
+    return str(Person(player_id, name if name != player_id else "")) or "-"
 
 
 def _state(seat: view_pb2.Seat) -> str:

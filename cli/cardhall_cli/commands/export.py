@@ -11,6 +11,7 @@ import grpc
 
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall.v1.replay_pb2 import ExportTableRequest
+from cardhall_cli.disputes.people import whom_at
 from cardhall_cli.disputes.reviewer import PATIENCE_S, ReviewerClient, connect_as_reviewer
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.progress import progress_bars
@@ -34,16 +35,17 @@ _ATTEMPTS = 5
     metavar="FILE",
     help="The file to write. One that exists is replaced only by a whole export.",
 )
-@click.option("--as", "player", metavar="PLAYER", help="Export only what this player may have.")
+@click.option(
+    "--as",
+    "player",
+    metavar="PLAYER",
+    help="Export only what this player may have: a name or an id.",
+)
 @data_option
 @json_option
 def export(table: str, output: Path, player: str | None, data: Path | None, as_json: bool) -> None:
     """Write the finished rounds of TABLE to one file, for `cardhall verify`."""
     request = ExportTableRequest(table_id=printable(table))
-    if player is not None:
-        request.player_id = printable(player).strip()
-        if not request.player_id:
-            raise CommandError("--as takes a player's id.")
     try:
         target = output.resolve()
         if target.exists() and not target.is_file():
@@ -51,7 +53,7 @@ def export(table: str, output: Path, player: str | None, data: Path | None, as_j
         with TemporaryDirectory(dir=target.parent, prefix=".cardhall-") as folder:
             temporary = Path(folder, "export")
             with temporary.open("w", encoding="ascii", newline="\n") as file:
-                header, entries = loop.run(_download(request, file, data))
+                header, entries = loop.run(_download(request, player, file, data))
             temporary.replace(target)
     except OSError as error:
         raise CommandError(f"Cannot write {printable(str(output))}: {error.strerror}.") from None
@@ -64,10 +66,12 @@ def export(table: str, output: Path, player: str | None, data: Path | None, as_j
 
 
 async def _download(
-    request: ExportTableRequest, file: TextIO, data: Path | None
+    request: ExportTableRequest, player: str | None, file: TextIO, data: Path | None
 ) -> tuple[ExportLine.Header, int]:
     delays, attempts = backoff(first_s=0.5, longest_s=4), 0
     async with connect_as_reviewer(data) as reviewer:
+        if player is not None:
+            request.player_id = (await whom_at(reviewer, request.table_id, player)).id
         while True:
             attempts += 1
             try:

@@ -8,12 +8,13 @@ from pathlib import Path
 import click
 
 from cardhall.v1.scoring_pb2 import ListResultsRequest, Outcome, ScoredRound, Sitting
+from cardhall_cli.disputes.people import Person, whom
 from cardhall_cli.disputes.reviewer import as_dict, connect_as_reviewer
-from cardhall_cli.disputes.times import day_of, local, read_span, zone_option
+from cardhall_cli.disputes.times import clock_of, day_of, local, read_span, zone_option
 from cardhall_cli.options import data_option, json_option
 from cardhall_cli.terminal.console import Console
 from cardhall_tooling import loop
-from cardhall_tooling.errors import CommandError, printable
+from cardhall_tooling.errors import CommandError
 
 AROUND = timedelta(hours=1)
 
@@ -49,27 +50,22 @@ def history(
     data: Path | None,
     as_json: bool,
 ) -> None:
-    """List the tables and rounds of PLAYER, the latest table first."""
-    player = printable(player).strip()
-    if not player:
-        raise CommandError("Name the player by their id.")
+    """List the tables and rounds of PLAYER, a name or an id, the latest table first."""
     start, end = _range(around, since, until, datetime.now(zone))
-    request = ListResultsRequest(
-        player_id=player, page_size=50, skip_unplayed=skip_unplayed, skip_solo=skip_solo
-    )
+    request = ListResultsRequest(page_size=50, skip_unplayed=skip_unplayed, skip_solo=skip_solo)
     if start:
         request.start_time.FromDatetime(start)
     if end:
         request.end_time.FromDatetime(end)
-    sittings = loop.run(_sittings(request, limit + 1, data))
+    person, sittings = loop.run(_sittings(player, request, limit + 1, data))
     sittings, has_more = sittings[:limit], len(sittings) > limit
     if as_json:
         listed = list(map(as_dict, sittings))
-        click.echo(json.dumps({"player_id": player, "sittings": listed, "more": has_more}))
+        click.echo(json.dumps({"player_id": person.id, "sittings": listed, "more": has_more}))
         return
     console = Console()
     edges = (f" {word} {_when(at, zone)}" for word, at in (("from", start), ("to", end)) if at)
-    console.say(f"{'Tables' if sittings else 'No tables'} of {player}{''.join(edges)} ({zone})")
+    console.say(f"{'Tables' if sittings else 'No tables'} of {person}{''.join(edges)} ({zone})")
     for sitting in sittings:
         console.say()
         console.say(_heading(sitting, zone), bold=True)
@@ -91,29 +87,34 @@ def _range(
     start = None if since is None else read_span(since, now).start
     end = None if until is None else read_span(until, now).end
     if start and end and start > end:
-        raise CommandError(f"--from ({start:%F %R}) is after --to ({end:%F %R}).")
+        since, until = (_when(each, now.tzinfo) for each in (start, end))
+        raise CommandError(f"--from ({since}) is after --to ({until}).")
     return start, end
 
 
-async def _sittings(request: ListResultsRequest, most: int, data: Path | None) -> list[Sitting]:
+async def _sittings(
+    player: str, request: ListResultsRequest, most: int, data: Path | None
+) -> tuple[Person, list[Sitting]]:
     found: list[Sitting] = []
     async with connect_as_reviewer(data) as reviewer:
+        person = await whom(reviewer, player)
+        request.player_id = person.id
         while True:
             page = await reviewer.ask(reviewer.scoring.ListResults, request)
             found += page.sittings
             if len(found) >= most or not page.next_page_token:
-                return found
+                return person, found
             request.page_token = page.next_page_token
 
 
-def _when(moment: datetime, zone: tzinfo) -> str:
+def _when(moment: datetime, zone: tzinfo | None) -> str:
     moment = moment.astimezone(zone)
-    return f"{day_of(moment)} {moment:%H:%M}"
+    return f"{day_of(moment)} {clock_of(moment, '%H:%M')}"
 
 
 def _heading(sitting: Sitting, zone: tzinfo) -> str:
     result, sat_at = sitting.result, _when(local(sitting.sat_at, zone), zone)
-    return f"{result.table_id}  {result.terms.game}, seat {sitting.seat}, {sat_at}"
+    return f"{result.table_id}  {result.terms.game}, seat {sitting.seat + 1}, {sat_at}"
 
 
 def _details(sitting: Sitting, zone: tzinfo) -> Iterator[str]:
@@ -126,7 +127,7 @@ def _details(sitting: Sitting, zone: tzinfo) -> Iterator[str]:
             day = start.date()
             yield day_of(start)
         change = _change(each, sitting)
-        yield f"round {each.round:<3} {start:%H:%M:%S} to {end:%H:%M:%S}  {change}"
+        yield f"round {each.round:<3} {clock_of(start, '%T')} to {clock_of(end, '%T')}  {change}"
     if sitting.more_rounds:
         yield "There are more rounds. Narrow the range to see them."
     outcome = sitting.outcome

@@ -9,6 +9,7 @@ import grpc
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
+from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
 from cardhall.v1.replay_pb2_grpc import ReplayServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_cli.locate import reach_hall
@@ -25,12 +26,17 @@ class ReviewerClient:
     def __init__(self, channel: grpc.aio.Channel, token: str) -> None:
         self.replay = ReplayServiceStub(channel)
         self.scoring = ScoringServiceStub(channel)
+        self.accounts = AccountServiceStub(channel)
         self.metadata = bearer(token)
 
     async def ask(self, rpc: Callable[..., Awaitable[_Reply]], request: Message) -> _Reply:
         return await retrying(
             lambda: rpc(request, metadata=self.metadata), give_up_after_s=PATIENCE_S
         )
+
+    async def ask_scoring(self, rpc: str, request: Message) -> Any:
+        stub = self.accounts if hasattr(self.accounts, rpc) else self.scoring
+        return await self.ask(getattr(stub, rpc), request)
 
 
 @asynccontextmanager

@@ -1,7 +1,7 @@
 """A timeline in words."""
 
-from collections.abc import Iterator
-from datetime import date, tzinfo
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta, tzinfo
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -53,8 +53,11 @@ _LEAVINGS = {
 class TimelineFormatter:
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
-        self._names = [f"seat {seat}" for seat in range(MAX_SEATS)]
+        self._names = [f"seat {seat + 1}" for seat in range(MAX_SEATS)]
         self._day: date | None = None
+        self._offset: timedelta | None = None
+        self.called: dict[str, str] = {}
+        """Players' names, by id. Add those of `players_in` a history before it is told."""
 
     def lines(self, history: GetHistoryResponse) -> Iterator[str]:
         """Each moment under its version and time, with the date wherever it changes."""
@@ -63,15 +66,18 @@ class TimelineFormatter:
             if at.date() != self._day:
                 self._day = at.date()
                 yield f"{'':>5}  {day_of(at)}"
+            if self._offset not in (None, at.utcoffset()):
+                yield f"{'':>5}  The clocks changed to {at:%Z}."
+            self._offset = at.utcoffset()
             margin = f"{moment.version:>5}  {self._clock(moment.at)}"
             for sentence in self._sentences(moment, is_cash=history.terms.cash):
                 yield f"{margin}  {sentence}"
                 margin = " " * len(margin)
 
     def _sentences(self, moment: Moment, *, is_cash: bool) -> list[str]:
-        who = moment.player_id
+        who = self.called.get(moment.player_id, moment.player_id)
         if moment.HasField("seat"):
-            who = self._names[moment.seat] = name_of(moment.player_id, moment.seat)
+            who = self._names[moment.seat] = name_of(moment.player_id, moment.seat, self.called)
         told = map(self._happening, moment.happenings)
         match moment.kind:
             case Moment.KIND_DEALT:
@@ -88,17 +94,17 @@ class TimelineFormatter:
                 shares = ", ".join(f"{name} {n:+}" for name, n in named if n or not is_cash)
                 return [f"the round was scored: {shares or 'no chips changed hands'}"]
             case Moment.KIND_ENDED:
-                return [moment.ending.message, *_standings(moment, is_cash=is_cash)]
+                return [moment.ending.message, *_standings(moment, self.called, is_cash=is_cash)]
         sentence = _LEAVINGS.get(moment.how) or _SENTENCES.get(moment.kind, "something happened")
         deadline = self._clock(moment.deadline)
         until = f", and had until {deadline} to return" if moment.HasField("deadline") else ""
-        details = {"seat": moment.seat, "chips": moment.chips, "deadline": deadline, "until": until}
-        return [sentence.format(who=who, **details)]
+        details = {"chips": moment.chips, "deadline": deadline, "until": until}
+        return [sentence.format(who=who, seat=moment.seat + 1, **details)]
 
     def _deal(self, moment: Moment) -> Iterator[str]:
         for seat, player in enumerate(moment.player_ids):
-            self._names[seat] = name_of(player, seat)
-        seats = ", ".join(f"{self._names[seat]} (seat {seat})" for seat in moment.deal.playing)
+            self._names[seat] = name_of(player, seat, self.called)
+        seats = ", ".join(f"{self._names[seat]} (seat {seat + 1})" for seat in moment.deal.playing)
         yield f"{self._names[moment.seat]} dealt to {seats}"
         yield f"the deck's hash was {moment.deal.deck_hash.hex()}"
         for zone in moment.zones:
@@ -139,9 +145,16 @@ class TimelineFormatter:
         return f"{local(stamp, self._zone):%H:%M:%S.%f}"[:-5]
 
 
-def name_of(player_id: str, seat: int) -> str:
+def players_in(history: GetHistoryResponse) -> Iterator[str]:
+    for moment in history.moments:
+        yield moment.player_id
+        yield from moment.player_ids
+        yield from (each.player_id for each in moment.ending.standings)
+
+
+def name_of(player_id: str, seat: int, called: Mapping[str, str]) -> str:
     """A bot has the name that the players saw at the table."""
-    return player_id or f"Bot {seat + 1}"
+    return called.get(player_id, player_id) or f"Bot {seat + 1}"
 
 
 def _seconds(start: Timestamp, end: Timestamp) -> str:
@@ -149,8 +162,8 @@ def _seconds(start: Timestamp, end: Timestamp) -> str:
     return f"{ms} ms" if ms < 100 else f"{ms / 1000:.1f} s"
 
 
-def _standings(moment: Moment, *, is_cash: bool) -> Iterator[str]:
+def _standings(moment: Moment, called: Mapping[str, str], *, is_cash: bool) -> Iterator[str]:
     for each in sorted(moment.ending.standings, key=lambda standing: standing.place):
         merit = f"chips {each.stack}" if is_cash else f"score {each.score}"
         left = ", left" if each.left else ""
-        yield f"{each.place}. {name_of(each.player_id, each.seat)}, {merit}{left}"
+        yield f"{each.place}. {name_of(each.player_id, each.seat, called)}, {merit}{left}"

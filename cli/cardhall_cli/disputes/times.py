@@ -33,7 +33,11 @@ _DEFAULTS = datetime(2000, 1, 1, 0, tzinfo=UTC), datetime(2004, 3, 3, 1, tzinfo=
 
 
 class Span(NamedTuple):
-    """An instant, or the whole day that a date without a time stands for."""
+    """An instant, or the whole day that a date without a time stands for.
+
+    A time that a change of the clocks repeats or skips spans both instants that it could mean.
+    They are in UTC, because Python adds and compares times of one zone as if by the wall clock.
+    """
 
     start: datetime
     end: datetime
@@ -81,12 +85,18 @@ def day_of(moment: datetime) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %Y}"
 
 
+def clock_of(moment: datetime, pattern: str) -> str:
+    """With the zone's name, if the clocks show this time twice."""
+    is_repeated = moment.replace(fold=0).utcoffset() != moment.replace(fold=1).utcoffset()
+    return moment.strftime(f"{pattern} %Z" if is_repeated else pattern)
+
+
 def _span(text: str, now: datetime) -> Span:
     words = " ".join(text.replace("\ufeff", "").upper().split())
     if not 0 < len(words) <= _MAX_CHARACTERS:
         raise ValueError(text)
     if words == "NOW":
-        return Span(now, now)
+        return Span(now.astimezone(UTC), now.astimezone(UTC))
     for pattern, replacement in _RESPELLINGS:
         words = re.sub(pattern, replacement, words)
     named = _NAMED_DAY.search(words)
@@ -102,13 +112,18 @@ def _span(text: str, now: datetime) -> Span:
         day = _named_date(named, now.date())
     else:
         today = now.astimezone(typed.tzinfo).date()
-        day = today - timedelta(datetime.combine(today, typed.timetz()) > now)
+        day = today - timedelta(_instants(today, typed.timetz()).start > now)
     if day.year not in _YEARS:
         raise ValueError(text)
     if "hour" in given:
-        instant = datetime.combine(day, typed.timetz())
-        return Span(instant, instant)
-    return Span(*(datetime.combine(day, edge, now.tzinfo) for edge in (time.min, time.max)))
+        return _instants(day, typed.timetz())
+    start, next_start = (datetime.combine(x, time(), now.tzinfo) for x in (day, day + timedelta(1)))
+    return Span(start.astimezone(UTC), next_start.astimezone(UTC) - timedelta.resolution)
+
+
+def _instants(day: date, clock: time) -> Span:
+    meant = (datetime.combine(day, clock.replace(fold=fold)).astimezone(UTC) for fold in (0, 1))
+    return Span(*sorted(meant))
 
 
 def _parse(words: str, now: datetime) -> tuple[datetime, set[str]]:
@@ -128,7 +143,8 @@ def _parse(words: str, now: datetime) -> tuple[datetime, set[str]]:
 def _zone_named(now: datetime, name: str | None, offset_s: int | None) -> tzinfo | None:
     if offset_s is not None:
         return timezone(timedelta(seconds=offset_s))
-    if name not in (None, now.tzname()):
+    seasons = (now + timedelta(days) for days in (0, -91, -182, -273))
+    if name not in (None, *(each.tzname() for each in seasons)):
         raise CommandError(f"{name!r} is no offset. Write one like +01:00, or name a zone in --tz.")
     return now.tzinfo
 

@@ -80,7 +80,7 @@ async def test_a_long_table_reads_the_same_in_the_log_in_the_archive_and_once_tr
 
 
 @pytest.mark.parametrize(("moves", "round"), [(3, 1), (5, 2)])
-async def test_a_late_move_is_told_with_what_was_played_instead_even_after_the_next_deal(
+async def test_a_late_move_is_told_in_its_own_round_with_what_was_played_instead(
     hall, read, moves, round
 ):
     journal = oh_hell(hall).play(lambda table: table.round and table.round.moves == moves)
@@ -92,8 +92,14 @@ async def test_a_late_move_is_told_with_what_was_played_instead_even_after_the_n
     journal.run(c.Act(journal.now, f"p{turn.seat}", turn.number, late))
     await hall.publish(journal.play())
 
-    moments = (await read.call("GetHistory", journal, "rev", round=round)).moments
-    (moment,) = (each for each in moments if each.kind == Moment.KIND_TOO_LATE)
+    told = [
+        (page.round, each)
+        for page in await read.history(journal, "rev")
+        for each in page.moments
+        if each.kind == Moment.KIND_TOO_LATE
+    ]
+    ((told_in, moment),) = told
+    assert told_in == (await read.view(journal, "rev", moment.version)).table.round == 1
     assert (moment.seat, moment.by) == (turn.seat, game_pb2.MOVER_TIMEOUT)
     assert (moment.deadline.ToMilliseconds(), moment.at.ToMilliseconds()) == (
         turn.deadline,

@@ -36,7 +36,7 @@ def seat(draft: Draft, entrant: c.Entrant) -> None:
     if entrant.seat is not None and entrant.seat not in range(terms.seats):
         raise Refused(Reason.BAD_SEATS, f"The seats here are numbered 0 to {terms.seats - 1}.")
     if entrant.seat is not None and entrant.seat not in free:
-        raise Refused(Reason.SEAT_TAKEN, f"Seat {entrant.seat} is taken.")
+        raise Refused(Reason.SEAT_TAKEN, "That seat is taken.")
     stake = seating.stake_due(table, entrant.player, draft.at)
     if (entrant.amount or terms.stake) != stake:
         if stake == terms.stake:

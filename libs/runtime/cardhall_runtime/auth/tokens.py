@@ -60,9 +60,13 @@ def require_role(caller: Caller, roles: Container[Role], rpc: str) -> None:
         raise HallError(grpc.StatusCode.PERMISSION_DENIED, "ROLE_NOT_ALLOWED", sentence)
 
 
+def is_player_id(text: str) -> bool:
+    return bool(_PLAYER_ID.fullmatch(text))
+
+
 def require_player_id(text: str) -> str:
     """Return the text if it can be a player's id, which is the same rule everywhere."""
-    if not _PLAYER_ID.fullmatch(text):
+    if not is_player_id(text):
         raise invalid(
             "INVALID_PLAYER_ID",
             "A player's id is 1 to 64 printable ASCII characters, without spaces.",

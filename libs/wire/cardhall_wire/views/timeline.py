@@ -21,7 +21,6 @@ _KINDS = {
     e.Dealt: Moment.KIND_DEALT,
     e.Acted: Moment.KIND_ACTED,
     e.TimedOut: Moment.KIND_TIMED_OUT,
-    e.TooLate: Moment.KIND_TOO_LATE,
     e.PauseEnded: Moment.KIND_PAUSE_ENDED,
     e.Dropped: Moment.KIND_DROPPED,
     e.Reconnected: Moment.KIND_RECONNECTED,
@@ -42,19 +41,48 @@ _KINDS = {
 }
 
 
-def timeline(steps: Iterable[Step], viewer: Viewer) -> Iterator[Moment]:
+def timeline(
+    steps: Iterable[Step], viewer: Viewer, later: Iterable[e.TooLate] = ()
+) -> Iterator[Moment]:
+    """A late move is told in the round that it was meant for. `later` came after the next deal."""
+    made_for_seats: dict[tuple[int, int], Moment] = {}
+    version = 0
     for step in filter(viewer.was_there, steps):
-        eyes = viewer.eyes(step.snapshot.table)
+        eyes, version = viewer.eyes(step.snapshot.table), step.snapshot.head.number
         for event, before, after in _event_by_event(step):
-            if not _is_told(event, viewer, eyes):
-                continue
-            moment = Moment(version=step.snapshot.head.number, kind=_KINDS[type(event)])
-            moment.at.FromMilliseconds(event.at)
-            for index in _told_of(event, before, after):
-                moment.happenings.append(_happening(after, index, eyes))
-            _add_who(moment, event, after)
-            _add_details(moment, event, after, step, eyes)
-            yield moment
+            if isinstance(event, e.TooLate):
+                yield from _too_late(event, version, made_for_seats)
+            elif _is_told(event, viewer, eyes):
+                moment = Moment(version=version, kind=_KINDS[type(event)])
+                moment.at.FromMilliseconds(event.at)
+                moment.happenings.extend(_happening(after, n, eyes) for n in _new(before, after))
+                _add_who(moment, event, after)
+                _add_details(moment, event, after, step, eyes)
+                if isinstance(event, e.Acted) and event.by is not Mover.PLAYER:
+                    made_for_seats[event.seat, event.turn] = moment
+                yield moment
+    for event in later:
+        yield from _too_late(event, version, made_for_seats)
+
+
+def _too_late(
+    event: e.TooLate, version: int, made_for_seats: dict[tuple[int, int], Moment]
+) -> Iterator[Moment]:
+    """Nothing, unless it lost to one of these moves."""
+    made = made_for_seats.get((event.seat, event.turn))
+    # A seat's next player counts turns afresh, so the times must fit too.
+    if made and event.due <= made.at.ToMilliseconds():
+        moment = Moment(
+            version=version,
+            kind=Moment.KIND_TOO_LATE,
+            seat=event.seat,
+            player_id=made.player_id,
+            by=made.by,
+            happenings=made.happenings[:1],
+        )
+        moment.at.FromMilliseconds(event.at)
+        moment.deadline.FromMilliseconds(event.due)
+        yield moment
 
 
 def _event_by_event(step: Step) -> Iterator[tuple[e.Event, Table | None, Table]]:
@@ -72,11 +100,8 @@ def _is_told(event: e.Event, viewer: Viewer, eyes: Sequence[int]) -> bool:
     return not (isinstance(event, e.TurnedAway) and viewer.player)
 
 
-def _told_of(event: e.Event, before: Table | None, after: Table) -> Sequence[int]:
-    """Indexes into `after.happenings`: the event's own, or the move that a late one lost to."""
-    if isinstance(event, e.TooLate):
-        told = enumerate(after.happenings)
-        return [n for n, each in told if each.seat == event.seat and each.by != Mover.PLAYER][-1:]
+def _new(before: Table | None, after: Table) -> Sequence[int]:
+    """The indexes of an event's own happenings in `after.happenings`."""
     known = before.happenings_dropped + len(before.happenings) if before else 0
     return range(known - after.happenings_dropped, len(after.happenings))
 
@@ -112,12 +137,6 @@ def _add_details(
             moment.by, deadline = values.MOVERS.number[event.by], event.deadline
         case e.TimedOut():
             deadline = event.deadline
-        case e.TooLate():
-            made = after.seats[event.seat].proxy_move
-            moment.by, deadline = (
-                values.MOVERS.number[made.by if made else Mover.TIMEOUT],
-                event.due,
-            )
         case e.ToppedUp():
             moment.chips = event.amount
         case e.Dropped() | e.WentAway():

@@ -14,7 +14,7 @@ from cardhall_runtime.refusals import not_found
 from cardhall_runtime.serving import Service
 from cardhall_scoring.replay import access
 from cardhall_scoring.replay.folding import Folding, in_time, require_finished
-from cardhall_scoring.replay.segments import Segment, TableSegments
+from cardhall_scoring.replay.segments import Segment, TableSegments, late_moves_from
 from cardhall_scoring.store import Store
 from cardhall_wire import whole_proof
 from cardhall_wire.export.file import Linker, own_lines
@@ -65,10 +65,11 @@ class _Replay:
         if not any(map(viewer.was_there, steps)):
             raise access.not_seated(caller, f" with that number in round {segment.round}")
         following = await anext(later, None)
+        late = await late_moves_from(following, later, steps[-1].snapshot.table.at)
         return pb.GetHistoryResponse(
             round=segment.round,
             terms=in_time(segment, partial(Viewer().view, steps[0])).table.terms,
-            moments=await self._folding.paced(segment, timeline(steps, viewer)),
+            moments=await self._folding.paced(segment, timeline(steps, viewer, late)),
             next_round=following.round if following and not following.is_live else 0,
         )
 

@@ -1,5 +1,6 @@
 """Reading a table a few rounds at a time, however long it has played."""
 
+import math
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
 from typing import Self
@@ -7,12 +8,16 @@ from typing import Self
 from sqlalchemy import or_, select
 
 from cardhall.v1.log_pb2 import Checkpoint, Record
+from cardhall_domain.table.events import TooLate
 from cardhall_log import TableLog
 from cardhall_scoring.archive import archived_rounds, latest_round, readable, records_of
 from cardhall_scoring.requests import needing_the_log
 from cardhall_scoring.schema import sittings
 from cardhall_scoring.store import Store
 from cardhall_wire.records.reading import revealed_secret
+
+MOST_ROUNDS_LATE = 20
+"""A move that comes more rounds late than this is in no timeline."""
 
 _ROUNDS_IN_A_READ = 4
 
@@ -29,6 +34,10 @@ class Segment:
     """All who had a seat at some point in it."""
     secret: bytes | None = None
     is_last: bool = True
+    late_moves: list[TooLate] = field(default_factory=list)
+    """Those that arrived in it, whichever round they were meant for."""
+    oldest_proxy_move_at: float = math.inf
+    """At its deal, when the earliest move fell due that a player could still be late for."""
 
     @property
     def is_live(self) -> bool:
@@ -43,6 +52,12 @@ class Segment:
         if record is not None:
             self.players.update(seat.player for seat in record.checkpoint.seats if not seat.bot)
             self.players.update(event.seated.player for event in record.events)
+            for seat in record.checkpoint.seats:
+                if not seat.bot and seat.proxy_move.turn not in (0, seat.too_late):
+                    due = seat.proxy_move.due_ms
+                    self.oldest_proxy_move_at = min(self.oldest_proxy_move_at, due)
+            late = (event.too_late for event in record.events if event.HasField("too_late"))
+            self.late_moves += (TooLate(record.at_ms, x.seat, x.turn, x.due_ms) for x in late)
             self.secret = self.secret or revealed_secret(record)
 
 
@@ -121,6 +136,19 @@ class TableSegments:
         if first_round is None:
             return self.archived_round
         return min(int(first_round) - 1, self.archived_round)
+
+
+async def late_moves_from(
+    first: Segment | None, rest: AsyncIterator[Segment], due_by: int
+) -> list[TooLate]:
+    """Those in these segments, for as long as one could have been meant for that earlier time."""
+    found, segment = list[TooLate](), first
+    for _ in range(MOST_ROUNDS_LATE):
+        if segment is None or segment.oldest_proxy_move_at > due_by:
+            break
+        found += segment.late_moves
+        segment = await anext(rest, None)
+    return found
 
 
 def _split(records: Iterable[bytes]) -> list[Segment]:
