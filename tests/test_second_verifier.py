@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from cardhall.v1.game_pb2 import ZONE_KIND_HAND
+from cardhall.v1.statement_pb2 import RoundStatement
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import Phase
 from cardhall_domain.table.play import next_setup
@@ -161,6 +163,45 @@ def plain_proof(proof):
     return sv.PrivateProof(deal, list(proof.commitments), openings)
 
 
+def plain_statement(signed):
+    sv.check_signature(signed.statement, signed.public_key, signed.signature)
+    said = RoundStatement.FromString(signed.statement)
+    return sv.Statement(
+        said.table_id,
+        said.round,
+        said.secret_hash,
+        plain_deal(said.deal),
+        [seat.entropy_hash for seat in said.seats],
+        [seat.hand_hash for seat in said.seats],
+        said.play_hash,
+    )
+
+
+def play_in(views, round_):
+    """The round's happenings as each was first shown to everyone."""
+    first_shown = {}
+    for table in (view.table for view in views if view.table.round == round_):
+        for told in table.happenings:
+            if table.first_happening and told.number >= table.first_happening:
+                unnumbered = type(told).FromString(told.SerializeToString())
+                unnumbered.ClearField("number")
+                first_shown.setdefault(told.number, unnumbered.SerializeToString())
+    return list(first_shown.values())
+
+
+def test_the_published_signature():
+    vector = {name: unhex(value) for name, value in VECTORS["signing"].items()}
+    info = sv.fields("cardhall/v1", "signing key")
+    seed = HKDF(SHA256(), 32, None, info).derive(vector["master_key"])
+    public_key = Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw()
+    assert public_key == vector["public_key"]
+    sv.check_signature(vector["statement"], public_key, vector["signature"])
+    with pytest.raises(sv.MismatchError, match="signed 1"):
+        sv.check_signature(vector["statement"] + b" ", public_key, vector["signature"])
+    assert sv.hand_salt(FULL.secret, 0) == vector["hand_salt_0"]
+    assert sv.hand_hash(vector["hand_salt_0"], KEPT.hand) == vector["hand_hash_0"]
+
+
 def zones(view):
     both = (*view.table.zones, *view.you.zones)
     return {(zone.name, zone.HasField("seat"), zone.seat): zone for zone in both}.values()
@@ -215,3 +256,7 @@ def test_the_proofs_in_real_views_are_accepted(game, seed):
         for round_, proof in proofs.items():
             kept = kept_from(views, round_, decks[round_])
             assert sv.verify(kept, plain_proof(proof)) == verdict
+            said = plain_statement(proof.signed)
+            salt = sv.hand_salt(proof.secret, seat) if proof.secret else proof.hand_salt
+            sv.check_statement(kept, salt, said)
+            sv.check_play(play_in(views, round_), said)

@@ -103,15 +103,18 @@ def test_a_delta_does_not_depend_on_what_other_readers_were_sent():
     assert frames_of_seat_0(others=3) == frames_of_seat_0(others=0)
 
 
-def test_a_move_of_oh_hell_takes_under_600_bytes_to_six_seats():
-    journal = Journal("oh_hell", 6, {"tricks": "8", "rounds": "3"}).play()
+@pytest.mark.parametrize(("is_signed", "most"), [(False, 600), (True, 680)])
+def test_a_move_of_oh_hell_takes_few_bytes_to_six_seats(is_signed, most):
+    journal = Journal("oh_hell", 6, {"tricks": "8", "rounds": "3"})
+    journal.signer = journal.signer if is_signed else None
+    journal.play()
     clients, sent = [Client() for _ in range(6)], 0
     for _, public, own in told(journal):
         for client, you in zip(clients, own, strict=True):
             client.watch.show(public, you)
             sent += len(client.read())
 
-    assert sent / (3 * 54) < 600
+    assert sent / (3 * 54) < most
 
 
 def test_a_version_that_changes_nothing_is_passed_over_unless_it_ends_a_pause():

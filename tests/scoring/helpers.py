@@ -1,10 +1,9 @@
-from hashlib import sha256
-
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Outcome
 from cardhall_domain.table import Ending, Leaving, Phase
 from cardhall_domain.table import commands as c
 from cardhall_domain.table.events import RoundScored
+from cardhall_wire.records.reading import head_of
 from tests.support.games import InTurn
 
 
@@ -60,7 +59,7 @@ def forged(records, change):
         record = Record.FromString(data)
         change(record)
         if rewritten:
-            record.previous_hash = sha256(rewritten[-1]).digest()
+            record.previous_hash = head_of(Record.FromString(rewritten[-1]), rewritten[-1]).hash
         rewritten.append(record.SerializeToString(deterministic=True))
     return rewritten
 

@@ -38,7 +38,7 @@ ALLOWED = {
     "TableAdminService": {
         "OpenTable SeatPlayer RemovePlayer EndTable": ADMINS,
         "ListServers DrainServer": OPERATORS,
-        "GetTime": ANYONE,
+        "GetTime GetSigningKeys": ANYONE,
         "ReportTroubles": {"service"},
     },
     "ScoringService": {
@@ -56,6 +56,7 @@ ALLOWED = {
     "FeedService": {"WatchFeed": ADMINS},
     "ReplayService": {
         "GetHistory GetViewAt GetDealProof ExportTable": READERS,
+        "ListSigningKeys": ANYONE,
     },
 }
 ROWS = {

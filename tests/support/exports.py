@@ -1,7 +1,6 @@
 """Export files and receipts made from a `Journal`, and ways to forge them."""
 
 import io
-from hashlib import sha256
 
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall.v1.log_pb2 import Record
@@ -11,6 +10,7 @@ from cardhall_wire import encode_views, replay
 from cardhall_wire.deal.receipts import ReceiptKeeper
 from cardhall_wire.export.file import Linker, line_to_json, own_lines
 from cardhall_wire.export.verification import BadExport, verify
+from cardhall_wire.records.reading import head_of
 
 
 def file_of(table_id, entries, player=""):
@@ -39,7 +39,7 @@ def rechained(records):
     for number, record in enumerate(records, 1):
         record.number, record.previous_hash = number, previous
         chain.append(record.SerializeToString(deterministic=True))
-        previous = sha256(chain[-1]).digest()
+        previous = head_of(record, chain[-1]).hash
     return chain
 
 
@@ -62,13 +62,13 @@ def receipt_of(journal, player):
     return keeper.receipt
 
 
-def verified(data, receipt=None, games=None):
-    return verify(io.BufferedReader(io.BytesIO(data)), games or installed_games(), receipt)
+def verified(data, receipt=None, games=None, keys=()):
+    return verify(io.BufferedReader(io.BytesIO(data)), games or installed_games(), receipt, keys)
 
 
-def fault_in(data, receipt=None):
+def fault_in(data, receipt=None, keys=()):
     try:
-        report = verified(data, receipt)
+        report = verified(data, receipt, keys=keys)
     except BadExport as error:
         return str(error)
     raise AssertionError(f"it verified: {report}")

@@ -21,6 +21,7 @@ class Journal:
     ):
         self.random = random.Random(seed)
         self.keyring = Keyring(SEAL_KEYS, self.random.randbytes)
+        self.signer = self.keyring.signer
         self.chance = SeededRandom(seed)
         self.now, self.records, self.snapshots, self.events = at, [], [], []
         self._checkpoint = 0
@@ -98,7 +99,9 @@ class Journal:
 
     def _write(self, decision):
         snapshot = self.snapshots[-1] if self.snapshots else None
-        data, snapshot = write_record(snapshot, decision, self._checkpoint, self.random.randbytes)
+        data, snapshot = write_record(
+            snapshot, decision, self._checkpoint, self.random.randbytes, self.signer
+        )
         self.records.append(data)
         self.snapshots.append(snapshot)
         self.events.append(decision.events)

@@ -4,6 +4,7 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from cardhall.v1.deal_pb2 import DealProof
 from cardhall.v1.export_pb2 import ExportLine
+from cardhall.v1.statement_pb2 import SignedPlay
 from cardhall.v1.view_pb2 import View
 from tests.support.exports import parsed, rechained, records_file, views_file
 
@@ -85,10 +86,12 @@ def damaged_records(journal, random):
 
 def damaged_views(journal, player, entries, random):
     entries = [ExportLine.FromString(entry.SerializeToString()) for entry in entries]
-    proofs = [entry for entry in entries if entry.HasField("proof")]
+    proofs = [entry for entry in entries if not entry.HasField("view")]
     entry = random.choice(proofs) if random.random() < 0.2 else entries[_early(entries, random)]
     kind = entry.WhichOneof("content")
-    message = (View if kind == "view" else DealProof).FromString(getattr(entry, kind))
+    message = {"view": View, "proof": DealProof, "play": SignedPlay}[kind].FromString(
+        getattr(entry, kind)
+    )
     for _ in range(random.randint(1, 3)):
         mutate(message, random)
     setattr(entry, kind, message.SerializeToString())

@@ -10,6 +10,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
 PROVED, PARTLY_PROVED, UNPROVED = "proved", "partly proved", "unproved"
 
 
@@ -61,6 +64,19 @@ class PrivateProof:
     deal: Deal
     commitments: Sequence[bytes]
     openings: Sequence[Opening]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The fields of a RoundStatement that a player can check."""
+
+    table_id: str
+    round: int
+    secret_hash: bytes
+    deal: Deal
+    entropy_hashes: Sequence[bytes]
+    hand_hashes: Sequence[bytes]
+    play_hash: bytes
 
 
 def u32(n: int) -> bytes:
@@ -192,3 +208,34 @@ def _check_cards(kept: Kept, known: dict[int, str], hand_step: str, seen_step: s
         _need(sorted(known[p] for p in mine) == sorted(kept.hand), f"{hand_step}: another hand")
     cards = Counter(known.values())
     _need(all(Counter(sight) <= cards for sight in kept.sights), f"{seen_step}: a card I saw")
+
+
+def check_signature(statement: bytes, public_key: bytes, signature: bytes) -> None:
+    message = fields("cardhall/v1", "round", statement)
+    try:
+        Ed25519PublicKey.from_public_bytes(public_key).verify(signature, message)
+    except InvalidSignature:
+        raise MismatchError("signed 1: the signature") from None
+
+
+def hand_salt(secret: bytes, seat: int) -> bytes:
+    return key(secret, f"hand {seat}")
+
+
+def hand_hash(salt: bytes, hand: Sequence[str]) -> bytes:
+    return sha256(fields(salt, *sorted(hand, key=str.encode)))
+
+
+def check_statement(kept: Kept, salt: bytes, said: Statement) -> None:
+    place = (said.table_id, said.round, len(said.hand_hashes))
+    _need(place == (kept.table_id, kept.round, kept.seats), "signed 2: another round")
+    _need(kept.secret_hash in (None, said.secret_hash), "signed 3: another secret")
+    _need(said.deal == kept.deal, "signed 3: another deal")
+    mine = said.entropy_hashes[kept.seat]
+    _need(not kept.entropy or mine == sha256(kept.entropy), "signed 4: not my entropy")
+    held = not kept.hand or hand_hash(salt, kept.hand) == said.hand_hashes[kept.seat]
+    _need(held, "signed 5: another hand")
+
+
+def check_play(happenings: Sequence[bytes], said: Statement) -> None:
+    _need(sha256(fields(*happenings)) == said.play_hash, "signed play: another play")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from cardhall.v1 import lobby_pb2
+from cardhall.v1 import lobby_pb2, replay_pb2
 from cardhall_client.connection import Connection, FindReceipt
 from cardhall_client.player import Player
 from cardhall_client.studio import Studio
@@ -66,6 +66,12 @@ class Client:
             display_name=display_name, request_id=secrets.token_hex(16)
         )
         return self.player((await hall.ask(hall.lobby.SignInAsGuest, request, "")).token)
+
+    async def signing_keys(self) -> list[bytes]:
+        """The public keys with which the hall signs rounds, retired ones too."""
+        hall, request = self._connection, replay_pb2.ListSigningKeysRequest()
+        published = await hall.ask(hall.replay.ListSigningKeys, request, "")
+        return [bytes.fromhex(key.public_key) for key in published.keys]
 
     async def aclose(self) -> None:
         """Close every table, as if the network had dropped: seats are kept for a while."""

@@ -16,6 +16,7 @@ from cardhall_gateway.connections import PlainConnections
 from cardhall_gateway.forwarding import Forwarder
 from cardhall_gateway.limits import SEND_BUFFER_BYTES
 from cardhall_gateway.settings import GatewaySettings
+from cardhall_gateway.signing_keys import signing_keys
 from cardhall_gateway.site import add_site
 from cardhall_gateway.sockets import Sockets
 from cardhall_gateway.spectators import SpectatorQueue
@@ -70,7 +71,7 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
         def is_ready() -> bool:
             return log.ready and tokens.is_ready
 
-        runner = web.AppRunner(_app(sockets, is_ready), shutdown_timeout=CLOSE_WAIT_S)
+        runner = web.AppRunner(_app(sockets, forwarder, is_ready), shutdown_timeout=CLOSE_WAIT_S)
         jobs = log.wait_ready(), roster.run(doze), router.run(), sockets.sweep()
         async with running(*jobs, tokens.run()), following_blocks(settings, tokens):
             await runner.setup()
@@ -87,7 +88,7 @@ async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
                 await runner.cleanup()
 
 
-def _app(sockets: Sockets, is_ready: Callable[[], bool]) -> web.Application:
+def _app(sockets: Sockets, forwarder: Forwarder, is_ready: Callable[[], bool]) -> web.Application:
     async def readyz(request: web.Request) -> web.Response:
         """For a load balancer, which cannot reach the metrics port."""
         if not is_ready():
@@ -97,6 +98,7 @@ def _app(sockets: Sockets, is_ready: Callable[[], bool]) -> web.Application:
     app = web.Application()
     app.router.add_get("/ws", sockets.handle, allow_head=False)
     app.router.add_get("/readyz", readyz)
+    app.router.add_get("/signing-keys.json", signing_keys(forwarder))
     add_site(app)
     return app
 

@@ -162,7 +162,7 @@ async def _ending(connection: AsyncConnection, row: RowMapping, games: Catalog) 
         if snapshot is None or snapshot.head.number != row["believed"]:
             raise BadRecord(row["believed"], "the archive does not end with it")
         ending = decide(snapshot.table, End(now_ms(), Ending.OPERATOR))
-        data, _ = write_record(snapshot, ending, row["anchor"], os.urandom)
+        data, _ = write_record(snapshot, ending, row["anchor"], os.urandom, signer=None)
         changes.effects += filter(None, map(effect_of, replayer.feed(data)))
     except BadRecord as error:
         changes.frozen_reason = ascii(str(error))[1:-1]

@@ -31,6 +31,7 @@ from cardhall_scoring.journals.copier import Copier
 from cardhall_scoring.metrics import TABLES, report_frozen
 from cardhall_scoring.replay import replay_service
 from cardhall_scoring.settings import SAFE_TRIM_MARGIN_S, ScoringSettings
+from cardhall_scoring.signing_keys import PublishedKeys
 from cardhall_scoring.store import Store
 
 _log = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ class Scoring:
         settings, store, log, games = self._settings, self._store, self._log, self._games
         services = [
             scoring_service(store, log, games, self._copier),
-            replay_service(store, log, games),
+            replay_service(store, log, games, PublishedKeys(store, settings)),
             feed_service(store, self._publisher, self._tokens),
             account_service(store, self._copier, self._tokens, self._blocks),
         ]

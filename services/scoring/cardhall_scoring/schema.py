@@ -337,3 +337,10 @@ journals = Table(
     # A restore was declared, and the journal has not been read to its end since.
     Column("restored", Boolean, nullable=False, server_default=false()),
 )
+
+signing_keys = Table(
+    "scoring_signing_keys",
+    metadata,
+    Column("public_key", LargeBinary, primary_key=True),
+    Column("first_signed_at", BigInteger, nullable=False),
+)

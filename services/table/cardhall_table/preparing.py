@@ -89,7 +89,8 @@ def _record(
     decision: Decision, stored: Stored | None, context: ServerContext
 ) -> tuple[bytes, Snapshot]:
     before, checkpoint = (stored.snapshot, stored.checkpoint_sequence) if stored else (None, 0)
-    data, snapshot = write_record(before, decision, checkpoint, context.keyring.random_bytes)
+    keys = context.keyring
+    data, snapshot = write_record(before, decision, checkpoint, keys.random_bytes, keys.signer)
     if len(data) > MAX_RECORD_BYTES:
         raise ValueError("the record is too large for the log")
     return data, snapshot

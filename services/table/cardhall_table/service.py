@@ -32,7 +32,7 @@ def services(
     handlers = _Handlers(anywhere, here, fleet, tokens)
     playing = pb.DESCRIPTOR.services_by_name["TableService"]
     running = admin.DESCRIPTOR.services_by_name["TableAdminService"]
-    access: dict[str, Access] = {**ROLES, "GetTime": ANYONE}
+    access: dict[str, Access] = {**ROLES, "GetTime": ANYONE, "GetSigningKeys": ANYONE}
     return [
         Service(service, handlers, {rpc: access[rpc] for rpc in service.methods_by_name}, limit)
         for service, limit in [(playing, RateLimit(*PLAYER_CALLS)), (running, None)]
@@ -121,6 +121,11 @@ class _Handlers:
     ) -> admin.DrainServerResponse:
         await self._fleet.drain(request, caller)
         return admin.DrainServerResponse()
+
+    async def GetSigningKeys(
+        self, request: admin.GetSigningKeysRequest, caller: None
+    ) -> admin.GetSigningKeysResponse:
+        return self._fleet.signing_keys()
 
     async def GetTime(self, request: admin.GetTimeRequest, caller: None) -> admin.GetTimeResponse:
         return self._fleet.time()

@@ -26,7 +26,7 @@ class TableSettings(NatsSettings):
     """A table keeps for life the times that were set when it opened."""
 
     seal_keys: KeyList
-    """The keys that seal live cards in the log. The first seals, and any opens."""
+    """The keys that seal live cards and sign rounds. The first does both, and any opens."""
     rules_versions: Annotated[dict[str, int], BeforeValidator(_versions)] = {}  # noqa: RUF012
     """The rules version that new tables get, where it is not to be the newest installed."""
     max_tables: int = Field(default=20_000, ge=1)

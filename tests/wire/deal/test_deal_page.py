@@ -5,8 +5,11 @@ import json
 import re
 from pathlib import Path
 
+from cardhall.v1.deal_pb2 import SignedRound
+from cardhall.v1.statement_pb2 import RoundStatement
 from cardhall_domain import deal
 from cardhall_domain.cards import STANDARD, parse_cards
+from cardhall_wire.evidence.signatures import Signer, hand_hash, hand_salt
 from cardhall_wire.records.sealing import Keyring, RoundSeal
 from cardhall_wire.values import codes
 
@@ -63,6 +66,20 @@ def sealing(master_key, example):
     }
 
 
+def signing(master_key, example):
+    salt = hand_salt(bytes.fromhex(example["secret"]), 0)
+    said = RoundStatement(table_id=example["table_id"], round=example["round"])
+    signed = SignedRound.FromString(Signer(master_key).sign(said))
+    return {
+        "master_key": master_key.hex(),
+        "public_key": signed.public_key.hex(),
+        "statement": signed.statement.hex(),
+        "signature": signed.signature.hex(),
+        "hand_salt_0": salt.hex(),
+        "hand_hash_0": hand_hash(salt, example["hands"]["0"]).hex(),
+    }
+
+
 def vectors():
     ones, twos, secret = b"\x11" * 32, b"\x22" * 32, bytes(range(32))
     six, shoe = parse_cards("AS KH QD JC TS 2H"), 2 * (*STANDARD.cards, *parse_cards("XR XB"))
@@ -75,6 +92,7 @@ def vectors():
         "deals": deals,
         "draws": [draws(secret, 3_000_000_000, 8)],
         "sealing": sealing(b"\xaa" * 32, deals[0]),
+        "signing": signing(b"\xaa" * 32, deals[0]),
     }
 
 
@@ -90,7 +108,7 @@ def page_blocks():
     known = vectors()
     return [
         "".join(f"{name:<14}{as_on_the_page(value)}\n" for name, value in vector.items())
-        for vector in (known["deals"][0], known["draws"][0], known["sealing"])
+        for vector in (known["deals"][0], known["draws"][0], known["sealing"], known["signing"])
     ]
 
 

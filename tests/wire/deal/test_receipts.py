@@ -320,7 +320,7 @@ def test_a_saved_receipt_reads_back_whatever_its_line_ends_or_bom():
         ("", "not JSON"),
         ("[" * 100_000, "not JSON"),
         ("[]", "no format"),
-        ('{"format": 2, "more": 1}', "has format 2, and this release reads 1"),
+        ('{"format": 3, "more": 1}', "has format 3, and this release reads 2"),
         ('{"format": 1, "seat": -1}', "not a receipt"),
         ('{"format": 1, "rounds": [{"round": 1}, {"round": 1}]}', "a round twice"),
         (" " * (17 << 20), "at most 16 MiB"),

@@ -13,6 +13,8 @@ from cardhall_domain.cards import Card, CardError
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import NO_CARRY, AnyGame, Cards, Catalog, Setup
 from cardhall_domain.table.terms import settle_game
+from cardhall_wire.evidence.claims import salt_of_hand, unsigned_claims
+from cardhall_wire.evidence.signatures import BadSignature, statement_in
 from cardhall_wire.values import cards_from, codes
 
 MAX_SEATS = 64
@@ -66,6 +68,8 @@ def check_deal(
     except Refusal:
         game = None
     findings = list(_findings(receipt, kept, proof, game))
+    if proof and proof.HasField("signed") and _MISMATCH not in dict(findings):
+        findings += _of_the_signature(receipt, kept, proof)
     worst = max((found for found, _ in findings), key=list(Verdict).index, default=Verdict.PROVED)
     notes = (note for found, note in findings if worst is not _MISMATCH or found is _MISMATCH)
     return DealCheck(kept.round, worst, tuple(notes))
@@ -100,6 +104,19 @@ def _findings(
             yield from _of_openings(receipt, kept, proof, game)
     except CardError:
         yield _MISMATCH, "The proof names something that is not a card."
+
+
+def _of_the_signature(receipt: Receipt, kept: RoundReceipt, proof: DealProof) -> _Findings:
+    """A signature that fails later would make an honest receipt look made up."""
+    try:
+        said = statement_in(proof.signed)
+    except BadSignature:
+        yield _MISMATCH, "The hall's signature does not hold."
+        return
+    is_of_the_proof = (said.head, said.deal) == (proof.head, proof.deal)
+    salt = salt_of_hand(proof, receipt.seat)
+    if not is_of_the_proof or any(unsigned_claims(receipt, kept, salt, said)):
+        yield _MISMATCH, "The hall signed another round than the one that it showed."
 
 
 def _is_well_formed(receipt: Receipt, proof: DealProof) -> bool:

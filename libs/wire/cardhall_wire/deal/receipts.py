@@ -12,11 +12,13 @@ from cardhall.v1.game_pb2 import ZONE_KIND_HAND
 from cardhall.v1.receipt_pb2 import Receipt, RoundReceipt
 from cardhall.v1.view_pb2 import PHASE_PLAYING, SeatView, TableView
 from cardhall_domain.cards import CardError
+from cardhall_wire.evidence.claims import salt_of_hand
 from cardhall_wire.values import cards_from, codes
 from cardhall_wire.views.parts import FACE_DOWN
 from cardhall_wire.views.sights import happenings_after
 
-FORMAT = 1
+FORMAT = 2
+"""The highest that is read. A receipt has format 1 until it holds a signature."""
 MAX_RECEIPT_BYTES = 16 << 20
 
 
@@ -53,12 +55,16 @@ class ReceiptKeeper:
             self._observe_round(table, you)
 
     def note_proof(self, proof: DealProof) -> None:
-        """Keep the log's head, which ties the hall to all of the table's history so far."""
+        """Keep the log's head and its signature, which tie the hall to the table's history."""
         if kept := self.rounds.get(proof.round):
             if not kept.HasField("head"):
                 kept.head.CopyFrom(proof.head)
             elif kept.head != proof.head:
                 _contradict(kept, receipt_pb2.CONTRADICTION_HEAD)
+            if proof.HasField("signed") and not kept.HasField("signed"):
+                kept.signed.CopyFrom(proof.signed)
+                kept.hand_salt = salt_of_hand(proof, self.receipt.seat)
+                self.receipt.format = FORMAT
 
     def round(self, number: int) -> RoundReceipt:
         """The round's record, which is put in its place if it is new."""
@@ -76,7 +82,7 @@ class ReceiptKeeper:
         terms = table.terms
         self.receipt.MergeFrom(
             Receipt(
-                format=FORMAT,
+                format=1,
                 table_id=table.table_id,
                 seat=you.seat,
                 seats=len(table.seats),
@@ -156,7 +162,7 @@ def receipt_from_json(data: bytes | str) -> Receipt:
         raise BadReceipt("The receipt is not JSON.") from None
     if not isinstance(fields, dict) or "format" not in fields:
         raise BadReceipt("That is not a receipt: it has no format.")
-    if fields["format"] != FORMAT:
+    if fields["format"] not in (1, FORMAT):
         found = f"{fields['format']!r:.20}"
         raise BadReceipt(f"The receipt has format {found}, and this release reads {FORMAT}.")
     try:

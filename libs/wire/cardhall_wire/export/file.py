@@ -7,12 +7,15 @@ from hashlib import sha256
 
 from google.protobuf import json_format
 
+from cardhall.v1.deal_pb2 import SignedRound
 from cardhall.v1.export_pb2 import ExportLine
+from cardhall.v1.statement_pb2 import SignedPlay
 from cardhall_domain.deal import fields
+from cardhall_wire.evidence.statements import FinishedRound
 from cardhall_wire.records.replay import Step
 from cardhall_wire.views.viewer import Viewer, ends_a_round
 
-FORMAT = 1
+FORMAT = 2
 MAX_FILE_BYTES = 512 << 20
 MAX_LINE_CHARACTERS = 1 << 20
 MAX_BLANK_LINES_IN_A_ROW = 100
@@ -52,12 +55,18 @@ class Linker:
 
 
 def own_lines(steps: Iterable[Step], player: str) -> Iterator[ExportLine]:
-    """A player's views and proofs, not yet linked."""
+    """A player's views, proofs and signed plays, not yet linked."""
     viewer = Viewer(player)
     for step, view in viewer.views(steps):
         yield ExportLine(view=view.SerializeToString(deterministic=True))
-        if ends_a_round(step) and (proof := viewer.proof(step)):
+        if not ends_a_round(step):
+            continue
+        if proof := viewer.proof(step):
             yield ExportLine(proof=proof.SerializeToString())
+        if step.before and (signed := step.snapshot.signed):
+            happenings = FinishedRound(step.before, step.events, step.snapshot.table).play
+            play = SignedPlay(signed=SignedRound.FromString(signed), happenings=happenings)
+            yield ExportLine(play=play.SerializeToString())
 
 
 def line_to_json(line: ExportLine) -> str:
@@ -119,7 +128,7 @@ def _parse_header(number: int, text: str) -> ExportLine:
             f"That is not a cardhall export: line {number} is not its header. "
             "An export has one JSON object on each line."
         )
-    if line.header.format != FORMAT:
+    if line.header.format > FORMAT:
         found = line.header.format
         raise BadExport(f"The file has format {found}, and this release reads {FORMAT}.")
     return _parse(number, text)

@@ -105,7 +105,7 @@ def write_checkpoint(out: Checkpoint, snapshot: Snapshot) -> None:
         added = out.happenings.add(number=number)
         added.MergeFromString(_unnumbered(happening))
     if table.last_result:
-        _write_result(out.last_result, table.last_result, snapshot.round_end)
+        _write_result(out.last_result, table.last_result, snapshot)
 
 
 def checkpoint_from_proto(checkpoint: Checkpoint, head: Head, games: Catalog) -> Snapshot:
@@ -131,7 +131,8 @@ def checkpoint_from_proto(checkpoint: Checkpoint, head: Head, games: Catalog) ->
             for gone in checkpoint.departures
         ),
     )
-    return Snapshot(table, head, Head(result.proof.head.number, result.proof.head.hash))
+    round_end = Head(result.proof.head.number, result.proof.head.hash)
+    return Snapshot(table, head, round_end, result.proof.signed.SerializeToString())
 
 
 def _add_seat(out: Checkpoint, seat: Seat) -> None:
@@ -217,13 +218,13 @@ def _happening_from_proto(happening: game_pb2.Happening) -> Happening:
     )
 
 
-def _write_result(out: Checkpoint.Result, result: RoundResult, head: Head) -> None:
+def _write_result(out: Checkpoint.Result, result: RoundResult, snapshot: Snapshot) -> None:
     out.round, out.void, out.moves = result.round, result.void, result.moves
     out.started_at_ms, out.ended_at_ms = result.started_at, result.ended_at
     out.points.extend(result.points)
     out.chips.extend(result.chips)
     out.MergeFromString(b"".join(map(_stated, result.facts)))
-    out.proof.CopyFrom(whole_proof(result, head))
+    out.proof.CopyFrom(whole_proof(result, snapshot))
     for positions in result.seen:
         out.seen.add(values=positions)
 

@@ -1,6 +1,7 @@
 """From a record's bytes to its events."""
 
 from collections.abc import Iterable
+from hashlib import sha256
 
 from google.protobuf.message import DecodeError
 
@@ -13,7 +14,9 @@ from cardhall_wire import values
 from cardhall_wire.records import checkpoints
 from cardhall_wire.records.errors import BadRecord, CannotRead
 from cardhall_wire.records.sealing import RoundSeal
-from cardhall_wire.records.writing import FORMAT
+from cardhall_wire.records.snapshot import Head
+from cardhall_wire.records.writing import FORMAT, SIGNED
+from cardhall_wire.splicing import field
 
 
 def parse_record(data: bytes, expected_number: int = 0) -> Record:
@@ -27,6 +30,13 @@ def parse_record(data: bytes, expected_number: int = 0) -> Record:
     if not (record.format and record.number and record.events):
         raise BadRecord(expected_number, "it has no format, number or events")
     return record
+
+
+def head_of(record: Record, data: bytes) -> Head:
+    """A signature names its own record's hash, so the hash leaves it out."""
+    if signed := record.signed:
+        data = data.removesuffix(field(SIGNED, signed))
+    return Head(record.number, sha256(data).digest())
 
 
 def starts_a_segment(record: Record) -> bool:

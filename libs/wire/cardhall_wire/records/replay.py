@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from hashlib import sha256
 from itertools import zip_longest
 from typing import NamedTuple
 
+from cardhall.v1.deal_pb2 import SignedRound
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Impossible, Table, evolve
@@ -14,6 +14,7 @@ from cardhall_wire.records.checkpoints import checkpoint_from_proto, commitment_
 from cardhall_wire.records.errors import BadRecord, CannotRead
 from cardhall_wire.records.reading import (
     event_from_proto,
+    head_of,
     parse_record,
     revealed_secret,
     starts_a_segment,
@@ -76,7 +77,7 @@ class Replayer:
         self._check_link(record)
         if not self.game:
             self.game = record.checkpoint.terms.game or record.events[0].opened.terms.game
-        self._last = Head(record.number, sha256(data).digest())
+        self._last = head_of(record, data)
         if not self._waiting and not record.HasField("checkpoint"):
             return self._fold([(record, data, self._last)])
         self._waiting.append((record, data, self._last))
@@ -147,7 +148,10 @@ class Replayer:
                 self._check_bound(event, record, is_first=deals and event is events[0])
             table = evolve(table, event)
         assert table is not None  # a record has at least one event
-        self.snapshot = advanced(snapshot, table, head)
+        if signed := record.signed:
+            SignedRound.FromString(signed)  # Or the views that carry it could not be read.
+            require(revealed_secret(record), "it is signed, and ends no round")
+        self.snapshot = advanced(snapshot, table, head, signed)
         return Step(data, before, events, self.snapshot)
 
     def _check_bound(self, event: Event, record: Record, *, is_first: bool) -> None:

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from cardhall_domain.deal import SECRET_BYTES, fields, labelled_key, secret_hash
 from cardhall_domain.table import Commitment
+from cardhall_wire.evidence.signatures import Signer
 from cardhall_wire.records.errors import CannotRead
 
 _NONCE_BYTES = 12
@@ -60,12 +61,14 @@ def _key_id_and_secret(commitment: Commitment) -> tuple[str, bytes]:
 
 
 class Keyring:
-    """The keys that only table servers hold, by id. The first seals, and any opens."""
+    """The keys that only table servers hold, by id. The first seals and signs, and any opens."""
 
     def __init__(self, keys: Mapping[str, bytes], random_bytes: RandomBytes = os.urandom) -> None:
         self._keys = keys
         self._current_id = next(iter(keys))
         self.random_bytes = random_bytes
+        signers = list(map(Signer, keys.values()))
+        self.signer, self.public_keys = signers[0], [each.public_key for each in signers]
 
     def commit(self, table_id: str, round: int, secret: bytes | None = None) -> Commitment:
         """Draw a round's secret, unless given one. It is kept nowhere but inside the commitment."""

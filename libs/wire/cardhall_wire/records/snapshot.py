@@ -7,7 +7,7 @@ from cardhall_domain.table.state import HAPPENINGS_SHOWN, MOST_HAPPENINGS_SHOWN
 
 
 class Head(NamedTuple):
-    """A record's number and the SHA-256 of its stored bytes."""
+    """A record's number and the SHA-256 of its stored bytes, up to any signature."""
 
     number: int
     hash: bytes
@@ -24,6 +24,8 @@ class Snapshot(NamedTuple):
     head: Head
     round_end: Head
     """The last record of the latest finished round."""
+    signed: bytes = b""
+    """That record's serialized `SignedRound`, if it has one."""
     long_move: range = _NO_MOVE
     """Where in `table.happenings` lies the latest record that had more than views show."""
 
@@ -36,14 +38,19 @@ class Snapshot(NamedTuple):
         return min(told - self.long_move.start, MOST_HAPPENINGS_SHOWN)
 
 
-def advanced(snapshot: Snapshot | None, table: Table, head: Head) -> Snapshot:
+def has_ended_a_round(before: Table, after: Table) -> bool:
+    was, now = before.last_result, after.last_result
+    return now is not None and (was is None or was.round != now.round)
+
+
+def advanced(snapshot: Snapshot | None, table: Table, head: Head, signed: bytes = b"") -> Snapshot:
     """The snapshot after the record `head`, which led to `table`."""
     if snapshot is None:
         return Snapshot(table, head, NO_HEAD)
-    before, after = snapshot.table.last_result, table.last_result
-    ended_a_round = after is not None and (before is None or before.round != after.round)
     long_move = snapshot.long_move if table.round else _NO_MOVE
     known, told = len(snapshot.table.happenings), len(table.happenings)
     if told - known > HAPPENINGS_SHOWN:
         long_move = range(known, told)
-    return Snapshot(table, head, head if ended_a_round else snapshot.round_end, long_move)
+    if has_ended_a_round(snapshot.table, table):
+        return Snapshot(table, head, head, signed, long_move)
+    return Snapshot(table, head, snapshot.round_end, snapshot.signed, long_move)

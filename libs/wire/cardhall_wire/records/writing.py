@@ -7,9 +7,11 @@ from cardhall.v1.log_pb2 import Event, Record
 from cardhall_domain.table import Decision, Ending, Table
 from cardhall_domain.table import events as e
 from cardhall_wire import values
+from cardhall_wire.evidence.signatures import Signer
+from cardhall_wire.evidence.statements import FinishedRound
 from cardhall_wire.records import checkpoints
 from cardhall_wire.records.sealing import RandomBytes, RoundSeal
-from cardhall_wire.records.snapshot import NO_HEAD, Head, Snapshot, advanced
+from cardhall_wire.records.snapshot import NO_HEAD, Head, Snapshot, advanced, has_ended_a_round
 from cardhall_wire.splicing import field, tag
 
 FORMAT = 2
@@ -17,6 +19,7 @@ FORMAT = 2
 
 _CHECKPOINTS = (e.Opened, e.Dealt)
 _EVENTS = tag(Record.EVENTS_FIELD_NUMBER)
+SIGNED = tag(Record.SIGNED_FIELD_NUMBER)
 _ACTED = tag(Event.ACTED_FIELD_NUMBER)
 _SEALED_MOVE = tag(Event.Acted.SEALED_MOVE_FIELD_NUMBER)
 _MOVE = tag(Event.Acted.MOVE_FIELD_NUMBER)
@@ -32,12 +35,17 @@ def write_record(
     decision: Decision,
     checkpoint_sequence: int,
     random_bytes: RandomBytes,
+    signer: Signer | None,
 ) -> tuple[bytes, Snapshot]:
     """The record that follows `snapshot`, and the snapshot once that record is in the log."""
     head, table = snapshot.head if snapshot else NO_HEAD, decision.table
     record, number = Record(), head.number + 1
     record.format, record.number, record.at_ms = _format_for(table), number, table.at
     record.previous_hash = head.hash
+    if snapshot and signer and has_ended_a_round(snapshot.table, table):
+        record.format = 2
+    else:
+        signer = None
     if not is_checkpoint(decision):
         record.checkpoint_sequence = checkpoint_sequence
     elif snapshot:
@@ -50,7 +58,22 @@ def write_record(
             message = _event_to_proto(event, table, random_bytes)
             written = message.SerializeToString(deterministic=True)
         data += field(_EVENTS, written)
-    return data, advanced(snapshot, table, Head(number, sha256(data).digest()))
+    head = Head(number, sha256(data).digest())
+    if snapshot and signer and (signed := _signed(snapshot, decision, head, signer)):
+        return data + field(SIGNED, signed), advanced(snapshot, table, head, signed)
+    return data, advanced(snapshot, table, head)
+
+
+def _signed(before: Snapshot, decision: Decision, head: Head, signer: Signer) -> bytes:
+    follows_unsigned = before.table.last_result is not None and not before.signed
+    try:
+        finished = FinishedRound(before.table, decision.events, decision.table)
+        return signer.sign(finished.statement(head, follows_unsigned=follows_unsigned))
+    except (ValueError, TypeError, AttributeError):
+        # A game that told of something which cannot be written must still be able to end.
+        if decision.table.ending is not Ending.RULES_FAILED:
+            raise
+        return b""
 
 
 def _format_for(table: Table) -> int:

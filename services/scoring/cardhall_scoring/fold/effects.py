@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cardhall.v1.deal_pb2 import SignedRound
 from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_domain.table import Table
 from cardhall_domain.table import events as e
@@ -11,6 +12,7 @@ from cardhall_scoring.chips.entries import Kind
 from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS, is_hold_id
 from cardhall_scoring.places import final_places, is_decided, share_pot
 from cardhall_wire import BadRecord, Step, values
+from cardhall_wire.evidence.signatures import PUBLIC_KEY_BYTES
 
 _EVENTS_WITH_EFFECTS = frozenset(
     {e.Opened, e.Seated, e.ToppedUp, e.Vacated, e.Replaced, e.RoundScored, e.RoundVoided, e.Ended}
@@ -51,6 +53,8 @@ class Effect:
     """Arrivals, and departures before the ending, in order."""
     stakes: list[Stake] = field(default_factory=list)
     payments: list[Payment] = field(default_factory=list)
+    signed_by: bytes = b""
+    """The public key on the round that it ends."""
 
 
 def effect_of(step: Step) -> Effect | None:
@@ -79,6 +83,8 @@ def effect_of(step: Step) -> Effect | None:
                     effect.payments.append(_cashed_out(table, event.hold, event.stack))
             case e.RoundScored() | e.RoundVoided():
                 effect.rounds.append(_round(table))
+                key = SignedRound.FromString(step.snapshot.signed).public_key
+                effect.signed_by = key if len(key) == PUBLIC_KEY_BYTES else b""
             case e.Ended():
                 for standing in event.standings:
                     _depart(effect, standing.seat)

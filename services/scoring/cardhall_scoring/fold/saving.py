@@ -17,6 +17,7 @@ from cardhall_scoring.fold.settling import settle
 from cardhall_scoring.fold.table import Changes, Progress
 from cardhall_scoring.ratings import rate
 from cardhall_scoring.schema import chunks, cursors, rounds, sittings, tables
+from cardhall_scoring.signing_keys import keep_signing_keys
 from cardhall_scoring.tallies import save_tallies
 
 _PROGRESS = ("anchor", "archived", "frozen_reason")
@@ -146,6 +147,7 @@ async def save(
     accepted, rejected = await settle(connection, batch)
     await for_each(connection, _ADD_CHUNK, [row for each in batch for row in each.chunks])
     await write_history(connection, accepted)
+    await keep_signing_keys(connection, [each for changes in batch for each in changes.effects])
     ended = [effect.table for effect in accepted if effect.table.ending]
     await rate(connection, ended)
     await keep_bests(connection, ended)

@@ -11,10 +11,11 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import not_found
-from cardhall_runtime.serving import Service
+from cardhall_runtime.serving import ANYONE, Access, Service
 from cardhall_scoring.replay import access
 from cardhall_scoring.replay.folding import Folding, in_time, require_finished
 from cardhall_scoring.replay.segments import Segment, TableSegments, late_moves_from
+from cardhall_scoring.signing_keys import PublishedKeys
 from cardhall_scoring.store import Store
 from cardhall_wire import whole_proof
 from cardhall_wire.export.file import Linker, own_lines
@@ -30,10 +31,11 @@ STAFF_EXPORTS = 2, 50
 _LINES_IN_A_MESSAGE = 50
 
 
-def replay_service(store: Store, log: TableLog, games: Catalog) -> Service:
+def replay_service(store: Store, log: TableLog, games: Catalog, keys: PublishedKeys) -> Service:
     descriptor = pb.DESCRIPTOR.services_by_name["ReplayService"]
-    readers = dict.fromkeys(descriptor.methods_by_name, access.READERS)
-    return Service(descriptor, _Replay(store, log, games), readers)
+    readers: dict[str, Access] = dict.fromkeys(descriptor.methods_by_name, access.READERS)
+    readers["ListSigningKeys"] = ANYONE
+    return Service(descriptor, _Replay(store, log, games, keys), readers)
 
 
 class _Limit:
@@ -45,7 +47,8 @@ class _Limit:
 
 
 class _Replay:
-    def __init__(self, store: Store, log: TableLog, games: Catalog) -> None:
+    def __init__(self, store: Store, log: TableLog, games: Catalog, keys: PublishedKeys) -> None:
+        self._keys = keys
         self._store = store
         self._log = log
         self._folding = Folding(games)
@@ -106,7 +109,7 @@ class _Replay:
         result = end.snapshot.table.last_result
         assert result is not None  # a round has just ended
         if not table.player:
-            return pb.GetDealProofResponse(proof=whole_proof(result, end.snapshot.head))
+            return pb.GetDealProofResponse(proof=whole_proof(result, end.snapshot))
         if proof := Viewer(table.player).proof(end):
             return pb.GetDealProofResponse(proof=proof)
         raise access.not_seated(caller, f" at the deal of round {request.round}")
@@ -140,6 +143,11 @@ class _Replay:
                     last_round=max(segment.round, table.archived_round),
                 )
         yield pb.ExportTableResponse(lines=[linker.end()])
+
+    async def ListSigningKeys(
+        self, request: pb.ListSigningKeysRequest, caller: None
+    ) -> pb.ListSigningKeysResponse:
+        return await self._keys.list()
 
     async def _sat_throughout(self, table: TableSegments, first: Segment, caller: Caller) -> bool:
         """Whether the records, from the first on, hold only rounds whose secrets they are given."""

@@ -102,6 +102,9 @@ class Fleet:
         response.time.FromMilliseconds(now_ms())
         return response
 
+    def signing_keys(self) -> pb.GetSigningKeysResponse:
+        return pb.GetSigningKeysResponse(public_keys=self._context.keyring.public_keys)
+
     def _joined(self) -> Leases:
         if self._leases is None or not self._log.ready:
             raise log_unavailable()

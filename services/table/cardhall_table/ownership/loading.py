@@ -5,7 +5,6 @@ import logging
 from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from hashlib import sha256
 from typing import NamedTuple
 
 from cardhall.v1.view_pb2 import END_REASON_RULES_FAILED
@@ -18,7 +17,6 @@ from cardhall_table.context import ServerContext
 from cardhall_wire import (
     BadRecord,
     CannotRead,
-    Head,
     Replayer,
     Snapshot,
     ends_the_table,
@@ -26,7 +24,7 @@ from cardhall_wire import (
     starts_a_segment,
 )
 from cardhall_wire.records.checkpoints import checkpoint_from_proto, commitment_from_proto
-from cardhall_wire.records.reading import secret_among
+from cardhall_wire.records.reading import head_of, secret_among
 from cardhall_wire.records.sealing import key_id_of
 from cardhall_wire.records.snapshot import NO_HEAD
 
@@ -48,8 +46,10 @@ class Stored(NamedTuple):
 
     def ends_with(self, last: Entry) -> bool:
         """The sequence alone cannot tell, because a log that has gone back gives it out again."""
-        is_alike = sha256(last.data).digest() == self.snapshot.head.hash
-        return is_alike and last.sequence == self.sequence
+        with suppress(BadRecord, CannotRead):
+            is_alike = head_of(parse_record(last.data), last.data) == self.snapshot.head
+            return is_alike and last.sequence == self.sequence
+        return False
 
 
 def checkpoint_sequence_of(last: Entry) -> int:
@@ -107,12 +107,12 @@ def _damaged(entries: Sequence[Entry], reached: Snapshot | None, context: Server
             reached = checkpoint_from_proto(first.checkpoint, NO_HEAD, context.games)
         except (ValueError, KeyError) as error:
             raise BadRecord(first.number, "its checkpoint is damaged") from error
-    snapshot = reached._replace(head=Head(last.number, sha256(entries[-1].data).digest()))
+    snapshot = reached._replace(head=head_of(last, entries[-1].data))
     if ends_the_table(last):
         if last.events[-1].ended.reason != END_REASON_RULES_FAILED:
             raise BadRecord(last.number, "the table ended in a way that does not replay")
         snapshot = snapshot._replace(
-            table=decide(snapshot.table, End(last.at_ms, Ending.RULES_FAILED)).table
+            table=decide(snapshot.table, End(last.at_ms, Ending.RULES_FAILED)).table, signed=b""
         )
     return Stored(snapshot, entries[-1].sequence, entries[0].sequence, is_damaged=True)
 

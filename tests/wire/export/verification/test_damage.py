@@ -16,7 +16,7 @@ CASES = 100
 def test_damage_is_refused_in_words(part):
     journal = Journal("holdem", 3, {"rounds": "2"}, seed=2, stake=100).play(mischief=0.1)
     receipt, entries = receipt_of(journal, "p0"), own_entries(journal, "p0")
-    whole = records_file(journal)
+    whole, keys = records_file(journal), journal.keyring.public_keys
     damage = {
         "records": lambda chance: damaged_records(journal, chance),
         "views": lambda chance: damaged_views(journal, "p0", entries, chance),
@@ -26,7 +26,9 @@ def test_damage_is_refused_in_words(part):
     refused = 0
     for seed in range(CASES):
         try:
-            verified(damage(random.Random(seed)), receipt if seed % 2 else None)
+            verified(
+                damage(random.Random(seed)), receipt if seed % 2 else None, keys=keys[: seed % 3]
+            )
         except BadExport:
             refused += 1
     assert refused > CASES / 5

@@ -63,9 +63,11 @@ def test_a_match_is_consistent_alone_and_proved_with_a_receipt(played):
         True,
         len(played.records),
     )
-    assert "receipt" in alone.unchecked[0]
+    assert "--key" in alone.unchecked[0]
 
-    vouched = verified(records_file(played), receipt_of(played, "p1"))
+    vouched = verified(
+        records_file(played), receipt_of(played, "p1"), keys=played.keyring.public_keys
+    )
     assert (deals(vouched), vouched.unchecked) == (["proved"] * 2, [])
 
 
@@ -74,7 +76,7 @@ def test_a_files_lines_and_links_are_as_the_manual_gives_them(lines):
     shown = [json.loads(line) for line in page.splitlines() if line.startswith("{")]
     header, *records, end = written = list(map(json.loads, lines))
     parts = [
-        ("header", u32(1), header["header"]["table_id"], ""),
+        ("header", u32(2), header["header"]["table_id"], ""),
         *(("record", base64.b64decode(line["record"])) for line in records),
         ("end", u32(end["end"]["entries"])),
     ]
@@ -235,7 +237,7 @@ def test_a_round_that_was_live_at_the_export_is_reported_as_unchecked():
     journal = match().play(lambda table: table.round_number == 2)
     report = verified(records_file(journal, journal.records[:-1]), receipt_of(journal, "p0"))
     assert deals(report) == ["proved"]
-    assert "round 2" in report.unchecked[0]
+    assert "the receipt's round 2" in report.gaps
 
 
 def test_another_tables_or_an_empty_receipt_fails(played):
@@ -259,7 +261,7 @@ def test_a_game_that_is_not_installed_is_named(played):
         (b'{"header": ' * 50_000, "not a cardhall export"),
         (b"x" * (MAX_LINE_CHARACTERS + 1), "characters long"),
         (b"\n" * 1_000_000, "blank lines"),
-        (json.dumps({"header": {"format": 2, "more": 1}}).encode(), "format 2"),
+        (json.dumps({"header": {"format": 3, "more": 1}}).encode(), "format 3"),
         (file_of("t", []), "nothing between"),
         (file_of("t", []) * 2, "Line 3 comes after"),
         (file_of("t", [ExportLine(view=b"")]), "not a record"),

@@ -31,7 +31,7 @@ def test_own_views_are_partly_proved_and_the_report_says_what_is_unchecked(playe
         report = verified(views_file(played, "p2"), receipt)
         assert [each.deal for each in report.rounds] == ["partly proved"] * 3
         assert "shuffle" in report.rounds[0].notes[0]
-        assert "the moves and the scores" in report.unchecked[0]
+        assert "the play and the scores" in report.gaps
 
 
 def test_a_reviewers_records_prove_the_shuffle_against_the_players_receipt(played):
@@ -61,7 +61,7 @@ def test_dropping_any_view_or_proof_fails_even_with_the_links_mended(played):
     entries = own_entries(played, "p0")
     for index in range(1, len(entries)):
         fault = fault_in(views_file(played, "p0", [*entries[:index], *entries[index + 1 :]]))
-        assert "is missing" in fault or "has no proof" in fault or "not just ended" in fault
+        assert "is missing" in fault or "has no " in fault or "not just ended" in fault
 
 
 def test_a_card_changed_in_a_view_or_an_opening_fails(played):

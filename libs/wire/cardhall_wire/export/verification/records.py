@@ -1,8 +1,8 @@
 """Checking a file of records, by replaying them."""
 
+from cardhall.v1.deal_pb2 import DealProof
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall.v1.log_pb2 import Record
-from cardhall.v1.receipt_pb2 import Receipt
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Catalog
 from cardhall_domain.table import Phase
@@ -10,8 +10,10 @@ from cardhall_domain.table.state import MAX_MOVES_IN_A_ROUND, RoundResult
 from cardhall_domain.table.terms import settle_game
 from cardhall_wire.deal.checks import MAX_SEATS, Verdict
 from cardhall_wire.deal.proofs import whole_proof
+from cardhall_wire.evidence.statements import FinishedRound
 from cardhall_wire.export.file import BadExport
 from cardhall_wire.export.verification.report import CONSISTENT, Report, RoundReport
+from cardhall_wire.export.verification.signing import Signatures
 from cardhall_wire.export.verification.witness import ReceiptAudit, Witness
 from cardhall_wire.records.checkpoints import terms_from_proto
 from cardhall_wire.records.errors import BadRecord, CannotRead
@@ -27,11 +29,15 @@ _LAST_MS = 253_370_000_000_000  # in the year 9998, so that any deadline is stil
 
 
 class RecordsCheck:
-    def __init__(self, report: Report, games: Catalog, receipt: Receipt | None) -> None:
+    def __init__(
+        self, report: Report, games: Catalog, audit: ReceiptAudit | None, signatures: Signatures
+    ) -> None:
         self._report = report
         self._games = games
         self._replayer = Replayer(games)
-        self._audit = None if receipt is None else ReceiptAudit(receipt, games)
+        self._audit = audit
+        self._signatures = signatures
+        self._signed_through = 0
         self._witness = Witness()
         self._views: Views | None = None
         self._lines: dict[int, int] = {}
@@ -66,8 +72,13 @@ class RecordsCheck:
         report.checked.append(
             "The hash chain, each round's commitment and shuffle, every move and every score."
         )
-        if self._audit:
-            self._audit.finish(report)
+        self._signatures.finish(report)
+        if 0 < (last := self._signed_through) < report.entries:
+            report.leave_unchecked(
+                f"what follows record {last} (not signed)",
+                f"That the hall wrote what follows record {last}, which ends the last signed "
+                "round. It keeps to the rules.",
+            )
 
     def _admit(self, record: Record, expected: int, size: int) -> None:
         """Refuse what the fold would skip, trust or labour over."""
@@ -109,13 +120,27 @@ class RecordsCheck:
         if audit:
             self._show(step, audit)
         if ends_a_round(step) and (result := table.last_result):
-            proof = whole_proof(result, step.snapshot.head)
+            proof = whole_proof(result, step.snapshot)
+            self._check_signature(step, proof)
             check = audit.conclude(proof, self._witness) if audit else None
             self._report.rounds.append(
                 RoundReport(result.round, result.void, check.verdict, check.notes)
                 if check
                 else _without_receipt(result, is_test=table.terms.test)
             )
+
+    def _check_signature(self, step: Step, proof: DealProof) -> None:
+        if not (step.before and proof.HasField("signed")):
+            self._signatures.lack(proof.round)
+            return
+        said, head = self._signatures.take(proof.round, proof.signed), step.snapshot.head
+        finished = FinishedRound(step.before, step.events, step.snapshot.table)
+        if said != finished.statement(head, follows_unsigned=said.follows_unsigned):
+            raise BadExport(
+                f"Line {self._lines[head.number]} (record {head.number}): round {proof.round} is "
+                f"not what was signed. Something after record {self._signed_through} was changed."
+            )
+        self._signed_through = head.number
 
     def _show(self, step: Step, audit: ReceiptAudit) -> None:
         if audit.seat >= step.snapshot.table.terms.seats:

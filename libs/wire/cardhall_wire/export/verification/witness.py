@@ -41,7 +41,9 @@ class Witness:
 class ReceiptAudit:
     """Raises `BadExport` where the file and the receipt differ."""
 
-    def __init__(self, receipt: Receipt, games: Catalog) -> None:
+    def __init__(self, receipt: Receipt, games: Catalog, *, has_keys: bool) -> None:
+        """With `has_keys`, every signature that it is given has been found to be the hall's."""
+        self._has_keys = has_keys
         self.seat = receipt.seat
         self._receipt = receipt
         self._games = games
@@ -58,16 +60,35 @@ class ReceiptAudit:
         coming = self._unmet.get(table.round + 1)
         if coming and coming.secret_hash and table.next_secret_hash:
             self._has_overlap = True
-            if coming.secret_hash != table.next_secret_hash:
+            # With a signature, the round's end has more to say of who is at fault.
+            if coming.secret_hash != table.next_secret_hash and not self._is_signed(coming):
                 raise _differs(coming.round, "The hash of its secret is not the one that you kept.")
 
     def conclude(self, proof: DealProof, witness: Witness) -> DealCheck | None:
         """Check a finished round, unless the receipt's keeper had gone before its deal."""
-        kept, shown = self._unmet.get(proof.round), witness.kept
+        kept = self._unmet.get(proof.round)
         if kept is None or not (kept.HasField("deal") or kept.HasField("head")):
             return None
         del self._unmet[proof.round]
         self._has_overlap = True
+        is_signed = self._has_keys and proof.HasField("signed")
+        if is_signed and self._is_signed(kept) and kept.signed.statement != proof.signed.statement:
+            raise BadExport(
+                f"The hall signed two accounts of round {kept.round}: one is in the receipt, and "
+                "another in the file. Its history has changed since the player was shown it."
+            )
+        try:
+            return self._compare(kept, proof, witness)
+        except BadExport as error:
+            if not is_signed:
+                raise
+            raise BadExport(f"{error} The file's round is signed, and this claim is not.") from None
+
+    def _is_signed(self, kept: RoundReceipt) -> bool:
+        return self._has_keys and kept.HasField("signed")
+
+    def _compare(self, kept: RoundReceipt, proof: DealProof, witness: Witness) -> DealCheck | None:
+        shown = witness.kept
         if witness.receipt.seat != self.seat:
             if not kept.HasField("deal") and kept.head == proof.head:
                 return None  # Its keeper missed the round, and had another seat by then.
@@ -97,7 +118,8 @@ class ReceiptAudit:
             if kept.HasField("deal") and is_later:
                 if report.ended:
                     raise _differs(number, "You saw it dealt, and in the file the table had ended.")
-                report.unchecked.append(f"The receipt's round {number}, which is not in the file.")
+                sentence = f"The receipt's round {number}, which is not in the file."
+                report.leave_unchecked(f"the receipt's round {number}", sentence)
         if not self._has_overlap:
             raise BadExport("The receipt has nothing to compare with this file.")
         report.checked.append(

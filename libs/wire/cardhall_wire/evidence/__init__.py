@@ -1,0 +1,1 @@
+"""What the hall signs of each round, and checking it. docs/deal.md specifies the bytes."""
