@@ -4,7 +4,11 @@ import { text } from "node:stream/consumers";
 import { fromJson, toBinary, toJson } from "@bufbuild/protobuf";
 import * as sdk from "@cardhall/client";
 import * as algorithm from "./node_modules/@cardhall/client/dist/deal/algorithm.js";
-import { newReceipt, noteView } from "./node_modules/@cardhall/client/dist/deal/receipt.js";
+import {
+  newReceipt,
+  noteProof,
+  noteView,
+} from "./node_modules/@cardhall/client/dist/deal/receipt.js";
 import { DeltaReader } from "./node_modules/@cardhall/client/dist/deltas.js";
 
 const bytes = (hex) => Uint8Array.from(Buffer.from(hex, "hex"));
@@ -51,6 +55,12 @@ const JOBS = {
     const game = listedDeck ? { listedDeck } : sdk.BUILT_IN_GAMES[receipt.game];
     const given = proof ? fromJson(sdk.DealProofSchema, proof) : undefined;
     return sdk.checkDeal(receipt, receipt.rounds[0], given, game).verdict;
+  },
+
+  keep({ saved, proof }) {
+    const receipt = sdk.receiptFromJson(saved);
+    noteProof(receipt, receipt.rounds[0], fromJson(sdk.DealProofSchema, proof));
+    return sdk.receiptToJson(receipt);
   },
 
   game({ name, ...table }) {

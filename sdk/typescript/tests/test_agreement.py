@@ -4,12 +4,14 @@ import base64
 import json
 import random
 from itertools import product
+from operator import methodcaller
 
 import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from cardhall.v1 import game_pb2
-from cardhall.v1.deal_pb2 import DealProof
+from cardhall.v1.deal_pb2 import DealProof, SignedRound
+from cardhall.v1.statement_pb2 import RoundStatement
 from cardhall.v1.view_pb2 import View
 from cardhall_client import NotationError, Verdict, receipt_from_json, receipt_to_json
 from cardhall_client.moves import read_move
@@ -19,17 +21,28 @@ from cardhall_domain.table import commands as c
 from cardhall_wire import encode_views, values
 from cardhall_wire.deal.checks import check_deal, deck_of
 from cardhall_wire.deal.receipts import ReceiptKeeper
+from cardhall_wire.evidence.signatures import Signer
+from cardhall_wire.export.verification import verify_receipt
 from cardhall_wire.views.deltas import diff
 from sdk.typescript.tests.node import ROOT, run
 from tests.client import test_moves
 from tests.support.exports import receipt_of
-from tests.support.journal import Journal
+from tests.support.journal import SEAL_KEYS, Journal
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 VECTORS = json.loads((ROOT / "docs/deal-vectors.json").read_text())
 GAMES = list(installed_games())
 OTHER_BYTES = base64.b64encode(bytes(32)).decode()
+SIGNER = Signer(SEAL_KEYS["test"])
+MISSTATEMENTS = [
+    *(
+        methodcaller("ClearField", name)
+        for name in ("table_id", "round", "game", "options", "head", "secret_hash", "deal", "seats")
+    ),
+    lambda said: said.seats[0].ClearField("entropy_hash"),
+    lambda said: said.seats[0].ClearField("hand_hash") if said.deal.hand_size else said.Clear(),
+]
 
 
 @pytest.fixture
@@ -97,6 +110,11 @@ def doctorings(proof):
     yield {**proof, "deal": {**proof["deal"], "deckHash": OTHER_BYTES}}
     yield {**proof, "deal": {**proof["deal"], "playing": proof["deal"]["playing"][::-1]}}
     yield {name: value for name, value in proof.items() if name != "deal"}
+    yield {**proof, "signed": {**proof["signed"], "publicKey": OTHER_BYTES}}
+    yield {**proof, "signed": {**proof["signed"], "signature": ""}}
+    for misstate in MISSTATEMENTS:
+        misstate(said := RoundStatement.FromString(base64.b64decode(proof["signed"]["statement"])))
+        yield {**proof, "signed": MessageToDict(SignedRound.FromString(SIGNER.sign(said)))}
     if "secret" in proof:
         order, (own, *others) = proof["order"], proof["entropies"]
         yield {**proof, "secret": OTHER_BYTES}
@@ -139,6 +157,21 @@ async def test_both_sdks_give_one_verdict_on_a_proof(answers, table, honest):
     by_python = [check_deal(receipt, receipt.rounds[0], p, installed_games()) for p in parsed]
     expected = [honest, Verdict.UNPROVED, *[Verdict.MISMATCH] * (len(proofs) - 2)]
     assert found == [check.verdict for check in by_python] == expected
+
+
+@pytest.mark.parametrize("game", ["oh_hell", "holdem"])
+async def test_its_receipt_keeps_the_signature_and_is_genuine(answers, game):
+    receipt, proof = first_round(game, 3)
+    unsigned = receipt_from_json(receipt_to_json(receipt))
+    unsigned.format = 1
+    for name in ("head", "signed", "hand_salt"):
+        unsigned.rounds[0].ClearField(name)
+
+    case = {"saved": receipt_to_json(unsigned), "proof": MessageToDict(proof)}
+    (kept,) = map(receipt_from_json, await answers("keep", [case]))
+
+    assert kept == receipt
+    assert verify_receipt(kept, [SIGNER.public_key]).verdict == "verified"
 
 
 async def test_an_unknown_games_deck_is_proved_only_if_the_hall_lists_it(answers):

@@ -64,6 +64,15 @@ export function handPositions(
   return first < 0 ? [] : Array.from({ length: handSize }, (_, n) => first + n * playing.length);
 }
 
+export const handSalt = (secret: Uint8Array, seat: number): Uint8Array =>
+  labelledKey(secret, `hand ${seat}`);
+
+export const handHash = (salt: Uint8Array, hand: readonly string[]): Uint8Array =>
+  sha256(fields([salt, ...[...hand].sort()]));
+
+export const signedMessage = (statement: Uint8Array): Uint8Array =>
+  fields(["cardhall/v1", "round", statement]);
+
 const hmac = (key: Uint8Array, message: Uint8Array) => hmacWith(sha256, key, message);
 
 const labelledKey = (secret: Uint8Array, label: string) =>

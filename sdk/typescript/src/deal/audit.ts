@@ -183,7 +183,7 @@ export class Audit {
 
   #conclude(sitting: Sitting, kept: RoundReceipt, proof: DealProof | undefined) {
     const { receipt } = sitting;
-    if (proof) noteProof(kept, proof);
+    if (proof) noteProof(receipt, kept, proof);
     if (sitting.isMismatch(kept.round)) return;
     const check = checkDeal(receipt, kept, proof, this.#game);
     sitting.checks = [...sitting.checks.filter(({ round }) => round !== check.round), check];

@@ -11,6 +11,7 @@ import { Contradiction, type Receipt, type RoundReceipt } from "../gen/cardhall/
 import * as algorithm from "./algorithm.js";
 import { lacking, same, sameCards } from "./compare.js";
 import type { KnownGame, ListedGame } from "./games.js";
+import { isBorneOut, statementIn } from "./signature.js";
 
 const VERDICTS = ["proved", "partly proved", "unproved", "mismatch"] as const;
 const [, PARTLY, UNPROVED, MISMATCH] = VERDICTS;
@@ -58,6 +59,9 @@ export function checkDeal(
   game: KnownGame | ListedGame,
 ): DealCheck {
   const found = [...findings(receipt, kept, proof, game)];
+  if (proof && !found.some(([kind]) => kind === MISMATCH)) {
+    found.push(...ofTheSignature(receipt, kept, proof));
+  }
   const verdict = VERDICTS[Math.max(0, ...found.map(([kind]) => VERDICTS.indexOf(kind)))];
   const notes = found.filter(([kind]) => verdict !== MISMATCH || kind === MISMATCH);
   return { round: kept.round, verdict, notes: notes.map(([, note]) => note) };
@@ -98,6 +102,16 @@ function* findings(
     return yield [MISMATCH, "The proof names something that is not a card."];
   }
   yield* (isWhole ? ofTheWholeDeck : ofOpenings)(receipt, kept, proof, game);
+}
+
+/** A signature that fails later would make an honest receipt look made up. */
+function* ofTheSignature(receipt: Receipt, kept: RoundReceipt, proof: DealProof): Findings {
+  if (!proof.signed) return;
+  const said = statementIn(proof.signed);
+  if (!said) yield [MISMATCH, "The hall's signature does not hold."];
+  else if (!isBorneOut(said, receipt, kept, proof)) {
+    yield [MISMATCH, "The hall signed another round than the one that it showed."];
+  }
 }
 
 function isWellFormed(receipt: Receipt, proof: DealProof): proof is Proof {

@@ -12,8 +12,10 @@ import {
 import { Phase } from "../gen/cardhall/v1/view_pb.js";
 import { FACE_DOWN, handOf, type View } from "../view.js";
 import { lacking, same } from "./compare.js";
+import { saltOfHand } from "./signature.js";
 
-const FORMAT = 1;
+/** The highest that is read. A receipt has format 1 until it holds a signature. */
+const FORMAT = 2;
 
 /** The text is not a receipt that this release can read. */
 export class BadReceipt extends Error {
@@ -31,7 +33,7 @@ export function receiptFromJson(text: string): Receipt {
   } catch (error) {
     throw new BadReceipt(`That is not a receipt: ${(error as Error).message.slice(0, 200)}`);
   }
-  if (receipt.format !== FORMAT) {
+  if (receipt.format < 1 || receipt.format > FORMAT) {
     throw new BadReceipt(
       `The receipt has format ${receipt.format}, and this release reads ${FORMAT}.`,
     );
@@ -42,7 +44,7 @@ export function receiptFromJson(text: string): Receipt {
 export function newReceipt({ tableId, seats, terms }: View, seat: number): Receipt {
   const { game, rulesVersion, options, test } = terms;
   const table = { tableId, seats: seats.length, game, rulesVersion, options, test };
-  return create(ReceiptSchema, { format: FORMAT, seat, ...table });
+  return create(ReceiptSchema, { format: 1, seat, ...table });
 }
 
 /** The round's record, which is put in its place if it is new. */
@@ -82,10 +84,16 @@ export function noteView(receipt: Receipt, view: View) {
   kept.seen.push(...lacking(new Set(cardsTold(view)), kept.seen));
 }
 
-/** Keeps the log's head, which ties the hall to all of the table's history so far. */
-export function noteProof(kept: RoundReceipt, { head = create(LogHeadSchema) }: DealProof) {
+/** Keeps the log's head and its signature, which tie the hall to the table's history. */
+export function noteProof(receipt: Receipt, kept: RoundReceipt, proof: DealProof) {
+  const { head = create(LogHeadSchema), signed } = proof;
   kept.head ??= head;
   if (!equals(LogHeadSchema, kept.head, head)) contradict(kept, Contradiction.HEAD);
+  if (signed && !kept.signed) {
+    kept.signed = signed;
+    kept.handSalt = saltOfHand(proof, receipt.seat);
+    receipt.format = FORMAT;
+  }
 }
 
 function contradict(kept: RoundReceipt, what: Contradiction) {

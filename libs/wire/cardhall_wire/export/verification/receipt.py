@@ -45,6 +45,6 @@ def check_receipt(receipt: Receipt, signatures: Signatures) -> list[str]:
                 differs = f"Round {kept.round} of the receipt is not what was signed: {claims}."
                 raise BadExport(f"{differs} {_EITHER}")
             players.append(said.seats[receipt.seat].player_id)
-        elif kept.HasField("deal") or kept.HasField("head") or kept.hand or kept.seen:
+        elif receipt.seat in kept.deal.playing or kept.HasField("head") or kept.hand:
             signatures.lack(kept.round, is_excused=True)  # Its keeper may have missed the proof.
     return list(filter(None, players))
