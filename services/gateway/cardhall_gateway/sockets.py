@@ -9,15 +9,13 @@ from aiohttp import hdrs, web
 
 from cardhall_gateway import metrics
 from cardhall_gateway.admission import Headcount, address_of, is_from_allowed_site
-from cardhall_gateway.aiohttp_parts import Handshake
-from cardhall_gateway.batching import Inbox, WriteBatcher
 from cardhall_gateway.calls import Backends
 from cardhall_gateway.connections import Connection
 from cardhall_gateway.frames import JSON, SUBPROTOCOLS
 from cardhall_gateway.limits import CloseCode
 from cardhall_gateway.session import Session, Shared
 from cardhall_gateway.settings import GatewaySettings
-from cardhall_gateway.websocket import CLOSE_WAIT_S, WebSocket
+from cardhall_gateway.websocket import CLOSE_WAIT_S, Handshake, WebSocket
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.dozing import doze, note_work
 from cardhall_runtime.limits import RateLimit
@@ -40,7 +38,6 @@ class Sockets:
             settings.websocket_max_sockets, settings.websocket_max_per_address
         )
         self._numbers = count()
-        self._inbox, self._writes = Inbox(), WriteBatcher()
         self._shifts: list[set[Session]] = [set() for _ in range(_SHIFTS)]
         self._is_stopping = False
 
@@ -54,7 +51,7 @@ class Sockets:
             connection.leave()
             return handshake
         codec = SUBPROTOCOLS[handshake.ws_protocol or ""]
-        socket = WebSocket(transport, handshake, codec.window_bits, self._inbox, self._writes)
+        socket = WebSocket(transport, handshake, codec.window_bits)
         socket.gone = connection.leave
         # Refused after the handshake, because a browser's script cannot see an HTTP status.
         if self._is_stopping:

@@ -1,24 +1,26 @@
 """An open WebSocket, without a task.
 
-aiohttp makes the handshake and reads the frames. Its own socket would keep the request, two tasks
-and their buffers, which is over twice the memory, and take a system call for every frame.
+aiohttp makes the handshake, and its private frame reader is used here and nowhere else. Its own
+socket would keep the request, two tasks and their buffers. By `make bench-turns` doing without them
+saves 7% of the whole hall's CPU, and two fifths of a table's memory.
 """
 
 import asyncio
+import logging
 import struct
 import zlib
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
-from aiohttp import WSCloseCode, WSMsgType, hdrs
-from aiohttp.http import WebSocketReader
+from aiohttp import WSCloseCode, WSMsgType, hdrs, web
+from aiohttp._websocket.reader import WebSocketDataQueue
+from aiohttp.http import WebSocketError, WebSocketReader
 
-from cardhall_gateway.aiohttp_parts import Handshake, Heard
-from cardhall_gateway.batching import Inbox, WriteBatcher
 from cardhall_gateway.limits import MAX_FRAME_BYTES, SEND_BUFFER_BYTES
 
 CLOSE_WAIT_S = 2
 
+_MOST_FRAMES_WHILE_CLOSING = 1_000
 _LEVEL = 6  # Level 1 would miss the long matches with the view before.
 _MEMORY_LEVEL = 3
 _LEAST_DEFLATED_BYTES = 16
@@ -26,6 +28,13 @@ _FLUSH_MARK_BYTES = 4
 _FINAL, _COMPRESSED = 0x80, 0x40
 _SHORT, _MEDIUM, _LONG = (struct.Struct(form).pack for form in ("!BB", "!BBH", "!BBQ"))
 _CLOSE = WSMsgType.CLOSE
+
+_log = logging.getLogger(__name__)
+
+
+class Handshake(web.WebSocketResponse[bool]):
+    async def write_eof(self) -> None:  # type: ignore[override]
+        """The connection is a `WebSocket`'s by now, and stays open."""
 
 
 class Listener(Protocol):
@@ -46,26 +55,17 @@ class WebSocket(asyncio.Protocol):
         "_listener",
         "_reader",
         "_transport",
-        "_unsent",
         "_window_bits",
-        "_writes",
         "gone",
         "is_blocked",
         "skipped",
     )
 
     def __init__(
-        self,
-        transport: asyncio.Transport,
-        handshake: Handshake,
-        window_bits: int,
-        inbox: Inbox,
-        writes: WriteBatcher,
+        self, transport: asyncio.Transport, handshake: Handshake, window_bits: int
     ) -> None:
         """Take the transport over from aiohttp."""
         self._transport = transport
-        self._writes = writes
-        self._unsent = b""
         self._window_bits = min(handshake.compress, window_bits)
         agreed = handshake.headers.get(hdrs.SEC_WEBSOCKET_EXTENSIONS, "")
         forgets = "server_no_context_takeover" in agreed
@@ -73,7 +73,7 @@ class WebSocket(asyncio.Protocol):
         self._deflate: Any = None
         # aiohttp allows exactly this size only if compressed. The listener draws the line.
         self._reader: WebSocketReader | None = WebSocketReader(
-            Heard(self, inbox),
+            _Heard(self),
             MAX_FRAME_BYTES + 1,
             compress=bool(handshake.compress),
             decode_text=False,
@@ -93,35 +93,22 @@ class WebSocket(asyncio.Protocol):
         self._listener = listener
 
     def send(self, opcode: int, payload: bytes) -> None:
-        """The frame goes with any others of this turn. Send nothing while `is_blocked`."""
+        """Send nothing while `is_blocked`."""
         first = _FINAL | opcode
         if self._window_bits and opcode < _CLOSE and len(payload) >= _LEAST_DEFLATED_BYTES:
             first, payload = first | _COMPRESSED, self._deflated(payload)
         size = len(payload)
         if size < 126:
-            frame = _SHORT(first, size) + payload
+            head = _SHORT(first, size)
         else:
-            frame = (
-                _MEDIUM(first, 126, size) if size < 65_536 else _LONG(first, 127, size)
-            ) + payload
-        if self._unsent:
-            self._unsent += frame
-            if len(self._unsent) > SEND_BUFFER_BYTES:
-                self.flush()
-        else:
-            self._unsent = frame
-            self._writes.collect(self)
-
-    def flush(self) -> None:
-        frames, self._unsent = self._unsent, b""
-        if frames and self._deadline is None and not self._transport.is_closing():
-            self._transport.write(frames)
+            head = _MEDIUM(first, 126, size) if size < 65_536 else _LONG(first, 127, size)
+        if self._deadline is None and not self._transport.is_closing():
+            self._transport.write(head + payload)
 
     def close(self, code: int, sentence: str = "") -> None:
         """Say why, and give the client a short while to hear it. At most 123 bytes fit."""
         if self._deadline is None and self._reader:
             self.send(_CLOSE, code.to_bytes(2) + sentence.encode())
-            self.flush()
             loop = asyncio.get_running_loop()
             self._deadline = loop.call_later(CLOSE_WAIT_S, self._transport.abort)
             # Not at once: this may have been called while a table is telling its watchers.
@@ -179,3 +166,28 @@ class WebSocket(asyncio.Protocol):
         listener, self._listener = self._listener, None
         if listener:
             listener.hang_up()
+
+
+class _Heard(WebSocketDataQueue):
+    """Passes each message on as it is read. After an error, the reader reads no more."""
+
+    __slots__ = ("_socket",)
+
+    def __init__(self, socket: WebSocket) -> None:
+        super().__init__(cast(Any, None), 0, loop=asyncio.get_running_loop())
+        self._socket = socket
+
+    def feed_data(self, data: Any, size: int) -> None:
+        if self._socket.skipped > _MOST_FRAMES_WHILE_CLOSING:
+            raise WebSocketError(WSCloseCode.POLICY_VIOLATION, "The socket is closing.")
+        try:
+            self._socket.receive(data.type, data.data)
+        except Exception:
+            _log.exception("A frame could not be handled")
+            self._socket.close(WSCloseCode.INTERNAL_ERROR)
+
+    def set_exception(self, exc: BaseException, exc_cause: Any = None) -> None:
+        self._socket.give_up(
+            exc.code if isinstance(exc, WebSocketError) else WSCloseCode.PROTOCOL_ERROR
+        )
+        exc.__traceback__ = None  # The reader keeps it, and its frames would make a cycle.

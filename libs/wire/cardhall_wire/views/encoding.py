@@ -142,14 +142,15 @@ def encode_views(snapshot: Snapshot, cache: ViewCache | None = None) -> Views:
         changed_seats = (now for now, then in zip(shown, cache.shown, strict=True) if now != then)
         change = b"".join([moves if has_moved else b"", *changed_seats, changed_cards, added])
     setting = cache.setting if cache else parts.setting(table)
+    # What every move changes comes last and together, which makes a delta smaller.
     public = [
         setting,
-        parts.version(number),
-        moves,
         cards.stated,
         *shown,
         *cards.public,
         story.public,
+        parts.version(number),
+        moves,
     ]
     cache = ViewCache(snapshot, setting, resting, shown, own, cards, story, proofs)
     return Views(b"".join(public), _private_parts(table, cache), change, cache)
@@ -261,7 +262,7 @@ def _story(table: Table, happenings: Sequence[Happening], cache: _Story) -> tupl
     for number in range(max(cache.last, last - room, table.happenings_dropped) + 1, last + 1):
         everyone, insiders = _sides_of(happenings[number - last - 1], playing)
         numbered = parts.numbered(number)
-        added += field(parts.HAPPENINGS, numbered + everyone)
+        added += field(parts.HAPPENINGS, everyone + numbered)
         for seat, seen in insiders:
             own += ((number, seat, field(parts.OWN_HAPPENINGS, numbered + seen)),)
         if shown == room:
