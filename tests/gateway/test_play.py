@@ -38,7 +38,7 @@ async def test_a_guest_plays_a_match_then_reads_its_result_and_replay(room, subp
         while (await ann.ask(get_result=table)).HasField("failure"):
             await asyncio.sleep(0.05)
         (named,) = (await ann.call(get_players={"player_ids": [guest.player_id]})).players
-        assert named.display_name == "Zoë <b>"
+        assert named.display_name.partition(" #")[0] == "Zoë <b>"  # A name in use gets a tag.
         replayed = await ann.call(get_view_at=table | {"version": last.table.version})
         assert replayed.view.table == last.table
         export = await ann.send(export_table=table)
