@@ -27,6 +27,7 @@ _SITTINGS = (
 )
 _HOLDS = "holds (hold_id, player_id, amount, state, table_id, due_at, paid)"
 _ENTRIES = "entries (at, kind, debit, credit, amount, player_id, request_id)"
+_SEASONAL = "season_ratings (player_id, season, game, mu, sigma, ordinal, matches)"
 _BESTS = "bests (player_id, game, options, demerit, moves, duration_ms, achieved_at, best)"
 _ROWS = (
     (_TABLES, "'old' || i, 0, 1, 1, :result, '{}', true"),
@@ -45,6 +46,8 @@ _ROWS = (
         "ratings (player_id, game, mu, sigma, ordinal, matches)",
         "'guest' || i, 'in_turn', 9, 1, 6, 1",
     ),
+    ("seasons (game, season, began_at)", f"'in_turn', 's' || i, {_AT}"),
+    (_SEASONAL, "'guest' || i, 's' || (i % 20), 'in_turn', 9, 1, 6, 1"),
     (_BESTS, "'guest' || i, 'in_turn', :options, -99, 1, 1, 1, :empty"),
     (_BESTS, f"'regular', 'in_turn', 'options' || i, 0, 1, 1, {_AT}, :empty"),
     ("feed_pages (page, tag, follows, at, events)", f"i, i, i - 1, {now_ms()}, :empty"),

@@ -57,7 +57,7 @@ RPCS = [
 
 async def play(hall):
     """A rated match, a solo game, a cash table that one has left, and a frozen table."""
-    match = await hall.staked(hall.table(None, 2, {"rounds": "8"}, stake=10))
+    match = await hall.staked(hall.table(None, 2, {"rounds": "8"}, stake=10, season="s7"))
     cash = await hall.staked(hall.table("holdem", 3, stake=100_000))
     cash.play(until=after_round(1)).run(c.Leave(cash.now, "p2"))
     frozen = hall.table(stake=10, at=now_ms() + 3_600_000)
@@ -91,6 +91,8 @@ async def read_as_players(hall, long_table):
             assert (await hall.call("ListResults", by=player, **times)).sittings
     await hall.call("GetPlayers", player_ids=["regular", "guest1", "p0"])
     await two_pages(hall, "GetLeaderboard", game="in_turn")
+    await two_pages(hall, "GetLeaderboard", game="in_turn", season="s7")
+    await hall.call("GetPlayers", player_ids=["regular", "guest1"], season="s7")
     await two_pages(hall, "GetLeaderboard", game="in_turn", solo=True, options=SOLO_OPTIONS)
     for name in ("Reg", ""):
         await hall.call("SetDisplayName", by="regular", display_name=name)

@@ -176,10 +176,20 @@ class Player:
         request = lobby_pb2.ListGamesRequest()
         return list((await self._hall.ask(self._hall.lobby.ListGames, request, self.token)).games)
 
-    async def profiles(self, player_ids: Iterable[str] = ()) -> list[scoring_pb2.Player]:
+    async def profiles(
+        self, player_ids: Iterable[str] = (), *, season: str = ""
+    ) -> list[scoring_pb2.Player]:
         """Those players' names and ratings or, with none, this player's own and their balance."""
-        hall, request = self._hall, scoring_pb2.GetPlayersRequest(player_ids=player_ids)
-        return list((await hall.ask(hall.scoring.GetPlayers, request, self.token)).players)
+        request = scoring_pb2.GetPlayersRequest(player_ids=player_ids, season=season)
+        found = await self._hall.ask(self._hall.scoring.GetPlayers, request, self.token)
+        return list(found.players)
+
+    async def leaderboard(
+        self, game: str, *, season: str = "", page_token: str = ""
+    ) -> scoring_pb2.GetLeaderboardResponse:
+        """A page of a game's best ratings, of all time or in one of the `seasons` that it lists."""
+        request = scoring_pb2.GetLeaderboardRequest(game=game, season=season, page_token=page_token)
+        return await self._hall.ask(self._hall.scoring.GetLeaderboard, request, self.token)
 
     async def _open(self, table_id: str, invite_code: str = "", *, spectate: bool = False) -> Table:
         request = WatchRequest(

@@ -157,7 +157,7 @@ def write_terms(out: view_pb2.TableTerms, terms: Terms) -> None:
     game = terms.game
     out.game, out.rules_version, out.stake = game.name, game.version, terms.stake
     out.options.update(terms.options)
-    out.unrated = terms.unrated
+    out.unrated, out.season = terms.unrated, terms.season
     out.turn_timeout.FromMilliseconds(terms.timing.turn_ms)
     out.private, out.practice, out.test = bool(terms.invite_digest), terms.practice, terms.test
     out.cash, out.lowest_wins, out.teams = game.cash, game.lowest_wins, game.teams

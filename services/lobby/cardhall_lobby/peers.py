@@ -69,6 +69,7 @@ class Tables:
             stake=table.stake,
             pool=table.pool,
             unrated=table.unrated,
+            season=table.season,
             invite_digest=table.invite_digest or b"",
             entrants=[*map(_entrant, founders), *(admin.Entrant(seat=n) for n in table.bot_seats)],
         )

@@ -37,3 +37,4 @@ class Table(NamedTuple):
     checked_at: int = 0
     forget_at: int | None = None
     unrated: bool = False
+    season: str = ""

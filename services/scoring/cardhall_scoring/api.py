@@ -34,6 +34,7 @@ from cardhall_scoring.requests import (
     read_amount,
     read_memo,
     read_page,
+    read_season,
     read_table_id,
     read_text,
 )
@@ -124,7 +125,9 @@ class _Scoring:
         with_balance = set(ids) if caller.role in _BANKERS else {caller.player_id}.intersection(ids)
         await self._copier.require_current()
         async with self._store.reading() as connection:
-            found = await players.describe(connection, ids, with_balance)
+            found = await players.describe(
+                connection, ids, with_balance, read_season(request.season)
+            )
         return pb.GetPlayersResponse(players=found)
 
     async def GetLeaderboard(
@@ -133,6 +136,8 @@ class _Scoring:
         page = read_page(request.page_size, request.page_token, (int,), usual=20, most=100)
         if request.options and not request.solo:
             raise bad_request("options apply only with solo: a rating covers the whole game.")
+        if (season := read_season(request.season)) and request.solo:
+            raise bad_request("season applies only to ratings: solo bests have no seasons.")
         try:
             game = self._games.find(request.game)
             options = settle_options(game.options, request.options)
@@ -142,7 +147,7 @@ class _Scoring:
         async with self._store.reading() as connection:
             if request.solo:
                 return await players.best_alone(connection, game.name, options, page)
-            return await players.best_rated(connection, game.name, page)
+            return await players.best_rated(connection, game.name, season, page)
 
     async def ListLedgerEntries(
         self, request: pb.ListLedgerEntriesRequest, caller: Caller

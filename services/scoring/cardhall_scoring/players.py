@@ -7,26 +7,34 @@ from typing import Any
 from sqlalchemy import Row, Select, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from cardhall.v1.scoring_pb2 import GetLeaderboardResponse, Player, Rating, SoloBest
+from cardhall.v1.scoring_pb2 import GetLeaderboardResponse, Player, SoloBest
 from cardhall_scoring.bests import MERIT, options_key
+from cardhall_scoring.ratings import rating_in, ratings_in
 from cardhall_scoring.requests import Page, page_token
-from cardhall_scoring.schema import balances, bests, names, ratings
+from cardhall_scoring.schema import balances, bests, names, seasons
 
 MAX_BESTS_SHOWN = 50
+MAX_SEASONS_SHOWN = 100
 LOWEST_PLACE_SHOWN = 10_000
 
 _BESTS_IN_A_READ = 10 * MAX_BESTS_SHOWN
 
 
 async def describe(
-    connection: AsyncConnection, player_ids: Sequence[str], with_balance: Collection[str]
+    connection: AsyncConnection,
+    player_ids: Sequence[str],
+    with_balance: Collection[str],
+    season: str = "",
 ) -> list[Player]:
     players = {player_id: Player(player_id=player_id) for player_id in player_ids}
     for player_id, name in (await names_of(connection, players)).items():
         players[player_id].display_name = name
-    rated = select(ratings).where(ratings.c.player_id.in_(players)).order_by(*ratings.primary_key)
-    for row in await connection.execute(rated):
-        players[row.player_id].ratings.append(_rating(row))
+    rated = ratings_in(season)
+    of = rated.selected_columns
+    for row in await connection.execute(rated.where(of.player_id.in_(players))):
+        players[row.player_id].ratings.append(rating_in(row._mapping))
+    for player in players.values():
+        player.ratings.sort(key=lambda rating: rating.game)
     for player_id, latest in (await _latest_bests(connection, set(players))).items():
         players[player_id].solo_bests.extend(map(SoloBest.FromString, latest))
 
@@ -60,15 +68,18 @@ async def _latest_bests(connection: AsyncConnection, unread: set[str]) -> dict[s
     return latest
 
 
-async def best_rated(connection: AsyncConnection, game: str, page: Page) -> GetLeaderboardResponse:
-    query = (
-        select(ratings)
-        .where(ratings.c.game == game)
-        .order_by(ratings.c.ordinal.desc(), ratings.c.player_id)
-    )
+async def best_rated(
+    connection: AsyncConnection, game: str, season: str, page: Page
+) -> GetLeaderboardResponse:
+    rated = ratings_in(season)
+    of = rated.selected_columns
+    query = rated.where(of.game == game).order_by(of.ordinal.desc(), of.player_id)
     response, rows = await _leaders(connection, query, page)
     for leader, row in zip(response.leaders, rows, strict=True):
-        leader.rating.CopyFrom(_rating(row))
+        leader.rating.CopyFrom(rating_in(row._mapping))
+    latest = select(seasons.c.season).where(seasons.c.game == game).limit(MAX_SEASONS_SHOWN)
+    latest = latest.order_by(seasons.c.began_at.desc(), seasons.c.season.desc())
+    response.seasons.extend(await connection.scalars(latest))
     return response
 
 
@@ -101,9 +112,3 @@ async def _leaders(
     if len(rows) > size and above + size < LOWEST_PLACE_SHOWN:
         response.next_page_token = page_token(above + size)
     return response, rows[:size]
-
-
-def _rating(row: Row[*tuple[Any, ...]]) -> Rating:
-    return Rating(
-        game=row.game, mu=row.mu, sigma=row.sigma, ordinal=row.ordinal, matches=row.matches
-    )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from cardhall_domain.table.terms import MAX_STAKE
+from cardhall_domain.table.terms import MAX_STAKE, settle_season
 from cardhall_log import BadTableId, LogFull, LogUnavailable, parse_table_id
 from cardhall_runtime.refusals import bad_request, invalid, log_unavailable
 
@@ -53,6 +53,13 @@ def read_text(field: str, text: str, shortest: int, longest: int) -> str:
     if not (shortest <= len(text) <= longest and text.isprintable()):
         raise bad_request(f"{field} must be {shortest} to {longest} printable characters.")
     return text
+
+
+def read_season(text: str) -> str:
+    try:
+        return settle_season(text)
+    except ValueError as error:
+        raise bad_request(str(error)) from None
 
 
 def read_memo(text: str) -> str:

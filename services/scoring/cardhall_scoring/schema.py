@@ -181,6 +181,35 @@ ratings = Table(
 )
 Index("scoring_ratings_ranked", ratings.c.game, ratings.c.ordinal.desc(), ratings.c.player_id)
 
+seasons = Table(
+    "scoring_seasons",
+    metadata,
+    Column("game", Text, primary_key=True),
+    Column("season", Text, primary_key=True),
+    # When the first match that scoring rated for it ended.
+    Column("began_at", BigInteger, nullable=False),
+    Index("scoring_seasons_in_order", "game", "began_at", "season"),
+)
+
+season_ratings = Table(
+    "scoring_season_ratings",
+    metadata,
+    Column("player_id", Text, primary_key=True),
+    Column("season", Text, primary_key=True),
+    Column("game", Text, primary_key=True),
+    Column("mu", Double, nullable=False),
+    Column("sigma", Double, nullable=False),
+    Column("ordinal", Double, nullable=False),
+    Column("matches", Integer, nullable=False),
+)
+Index(
+    "scoring_season_ratings_ranked",
+    season_ratings.c.game,
+    season_ratings.c.season,
+    season_ratings.c.ordinal.desc(),
+    season_ratings.c.player_id,
+)
+
 bests = Table(
     "scoring_bests",
     metadata,

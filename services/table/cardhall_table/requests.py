@@ -9,6 +9,7 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.interning import shared
 from cardhall_domain.table import Ending, Leaving, Table, Terms
 from cardhall_domain.table import commands as c
+from cardhall_domain.table.terms import settle_season
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import Request
 from cardhall_runtime.auth.invites import invite_digest
@@ -88,6 +89,10 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, context: ServerC
         raise bad_request(f"A table opens with at most {MAX_ENTRANTS} entrants.")
     if len(request.invite_digest) not in (0, 32):
         raise bad_request("An invite code's digest is 32 bytes.")
+    try:
+        season = settle_season(request.season)
+    except ValueError as error:
+        raise bad_request(str(error)) from None
     terms = Terms(
         table_id=table_id,
         game=game,
@@ -98,6 +103,7 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, context: ServerC
         pool=_name(request.pool, "A pool's name"),
         invite_digest=request.invite_digest,
         unrated=request.unrated,
+        season=season,
         test=context.rig is not None,
     )
     rig, keyring = context.rig, context.keyring

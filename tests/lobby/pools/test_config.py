@@ -47,6 +47,8 @@ def test_a_bom_crlf_and_letter_case_read_like_clean_text(load):
         (HEARTS + "bots_after_s = nan", "pools[0].bots_after_s:"),
         (HEARTS + "stake = 5\nbots_after_s = 9", "pools[0].bots_after_s:"),
         (HEARTS + "level_range = 3", "pools[0].level_range:"),
+        (HEARTS + 'season = "winter 27"', "pools[0].season:"),
+        (HEARTS + 'season = "winter"\nrated = false', "pools[0].season:"),
         (HEARTS + HEARTS, "pools[1].name:"),
         (HEARTS.replace("hearts", "snap"), "pools[0].game:"),
         (HEARTS.replace("hearts", "holdem") + "by_level = true", "pools[0].by_level:"),

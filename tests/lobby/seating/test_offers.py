@@ -64,6 +64,17 @@ async def test_by_default_a_pools_match_is_rated_and_its_rematch_and_private_one
     assert unrated == {"solo", "cash"}
 
 
+async def test_a_pools_season_is_listed_and_in_its_tables_terms_but_not_a_rematchs(harness):
+    ladder = '[[pools]]\nname = "ladder"\ngame = "crazy_eights"\nseats = 2\nseason = "Winter-27"'
+    await harness.add_lobby(ladder)
+    pooled, _ = await harness.seat_all("ann", "bob", pool="ladder")
+    await harness.end(pooled)
+    again = await harness.patiently("Rematch", "ann", table_id=pooled.table_id)
+
+    assert [(await harness.view(x)).terms.season for x in (pooled, again.seat)] == ["winter-27", ""]
+    assert (await games(harness))["crazy_eights"].pools[0].season == "winter-27"
+
+
 async def test_the_pools_file_says_which_private_tables_there_are_and_which_are_rated(harness):
     await harness.start_scoring(ann=1_000, bob=100, cy=100)
     friendly = '[[pools]]\nname = "friendly"\ngame = "crazy_eights"\nseats = 2\nrated = false\n'

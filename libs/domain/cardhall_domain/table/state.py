@@ -92,6 +92,8 @@ class Terms(NamedTuple):
     test: bool = False
     """Its decks may be stacked, so its deals prove nothing."""
     edition: int = EDITION
+    season: str = ""
+    """If it is rated, it also counts for this season's ratings."""
 
     @property
     def has_sitting_out(self) -> bool:

@@ -1,5 +1,6 @@
 """Checking what a table is asked to open with."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from types import MappingProxyType
@@ -41,6 +42,15 @@ def check_turn_timeout(turn_ms: int) -> None:
     if turn_ms not in TURN_MS:
         sentence = f"A turn lasts from {TURN_MS[0] // 1000} to {TURN_MS[-1] // 1000} seconds."
         raise Refusal(Reason.BAD_TIMING, sentence)
+
+
+def settle_season(text: str) -> str:
+    """A season's name as it is stored, or "" for none. Raises `ValueError`."""
+    if not re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9_.-]{0,63})?", text.strip()):
+        raise ValueError(
+            "A season's name is up to 64 letters, digits, dots, dashes and underscores."
+        )
+    return text.strip().lower()
 
 
 def check_stake(stake: int, *, practice: bool) -> None:

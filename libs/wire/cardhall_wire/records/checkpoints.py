@@ -42,6 +42,7 @@ def terms_to_proto(terms: Terms) -> Checkpoint.Terms:
         invite_digest=terms.invite_digest,
         practice=terms.practice,
         unrated=terms.unrated,
+        season=terms.season,
         test=terms.test,
         edition=terms.edition if terms.edition > 1 else 0,
         **terms.timing._asdict(),
@@ -66,6 +67,7 @@ def terms_from_proto(terms: Checkpoint.Terms, games: Catalog) -> Terms:
         invite_digest=terms.invite_digest,
         practice=terms.practice,
         unrated=terms.unrated,
+        season=terms.season,
         test=terms.test,
         edition=terms.edition or 1,
     )

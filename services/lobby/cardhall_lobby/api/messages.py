@@ -163,6 +163,7 @@ def _pool(pool: Pool) -> pb.Pool:
         options=pool.options,
         by_level=pool.level is not None,
         rated=pool.rated and _has_ratings(pool.game, pool.seats),
+        season=pool.season,
     )
     if pool.turn_ms is not None:
         message.turn_timeout.FromMilliseconds(pool.turn_ms)

@@ -10,7 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import AnyGame, Catalog
-from cardhall_domain.table.terms import check_buy_in, check_stake, check_turn_timeout, settle_game
+from cardhall_domain.table.terms import (
+    check_buy_in,
+    check_stake,
+    check_turn_timeout,
+    settle_game,
+    settle_season,
+)
 from cardhall_runtime.refusals import invalid, not_found, not_now
 from cardhall_runtime.settings import SettingsError
 
@@ -41,6 +47,7 @@ class Pool(NamedTuple):
     level: Level | None = None
     bots_after_ms: int | None = None
     rated: bool = True
+    season: str = ""
     by_lot: bool = True
     """Only a seeded hall seats players in the order that they came."""
 
@@ -147,6 +154,7 @@ class _Entry(BaseModel):
     level_range: float = Field(default=2, ge=0, le=1_000)
     level_widening_per_s: float = Field(default=0.5, ge=0, le=1_000)
     rated: bool = True
+    season: str = ""
 
 
 class _PrivateEntry(BaseModel):
@@ -253,7 +261,18 @@ def _pool(games: Catalog, entry: _Entry) -> Pool:
         level=Level(entry.level_range, entry.level_widening_per_s) if entry.by_level else None,
         bots_after_ms=bots_after_ms,
         rated=entry.rated,
+        season=_season(entry, can_be_rated=entry.rated and not game.cash and seats > 1),
     )
+
+
+def _season(entry: _Entry, *, can_be_rated: bool) -> str:
+    try:
+        season = settle_season(entry.season)
+    except ValueError as error:
+        raise _Mistake(f"season: {error}") from None
+    if season and not can_be_rated:
+        raise _Mistake("season: Only a pool whose matches are rated can have one.")
+    return season
 
 
 def _ms(seconds: float | None) -> int | None:

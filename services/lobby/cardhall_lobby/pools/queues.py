@@ -296,6 +296,7 @@ class _Batch:
             due_at=self._now + self._queue.settings.lobby_sweep_ms,
             pool=pool.name,
             unrated=not pool.rated,
+            season=pool.season,
             fills_from=pool.queue if refills else None,
             free_seats=len(spare) if refills else 0,
             players=[ticket.player_id for ticket in group],

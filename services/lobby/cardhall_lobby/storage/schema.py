@@ -100,6 +100,7 @@ tables = Table(
     Column("checked_at", BigInteger, nullable=False),
     Column("forget_at", BigInteger),
     Column("unrated", Boolean, nullable=False, server_default=false()),
+    Column("season", Text, nullable=False, server_default=""),
     _sparse("lobby_tables_invite", "invite_digest", unique=True),
     _sparse("lobby_tables_rematch", "rematch_of", unique=True),
     _sparse("lobby_tables_listed", "listed_at", "id"),

@@ -26,7 +26,7 @@ _ERAS_KEPT = 100
 _HEAD = select(feed_head)
 _LOCK_HEAD = _HEAD.with_for_update()
 _MOVE_HEAD = update(feed_head)
-_ANY_WAITING = select(feed_outbox.c.id).order_by(feed_outbox.c.id).limit(1)
+_ANY_WAITING = select(feed_outbox.c.id).where(feed_outbox.c.id > 0).order_by("id").limit(1)
 _GLANCE = select(feed_head.c.tag, _ANY_WAITING.scalar_subquery()).where(feed_head.c.id == 1)
 _WAITING = select(feed_outbox).order_by(feed_outbox.c.id).limit(ROWS_IN_A_PASS)
 # By id, not by range: a row with a lower id may have been committed meanwhile.

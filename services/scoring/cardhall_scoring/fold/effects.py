@@ -64,6 +64,8 @@ def effect_of(step: Step) -> Effect | None:
     table, number = step.snapshot.table, step.snapshot.head.number
     if not 0 <= table.opened_at <= table.at < _YEAR_9999_MS:
         raise BadRecord(number, "its time is not on the calendar")
+    if not table.terms.season.isprintable() or len(table.terms.season) > 64:
+        raise BadRecord(number, "its season is not a name")
     effect = Effect(number, table, _result(table).SerializeToString(deterministic=True))
     for event in step.events:
         match event:
