@@ -30,6 +30,7 @@ def carrying_on(hall, saved):
 
 
 @pytest.mark.parametrize("second_seat", [2, 3], ids=["the same seat", "another seat"])
+@pytest.mark.slow
 async def test_each_sitting_has_a_receipt_that_verifies(brisk_hall, second_seat):
     async with client_of(brisk_hall) as client, open_channel(brisk_hall.lobby) as lobby:
         ann, bob, cy = [await client.guest() for _ in range(3)]
@@ -61,6 +62,29 @@ async def test_each_sitting_has_a_receipt_that_verifies(brisk_hall, second_seat)
             assert await verified_with(brisk_hall, reader, receipt)
 
 
+@pytest.mark.slow
+async def test_turns_go_on_in_another_seat_whose_count_is_lower(brisk_hall):
+    async with client_of(brisk_hall) as client, open_channel(brisk_hall.lobby) as lobby:
+        ann, bob, cy = [await client.guest() for _ in range(3)]
+        hosts = await bob.create_table("holdem", seats=4, options={"buy_in": 1_000_000})
+        code = hosts.invite_code
+        table = await ann.join(invite_code=code, seat=2)
+        playing = asyncio.gather(*map(call_down, [hosts, await cy.join(invite_code=code, seat=1)]))
+        turns = table.turns()
+        await anext(turns)
+
+        await table.leave(forfeit=True)
+        await table.until(lambda view: not view.table.seats[2].player_id)
+        again = JoinRequest(invite_code=code, seat=3)
+        await LobbyServiceStub(lobby).Join(again, metadata=bearer(ann.token))
+        await table.until(lambda view: view.seat == 3)
+
+        turn = await anext(turns)
+        assert (turn.seat, turn.you.turn) == (3, 1)
+        await turns.aclose()
+    await playing
+
+
 async def test_rounds_that_were_missed_are_fetched_and_in_order(brisk_hall):
     async with client_of(brisk_hall) as client:
         player, options = await client.guest(), {"rounds": 5, "tricks": 1}
@@ -79,6 +103,7 @@ async def test_rounds_that_were_missed_are_fetched_and_in_order(brisk_hall):
     assert await verified_with(brisk_hall, player.token, again.receipt)
 
 
+@pytest.mark.slow
 async def test_a_receipt_from_before_a_stay_away_accuses_nobody(brisk_hall):
     """Her first device never saw her get up, and she has the same seat again when it comes back."""
     async with client_of(brisk_hall) as client:

@@ -70,18 +70,23 @@ class Table:
 
         Asking for a turn shows that the player is there, so a seat marked away comes back.
         """
-        answered = 0
+        answered = (0, 0)
+
+        def has_new_turn() -> bool:
+            # Each seat counts its own turns, and a player may come back to another.
+            you = self.view.you
+            return bool(you.turn) and (you.seat, you.turn) != answered
 
         def is_due() -> bool:
-            return self.view.you.turn > answered or self._is_away() or self.view.seat is None
+            return has_new_turn() or self._is_away() or self.view.seat is None
 
         while await self._until(is_due) and self.view.seat is not None:
             if self._feed.is_closed:
                 break
             if self._is_away():
                 await self._send_if_playing(pb.ReturnRequest(table_id=self.id))
-            if self.view.you.turn > answered:
-                answered = self.view.you.turn
+            if has_new_turn():
+                answered = self.view.you.seat, self.view.you.turn
                 yield self.view
         await self._until(lambda: not self._audit.proofs_awaited)
 

@@ -147,7 +147,7 @@ export class Player {
     return (await this.call("getPlayers", { playerIds }, options)).players;
   }
 
-  /** The stored result with all its rounds. Scoring lags a little, so `final` waits for it. */
+  /** The stored result with all its rounds and outcomes. `final` waits for scoring, which lags. */
   async result(
     tableId: string,
     { final = true, signal }: CallOptions & { final?: boolean } = {},
@@ -155,8 +155,9 @@ export class Player {
     const page = (pageToken = "") => this.call("getResult", { tableId, pageToken }, { signal });
     const found = await (final ? this.#onceFinal(page, signal) : page());
     while (found.nextPageToken) {
-      const { rounds, nextPageToken } = await page(found.nextPageToken);
+      const { rounds, outcomes, nextPageToken } = await page(found.nextPageToken);
       found.rounds.push(...rounds);
+      found.outcomes.push(...outcomes);
       found.nextPageToken = nextPageToken;
     }
     return found;

@@ -26,6 +26,10 @@ export interface Turn extends View {
   play(move: MoveInit): Promise<boolean>;
 }
 
+/** Each seat counts its own turns, and a player may come back to another. */
+const hasNewTurn = ({ seat, turn }: View, since: View | undefined) =>
+  turn > (since && since.seat === seat ? since.turn : 0);
+
 /** The calls that change a table, and are answered with a view. */
 export type TableCallName = {
   [Name in CallName]: undefined extends AnswerTo<Name> ? Name : never;
@@ -150,8 +154,12 @@ export class Table {
 
   /** Until a seat's turn times out, by the hall's clock. Undefined if nothing will. */
   secondsLeft(seat = this.view.seat): number | undefined {
-    const deadline = seat === undefined ? undefined : this.view.seats[seat]?.deadline;
-    return deadline && Math.max(millis(deadline) - this.#hall.now(), 0) / 1000;
+    return this.#secondsUntil("deadline", seat);
+  }
+
+  /** Until a seat is lost for its absence. Undefined while its return window is not running. */
+  secondsToReturn(seat = this.view.seat): number | undefined {
+    return this.#secondsUntil("returnBy", seat);
   }
 
   /** Calls the listener whenever anything here may have changed. Returns a function to stop that. */
@@ -161,10 +169,10 @@ export class Table {
 
   /** Calls the listener once for each of the seat's turns, and at once for one that is open. */
   onTurn(listener: (turn: Turn) => unknown): () => void {
-    let told = 0;
+    let told: View | undefined;
     const tell = () => {
-      if (this.view.turn <= told || this.#watch.isStopped) return;
-      told = this.view.turn;
+      if (!hasNewTurn(this.view, told) || this.#watch.isStopped) return;
+      told = this.view;
       listener(this.#turn());
     };
     callApart(tell);
@@ -176,15 +184,18 @@ export class Table {
    * that the player is there, so a seat that was marked away comes back.
    */
   async *turns(): AsyncGenerator<Turn, void> {
-    let answered = 0;
+    let answered: View | undefined;
     const isOut = () => this.view.seat === undefined || this.#watch.isStopped;
-    const isAway = () => this.view.seats[this.view.seat ?? -1]?.absence === Absence.AWAY;
+    const isAway = () => {
+      const own = this.view.seats[this.view.seat ?? -1];
+      return own?.absence === Absence.AWAY && !own.sittingOut;
+    };
     for (;;) {
-      await this.#until(() => isOut() || isAway() || this.view.turn > answered);
+      await this.#until(() => isOut() || isAway() || hasNewTurn(this.view, answered));
       if (isOut()) break;
       if (isAway() && !(await this.#callIfPlaying("comeBack", {}))) await this.#until(isOut);
-      if (this.view.turn <= answered) continue;
-      answered = this.view.turn;
+      if (!hasNewTurn(this.view, answered)) continue;
+      answered = this.view;
       yield this.#turn();
     }
     await this.#until(() => !this.#audit.isBusy);
@@ -224,7 +235,12 @@ export class Table {
     await this.#callIfPlaying("leave", { forfeit });
   }
 
-  /** Ends an absence. */
+  /** At a cash table, finishes the round and is dealt into no more, until `comeBack`. */
+  async sitOut(): Promise<void> {
+    await this.#callIfPlaying("leave", { sitOut: true });
+  }
+
+  /** Ends an absence, or sitting out. */
   comeBack(): Promise<void> {
     return this.call("comeBack", {});
   }
@@ -248,6 +264,11 @@ export class Table {
 
   get #isSettled(): boolean {
     return this.#watch.isStopped && !this.#audit.isBusy;
+  }
+
+  #secondsUntil(field: "deadline" | "returnBy", seat: number | undefined) {
+    const at = this.view.seats[seat ?? -1]?.[field];
+    return at && Math.max(millis(at) - this.#hall.now(), 0) / 1000;
   }
 
   #turn(): Turn {

@@ -151,6 +151,25 @@ test("a player steps away and comes back while a spectator looks on", async (sce
   for await (const view of views) assert.equal(view.seat, undefined);
 });
 
+test("a player sits out of a cash table, and is dealt in again", async (scene) => {
+  const client = clientFor(scene);
+  const [ann, bob] = [await client.guest(), await client.guest()];
+  const table = await ann.createTable({ game: "holdem", seats: 2 });
+  const { table: preview } = await bob.call("getInvite", { inviteCode: table.inviteCode });
+  const rival = await bob.join({ inviteCode: table.inviteCode });
+  await table.until((view) => view.round === 1);
+
+  await table.sitOut();
+  const stops = [table, rival].map((each) => each.onTurn((turn) => turn.play({ verb: "fold" })));
+  await table.until(() => table.secondsToReturn() > 0);
+  for (const stop of stops) stop();
+  await table.comeBack();
+
+  assert.equal(preview.tableId, table.id);
+  assert.equal((await table.until((view) => view.round === 2)).deal.playing.length, 2);
+  assert.equal(table.secondsToReturn(), undefined);
+});
+
 test("a replaced table does not reconnect, and its receipt carries on", async (scene) => {
   const receiptStorage = storage();
   const player = await clientFor(scene, { receiptStorage }).guest();
