@@ -11,6 +11,7 @@ from cardhall_cli.terminal.console import Console
 from cardhall_client import Client, receipt_from_json
 from cardhall_domain.games import installed_games
 from cardhall_local.hall import LocalHall
+from cardhall_wire.evidence.signatures import statement_in
 from tests.support.cli import CARDHALL, cardhall, clean_env, complaint
 from tests.support.halls import client_of, command, play_out
 
@@ -53,7 +54,8 @@ def test_any_game_can_be_played_to_its_end(game, brisk_hall):
     assert (finished.returncode, finished.stderr) == (0, "")
     assert re.search(r"The deal of round 1 is (partly )?proved", finished.stdout)
     assert re.search(r"\d\.  You ", finished.stdout)
-    assert receipt_named_in(finished.stdout).rounds[0].head.hash
+    kept = receipt_named_in(finished.stdout).rounds[0]
+    assert statement_in(kept.signed).head == kept.head
 
 
 def test_a_mistake_gets_its_sentence_and_the_end_of_input_leaves_cleanly(brisk_hall):

@@ -18,7 +18,7 @@ _NEXT = {
     ("token", "add"): "Restart every service, then run the step `promote`.",
     ("token", "promote"): "Restart every service. Once old tokens have expired, run `retire`.",
     ("token", "retire"): "Restart every service.",
-    ("seal", "add"): "Restart every table server, then run the step `promote`.",
+    ("seal", "add"): "Restart every table server, publish `cardhall keys`, then run `promote`.",
     ("seal", "promote"): "Restart every table server, then run the step `retire`.",
     ("seal", "retire"): "Restart every table server.",
 }
@@ -30,7 +30,7 @@ _NEXT = {
 @data_option
 @json_option
 def rotate_keys(kind: str, step: str, data: Path | None, as_json: bool) -> None:
-    """Take one step in replacing the keys that sign tokens or seal cards.
+    """Take one step in replacing the keys that sign tokens, or seal cards and sign rounds.
 
     `add` puts a new key last, `promote` moves the last key first, and `retire` drops all but the
     first. A step is refused until every table server runs with the list from the step before.

@@ -12,7 +12,7 @@ from cardhall_cli.options import data_option, json_option
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.retry import retrying
 from cardhall_tooling import loop
-from cardhall_tooling.errors import printable
+from cardhall_tooling.errors import CommandError, printable
 from cardhall_wire.evidence.keys import keys_to_json
 
 
@@ -25,6 +25,8 @@ def keys(data: Path | None, as_json: bool) -> None:
     Save them to a file for `cardhall verify --key`. It takes no token.
     """
     published = loop.run(_fetch(data))
+    if not published.keys:
+        raise CommandError("No round has been signed, and no table server is running to ask.")
     if as_json:
         click.echo(keys_to_json(published), nl=False)
         return

@@ -126,7 +126,7 @@ def _parse_header(number: int, text: str) -> ExportLine:
     if not line.header.format:
         raise BadExport(
             f"That is not a cardhall export: line {number} is not its header. "
-            "An export has one JSON object on each line."
+            "An export has one JSON object on each line, and a receipt goes after --receipt."
         )
     if line.header.format > FORMAT:
         found = line.header.format

@@ -142,6 +142,10 @@ def test_one_rounds_signature_cannot_be_taken_off(played, round):
     assert fault == f"The signature on round {round} is missing."
 
 
+def add_to_a_score(view):
+    view.table.seats[0].score += 1
+
+
 def last_happening(change):
     return lambda view: view.table.happenings and change(view.table.happenings[-1])
 
@@ -157,6 +161,7 @@ def last_happening(change):
         (lambda view: view.table.last_result.chips.reverse(), "the result"),
         (lambda view: setattr(view.table.seats[1], "player_id", "eve"), "who played"),
         (lambda view: setattr(view.table.seats[1], "stack", 5), "the stacks"),
+        (lambda view: view.table.phase == PHASE_PLAYING or add_to_a_score(view), "scores after"),
         (lambda view: setattr(view.table.terms, "stake", 5), "the stake"),
         (lambda view: setattr(view.table.round_started_at, "seconds", 5), "when it began"),
         (lambda view: setattr(view.table.round_started_at, "seconds", 2**62), "when it began"),

@@ -44,6 +44,8 @@ class PlayCheck:
             if table.round == self._said.round:
                 raise Fault(f"round {table.round} goes on after the end that the hall signed.")
             self.open_round = table.round
+        elif view.you.zones and table.round != self._said.round:
+            self.open_round = table.round
         if self._said.round and table.last_result.round == self._said.round:
             self._check_result(table)
         if table.HasField("deal"):
@@ -79,6 +81,12 @@ class PlayCheck:
         seats = list(enumerate(said.seats))
         if not self._seats <= {(n, seat.player_id, seat.score) for n, seat in seats}:
             raise self._differs("who played, or their scores")
+        finals = {(n, seat.player_id): seat.score + seat.points for n, seat in seats}
+        shown = [(n, seat.player_id, seat.score) for n, seat in enumerate(table.seats)]
+        if not table.terms.cash:  # There a seat's player may also have sat in it before.
+            shown += ((each.seat, each.player_id, each.score) for each in table.ending.standings)
+        if any(who and finals.get((n, who), score) != score for n, who, score in shown):
+            raise self._differs("the scores after it")
         if not self._stacks.items() <= {(n, seat.stack) for n, seat in seats}:
             raise self._differs("the stacks at the deal")
         if not self._deals <= {(first, said.started_at_ms)}:

@@ -51,7 +51,7 @@ class Signatures:
         if self.keys and not self.signed:
             raise BadExport(
                 f"The {self._what} has no signature, so no key can show that it is the hall's. If "
-                "it is from before the hall signed rounds, verify it without a key."
+                "it has no finished round, or is from before signing, verify it without a key."
             )
         if self.keys and self._unexplained:
             raise BadExport(f"The signature on {rounds_named(self._unexplained)} is missing.")

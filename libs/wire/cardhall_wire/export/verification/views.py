@@ -88,8 +88,9 @@ class ViewsCheck:
         report.leave_unchecked(
             "the shuffle, unseen cards, and the views' clocks, layout and running totals",
             "The shuffle and the cards that the player did not see, and in each view the clocks, "
-            "who was connected, the choices, where cards lay, and totals such as the pot. They "
-            "take the records, which a reviewer can export.",
+            "who was connected, the seat's choices and `played_for_you`, where cards lay, and "
+            "totals such as the pot and the standings. They take the records, which a "
+            "reviewer can export.",
         )
 
     def _end_the_round(self) -> None:
