@@ -152,7 +152,7 @@ def test_a_doctored_proof_fails_at_its_step(proof, in_proof, in_kept, complaint)
 
 
 def plain_deal(deal):
-    return sv.Deal(deal.deck_hash, tuple(deal.playing), deal.hand_size)
+    return sv.Deal(deal.deck_hash, tuple(deal.playing), deal.hand_size, tuple(deal.hand_sizes))
 
 
 def plain_proof(proof):
@@ -219,7 +219,8 @@ def kept_from(views, round_, deck):
     before = [view for view in views if view.table.round == round_ - 1][-1]
     during = [view for view in views if view.table.round == round_ and view.table.HasField("deal")]
     first, seat = during[0], before.you.seat
-    hands = [zone for zone in zones(first) if zone.kind == ZONE_KIND_HAND and zone.seat == seat]
+    hands = {zone.seat: list(zone.cards) for zone in zones(first) if zone.kind == ZONE_KIND_HAND}
+    is_hidden = seat in hands and not hands[seat]
     return sv.Kept(
         table_id=first.table.table_id,
         round=round_,
@@ -228,7 +229,8 @@ def kept_from(views, round_, deck):
         secret_hash=before.table.next_secret_hash,
         entropy=before.you.entropy,
         deal=plain_deal(first.table.deal),
-        hand=[card for zone in hands for card in zone.cards],
+        hand=None if is_hidden else hands.get(seat, []),
+        other_hands=[each for each in hands.items() if is_hidden and each[1]],
         sights=[sight for view in during for sight in sights(view)],
         playerless=[n for n, each in enumerate(first.table.seats) if not each.player_id],
         deck=deck,

@@ -19,7 +19,8 @@ STAKE = 100
 def short_match(game):
     """The seats and options for a few rounds of any game, with rivals if it allows them."""
     seats = max(game.usual_seats, min(2, game.seats[-1]))
-    return seats, {option.name: "2" for option in game.options if option.name == "rounds"}
+    short = {"rounds": "2", "catch_seconds": "0"}
+    return seats, {each.name: short[each.name] for each in game.options if each.name in short}
 
 
 class Party:

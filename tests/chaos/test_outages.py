@@ -4,6 +4,7 @@ import asyncio
 import sys
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import grpc
 import pytest
@@ -16,6 +17,7 @@ from cardhall_local.nats_server import SYNC_EVERY_WRITE
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import retrying
+from cardhall_runtime.auth.tokens import Role
 from cardhall_wire.values import move_to_proto
 from tests.chaos.bots import Party, short_match
 from tests.chaos.checker import breaches, events_of
@@ -23,6 +25,7 @@ from tests.chaos.hall import PATIENCE_S, ChaosHall, eventually
 from tests.chaos.history import add_records, add_results, recording, stored_records
 from tests.support.cli import clean_env
 from tests.support.cluster import NatsCluster
+from tests.support.halls import verified_with
 
 pytestmark = pytest.mark.chaos
 
@@ -200,7 +203,9 @@ async def test_with_every_nats_node_down_play_pauses_and_afterwards_recovers_by_
     assert breaches(histories, hall.keyring) == []
 
 
-async def test_every_installed_game_survives_kill_9_in_mid_round(tmp_path, own_nats, histories):
+async def test_every_installed_game_survives_kill_9_and_exports_a_match_that_verifies(
+    tmp_path, own_nats, histories
+):
     async with ChaosHall(tmp_path, own_nats.url, tables=1, scoring=1, round_pause_ms=0) as hall:
         clients, parties = [hall.client()], []
         for game in installed_games():
@@ -220,12 +225,22 @@ async def test_every_installed_game_survives_kill_9_in_mid_round(tmp_path, own_n
         for table, old in before.items():
             new = await table.until(lambda view, old=old: view.table.version > old.table.version)
             assert (new.zones, new.facts, new.choices) == (old.zones, old.facts, old.choices)
+            assert new.offers == old.offers
             assert (new.table.deal, new.you.turn) == (old.table.deal, old.you.turn)
             if old.you.turn:
                 assert new.seconds_left() > old.seconds_left()
         await asyncio.gather(*(party.play_out() for party in parties))
         await add_records(hall, histories)
         await add_results(hall, histories)
+        reviewer = hall.token("auditor", Role.REVIEWER)
+        scoring = SimpleNamespace(scoring=hall.scoring[0].address)
+        for party in parties:
+            table = party.tables[0]
+            player = hall.token(table.view.table.seats[0].player_id)
+            for token in reviewer, player:
+                rounds = await verified_with(scoring, token, table.receipt)
+                assert len(rounds) == table.view.table.round
+                assert {each.deal for each in rounds} <= {"proved", "partly proved"}
 
     assert breaches(histories, hall.keyring) == []
 

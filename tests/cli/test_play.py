@@ -46,7 +46,7 @@ async def read_to(process, words):
 
 @pytest.mark.parametrize("game", list(installed_games()), ids=lambda game: game.name)
 def test_any_game_can_be_played_to_its_end(game, brisk_hall):
-    short = {"rounds": "rounds=1", "grid": "grid=2x2"}
+    short = {"rounds": "rounds=1", "grid": "grid=2x2", "catch_seconds": "catch_seconds=0"}
     options = [f"-o{short[option.name]}" for option in game.options if option.name in short]
 
     finished = play(brisk_hall, game.name, *options, "--as", game.name, typed="auto\n" * 2_000)

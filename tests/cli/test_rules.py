@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from cardhall_cli.commands import rules
-from cardhall_domain.rules import Catalog, Fact
+from cardhall_domain.rules import Fact
 from tests.support.cli import cardhall, complaint
 from tests.support.rounds import recorded_lines, rounds_file
 from tests.support.slow_games import SlowGames
@@ -109,7 +109,7 @@ def test_a_broken_law_is_printed_with_its_scene(monkeypatch):
         def more_facts(self, state):
             return (Fact("next", state.stock[0].code),)
 
-    monkeypatch.setattr(rules, "installed_games", lambda: Catalog([Leaky()]))
+    monkeypatch.setattr(rules, "_find", lambda name: Leaky())
     in_words, as_json = run("test", "shed"), run("test", "shed", "--json")
 
     report = json.loads(as_json.stdout)

@@ -4,7 +4,7 @@ from cardhall_cli.terminal import drawing
 from cardhall_client import NotationError
 from cardhall_client.moves import read_move
 from cardhall_domain.cards import Suit, parse_cards
-from cardhall_domain.notation import write_move
+from cardhall_domain.notation import parse_move, write_move
 from cardhall_domain.rules import Choice
 
 PLAY = (Choice("play", parse_cards("QS TH")), Choice("draw"), Choice("pass"))
@@ -66,3 +66,38 @@ def test_text_that_is_not_one_move_is_refused_in_a_sentence(choices, typed, sent
 def test_a_move_can_be_typed_back_just_as_it_was_told(choices):
     for move in (choice.first() for choice in choices):
         assert read_move(drawing.move(move, choices), choices).normalised() == move
+
+
+HINTS = (
+    Choice("play", positions=(0, 1, 2), zone="hand", zone_seat=0),
+    Choice("hint", targets=(1,), words=("red", "2", "3")),
+    Choice("hint", targets=(2,), words=("blue", "3")),
+)
+OWN = (
+    Choice("play", parse_cards("red-3 wild-card"), words=("red", "blue")),
+    Choice("catch", targets=(3,)),
+)
+KNOCK = (
+    Choice("knock", parse_cards("QS 2C 3C 4C"), groups=3, suggestions=(parse_move("knock QS"),)),
+)
+
+
+@pytest.mark.parametrize(
+    ("typed", "choices", "meant"),
+    [
+        ("hint bot 2 red", HINTS, "hint @1 :red"),
+        ("h seat 3 3", HINTS, "hint @2 :3"),
+        ("hint 2 3", HINTS, "hint @1 :3"),
+        ("hint 2 purple", HINTS, "hint @1 :purple"),
+        ("hint @1 :2", HINTS, "hint @1 :2"),
+        ("hint 3", HINTS[:2], "hint @1 :3"),
+        ("play 3", HINTS, "play #2"),
+        ("Red 3", OWN, "play red-3"),
+        ("wild card blue", OWN, "play wild-card :blue"),
+        ("catch", OWN, "catch @3"),
+        ("k qs|2c 3c 4c", KNOCK, "knock QS | 2C 3C 4C"),
+        ("=1", KNOCK, "knock QS"),
+    ],
+)
+def test_seats_words_own_cards_and_groups_read_as_people_type_them(typed, choices, meant):
+    assert read_move(typed, choices) == parse_move(meant)

@@ -7,6 +7,7 @@ from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Move
 from cardhall_domain.table import Phase, Terms, Timing, decide, due_at, open_table
 from cardhall_domain.table import commands as c
+from cardhall_domain.table.views import offers_at
 from cardhall_wire import Keyring, is_checkpoint, write_record
 
 START = 1_800_000_000_000
@@ -70,6 +71,12 @@ class Journal:
         turns = [turn for turn in self.table.turns if not self.table.seats[turn.seat].bot]
         if self.random.random() < mischief:
             return self._mischief()
+        offers = [each for each in offers_at(self.table) if not self.table.seats[each.seat].bot]
+        if offers and self.random.random() < 0.5:
+            offer = self.random.choice(offers)
+            move = self.random.choice(offer.choices).at_random(self.chance)
+            player = self.table.seats[offer.seat].player
+            return self.run(c.Act(self.now, player, 0, move, offer.number))
         if not turns:
             self.add_entropy()
             return self.tick() if self.table.phase is not Phase.ENDED else None

@@ -25,6 +25,7 @@ class Deal:
     deck_hash: bytes
     playing: tuple[int, ...]
     hand_size: int
+    hand_sizes: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Kept:
     sights: Sequence[Sequence[str]] = ()  # Each is the cards seen at one time.
     playerless: Sequence[int] = ()
     deck: Sequence[str] | None = None
+    other_hands: Sequence[tuple[int, Sequence[str]]] = ()  # Where their own is hidden from them.
 
 
 @dataclass(frozen=True)
@@ -148,9 +150,14 @@ def deck_hash(commitments: Sequence[bytes]) -> bytes:
     return sha256(fields(*commitments))
 
 
-def positions(deal: Deal, seat: int) -> range:
+def positions(deal: Deal, seat: int) -> Sequence[int]:
     if seat not in deal.playing:
         return range(0)
+    if deal.hand_sizes:
+        takers, sizes = [], dict(zip(deal.playing, deal.hand_sizes, strict=True))
+        for lap in range(deal.hand_size):
+            takers += [each for each in deal.playing if sizes[each] > lap]
+        return [p for p, taker in enumerate(takers) if taker == seat]
     m = len(deal.playing)
     return range(deal.playing.index(seat), m * deal.hand_size, m)
 
@@ -159,7 +166,7 @@ def verify(kept: Kept, proof: FullProof | PrivateProof) -> str:
     """Return the verdict, or raise MismatchError."""
     if isinstance(proof, FullProof):
         _check_full(kept, proof)
-        whole = kept.hand is not None and kept.deck is not None
+        whole = (kept.hand is not None or bool(kept.other_hands)) and kept.deck is not None
     else:
         _check_private(kept, proof)
         whole = False
@@ -202,6 +209,9 @@ def _check_private(kept: Kept, proof: PrivateProof) -> None:
 
 
 def _check_cards(kept: Kept, known: dict[int, str], hand_step: str, seen_step: str) -> None:
+    for seat, hand in kept.other_hands:
+        dealt = sorted(known.get(p, "") for p in positions(kept.deal, seat))
+        _need(dealt == sorted(hand), f"{hand_step}: not the hand that I saw")
     mine = positions(kept.deal, kept.seat)
     _need(all(p in known for p in mine), f"{hand_step}: a position of mine is missing")
     if kept.hand is not None:

@@ -6,6 +6,7 @@ from cardhall.v1.view_pb2 import SeatView, TableView
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import EVERYONE, ZoneKind
 from cardhall_domain.table import Phase
+from cardhall_domain.table.views import offer_to
 from cardhall_wire import encode_views, proof_for, values
 from tests.support.games import TINY_GAMES
 from tests.support.journal import Journal
@@ -34,6 +35,9 @@ def naive_zone(zone, seat):
         "cards": [] if is_blank else faces,
         "played_by": zone.played_by,
         "columns": zone.columns,
+        "ordered": zone.ordered,
+        "places": zone.places,
+        "notes": zone.notes,
     }
 
 
@@ -117,8 +121,11 @@ def naive_private(snapshot, layout, number):
             if is_insider(number, told[2]):
                 view.happenings.append(naive_happening(*told, number))
     if turn:
-        view.turn = turn.number
+        view.turn, view.prompt = turn.number, turn.prompt
         view.choices.extend(map(values.choice_to_proto, turn.choices))
+    if offer := offer_to(table, number):
+        view.offer = offer.number
+        view.offers.extend(map(values.choice_to_proto, offer.choices))
     if made := seat.proxy_move:
         view.played_for_you.turn, view.played_for_you.by = made.turn, values.MOVERS.number[made.by]
         view.played_for_you.move.CopyFrom(values.move_to_proto(made.move))

@@ -156,7 +156,7 @@ async def _view_at(
 
 
 def _draw(sent: View, called: dict[str, str], zone: tzinfo) -> None:
-    async def too_late(turn: int, move: Move) -> bool:
+    async def too_late(turn: int, move: Move, offer: int) -> bool:
         return False
 
     console, table = Console(), sent.table
@@ -171,7 +171,7 @@ def _draw(sent: View, called: dict[str, str], zone: tzinfo) -> None:
         if seat.to_act:
             by = f" by {local(seat.deadline, zone):%H:%M:%S}" if seat.HasField("deadline") else ""
             console.say(f"To act: {name}{by}")
-    for offer in drawing.offers(view.choices):
+    for offer in drawing.offers(view.choices + view.offers, names):
         console.say(f"Offered: {offer}")
     if table.ending.message:
         console.say(table.ending.message)

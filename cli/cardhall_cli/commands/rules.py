@@ -9,13 +9,14 @@ import sys
 import traceback
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import click
 
 from cardhall_cli.options import json_option
-from cardhall_domain.games import installed_games
+from cardhall_cli.progress import progress_bars
+from cardhall_domain.games import working_games
 from cardhall_domain.kit import (
     BrokenLaw,
     Difference,
@@ -29,6 +30,7 @@ from cardhall_domain.kit.laws import USUAL_MATCHES
 from cardhall_domain.kit.laws.breach import Tally
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame, Game
+from cardhall_domain.rules.catalog import game_name
 from cardhall_runtime.settings import load
 from cardhall_runtime.time_limit import Overran, TimeLimitSettings, enforcing_time_limit, time_limit
 from cardhall_tooling.errors import CommandError, printable
@@ -58,7 +60,7 @@ def check(file: Path, as_json: bool) -> None:
     for number, line in _lines(file):
         try:
             record = RecordedRound.parse(line)
-            difference = check_round(installed_games().find(record.game), record)
+            difference = check_round(_find(record.game), record)
         except (RecordError, Refusal) as error:
             raise CommandError(printable(f"{file}, line {number}: {error}")) from error
         rounds += 1
@@ -90,11 +92,13 @@ def test(name: str, matches: int, seed: int, as_json: bool) -> None:
     A broken law is cut down to a short scene that you can paste into a test.
     """
     try:
-        game = installed_games().find(name)
+        game = _find(name)
     except Refusal as refusal:
         raise CommandError(printable(refusal.sentence)) from refusal
     try:
-        counts = dataclasses.asdict(_check_laws_in_time(game, matches, seed))
+        with progress_bars() as bars:
+            task = bars.add_task("Playing matches", total=matches)
+            tally = _check_laws_in_time(game, matches, seed, partial(bars.advance, task))
     except BrokenLaw as broken:
         if broken.__cause__:
             click.echo(printable("".join(traceback.format_exception(broken.__cause__))), err=True)
@@ -102,6 +106,7 @@ def test(name: str, matches: int, seed: int, as_json: bool) -> None:
         report = {"game": game.name, "passed": False, **found}
         click.echo(json.dumps(report) if as_json else printable(str(broken)))
         raise click.exceptions.Exit(1) from broken
+    counts = dataclasses.asdict(tally)
     if as_json:
         click.echo(json.dumps({"game": game.name, "passed": True, **counts}))
         return
@@ -110,10 +115,25 @@ def test(name: str, matches: int, seed: int, as_json: bool) -> None:
         click.echo(f"{count:>9,}  {what.replace('_', ' ')}")
 
 
-def _check_laws_in_time(game: AnyGame, matches: int, seed: int) -> Tally:
+@cache
+def _find(name: str) -> AnyGame:
+    """Another plug-in's fault is only worth a warning."""
+    games, faults = working_games()
+    for entry, error in faults.items():
+        sentence = printable(f"The plug-in {entry} cannot be loaded: {error!r}")
+        if game_name(entry) == game_name(name):
+            click.echo(printable("".join(traceback.format_exception(error))), err=True)
+            raise CommandError(sentence)
+        click.echo(f"Warning: {sentence}", err=True)
+    return games.find(name)
+
+
+def _check_laws_in_time(
+    game: AnyGame, matches: int, seed: int, after_each: Callable[[], object]
+) -> Tally:
     """Stops at the first call of the game's that a table server would stop."""
     if sys.platform == "win32":  # It has no interval timer.
-        return check_laws(game, matches=matches, seed=seed)
+        return check_laws(game, matches=matches, seed=seed, after_each=after_each)
     limit_ms, called = load(TimeLimitSettings).game_time_limit_ms, ""
 
     def in_time(
@@ -130,7 +150,7 @@ def _check_laws_in_time(game: AnyGame, matches: int, seed: int) -> Tally:
             vars(timed)[name] = partial(in_time, name, getattr(game, name))
     try:
         with enforcing_time_limit(limit_ms):
-            return check_laws(timed, matches=matches, seed=seed)
+            return check_laws(timed, matches=matches, seed=seed, after_each=after_each)
     except Overran:
         raise CommandError(
             f"{game.name}'s {called} ran for over {limit_ms:,} ms, so a hall would end its table. "

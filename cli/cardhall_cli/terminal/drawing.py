@@ -1,5 +1,6 @@
 """A view as lines of text."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
@@ -20,6 +21,7 @@ _PROXIES = {
     Mover.TIMEOUT: " (time ran out, so the server moved)",
     Mover.POLICY: " (away, so the server moved)",
 }
+_BLANKS = re.compile(r"\{(seat|target|cards)\}")
 
 
 def board(view: View, names: Sequence[str]) -> list[str]:
@@ -32,39 +34,57 @@ def board(view: View, names: Sequence[str]) -> list[str]:
     own = [zone for zone in view.zones if zone.seat == view.seat is not None]
     rows = []
     for zone in (*middle, *own):
-        if zone.size and (zone.cards or zone.kind is not ZoneKind.TRICK):
+        if zone.places or (zone.size and (zone.cards or zone.kind is not ZoneKind.TRICK)):
             title = zone.name if zone.seat is None else f"your {zone.name}"
             first, *rest = _zone(zone, names)
             rows += [[title, first], *(["", line] for line in rest)]
     return lines + columns(rows)
 
 
-def offers(choices: Sequence[Choice]) -> list[str]:
-    """Each choice's wording, and what to type for it."""
-    if not any(choice.label for choice in choices):
-        return list(map(_what_to_type, choices))
-    return columns([f"{c.label or c.verb.capitalize()}:", _what_to_type(c)] for c in choices)
+def offers(choices: Sequence[Choice], names: Sequence[str]) -> list[str]:
+    """Each choice's wording and what to type for it, and then the suggestions."""
+    if any(choice.label for choice in choices):
+        rows = ([f"{c.label or c.verb.capitalize()}:", _what_to_type(c, names)] for c in choices)
+        lines = columns(rows)
+    else:
+        lines = [_what_to_type(choice, names) for choice in choices]
+    suggestions = enumerate((made for choice in choices for made in choice.suggestions), 1)
+    return lines + [f"Type ={n} to {move(made, choices, names)}" for n, made in suggestions]
 
 
-def move(made: Move, choices: Sequence[Choice]) -> str:
+def move(made: Move, choices: Sequence[Choice], names: Sequence[str] = ()) -> str:
     """Only the choices can tell an amount of 0 from none."""
     takes_amount = any(choice.amounts and choice.verb == made.verb for choice in choices)
-    return wording.move(made, has_amount=takes_amount)
+    return wording.move(made, has_amount=takes_amount, names=names)
 
 
 def happening(told: Happening, hidden_cards: int, names: Sequence[str]) -> str:
+    hidden = "a card" if hidden_cards == 1 else f"{hidden_cards} cards" if hidden_cards else ""
+    if told.sentence:
+        return _filled_in(told, cards(told.cards) or hidden, names) + _PROXIES.get(told.by, "")
     words = [told.verb] if told.seat is None else [names[told.seat], told.verb]
-    if told.cards:
-        words.append(cards(told.cards))
-    if hidden_cards and not told.positions:
-        words.append("a card" if hidden_cards == 1 else f"{hidden_cards} cards")
-    if told.amount is not None:
-        words.append(str(told.amount))
+    words += _mid_sentence(told.target, names), cards(told.cards), "" if told.positions else hidden
+    words += "" if told.amount is None else str(told.amount), told.word
     if told.suit:
         words.append(f"and named {told.suit.name.lower()}")
     if told.positions:
-        words.append("at " + " and ".join(str(position + 1) for position in told.positions))
-    return " ".join(words) + _PROXIES.get(told.by, "")
+        places = " and ".join(str(position + 1) for position in told.positions)
+        words.append(f"(place {places})" if told.zone else f"at {places}")
+    return " ".join(filter(None, words)) + _PROXIES.get(told.by, "")
+
+
+def _filled_in(told: Happening, its_cards: str, names: Sequence[str]) -> str:
+    def blank(found: re.Match[str]) -> str:
+        seat = told.seat if found[1] == "seat" else told.target
+        if found[1] == "cards":
+            return its_cards
+        return _mid_sentence(seat, names) if found.start() or seat is None else names[seat]
+
+    return _BLANKS.sub(blank, told.sentence)
+
+
+def _mid_sentence(seat: int | None, names: Sequence[str]) -> str:
+    return "" if seat is None else "you" if names[seat] == "You" else names[seat]
 
 
 def round_result(view: View, names: Sequence[str]) -> list[str]:
@@ -116,19 +136,30 @@ def columns(rows: Iterable[list[str]]) -> list[str]:
     return ["  ".join(filter(None, row)).rstrip() for row in padded]
 
 
-def _what_to_type(choice: Choice) -> str:
+def _what_to_type(choice: Choice, names: Sequence[str]) -> str:
     words = [choice.verb]
-    if choice.cards:
+    if choice.targets:
+        words.append(" or ".join(_seat_to_type(seat, names) for seat in choice.targets))
+    if choice.cards and choice.counts[-1]:
         is_forced = len(choice.cards) == choice.count
-        words += [] if is_forced else [_some(choice.count), "of"]
+        words += [] if is_forced else [_some(choice.counts), "of"]
         words.append(cards(choice.cards))
     if choice.positions:
-        words.append(f"{_some(choice.count)} of {_spans(p + 1 for p in choice.positions)}")
+        words.append(f"{_some(choice.counts)} of {_spans(p + 1 for p in choice.positions)}")
     if amounts := choice.amounts:
         words.append(f"{amounts[0]}-{amounts[-1]}" if amounts[1:] else str(amounts[0]))
     if choice.suits:
         words.append(f"and a suit ({', '.join(suit.name.lower() for suit in choice.suits)})")
+    if choice.words:
+        words.append(f"{'and ' if words[1:] else ''}one of: {', '.join(choice.words)}")
+    if choice.groups:
+        words.append(f"then | before each {choice.group_label.lower() or 'group'}")
     return " ".join(words)
+
+
+def _seat_to_type(seat: int, names: Sequence[str]) -> str:
+    is_plain = names[seat] == f"Bot {seat + 1}"
+    return names[seat].lower() if is_plain else f"seat {seat + 1} ({names[seat]})"
 
 
 def _about_seat(view: View, number: int, names: Sequence[str]) -> list[str]:
@@ -158,18 +189,33 @@ def _zone(zone: SeenZone, names: Sequence[str]) -> list[str]:
         rows = (places[start : start + across] for start in range(0, len(places), across))
         return [" ".join(f"{place:>4}" for place in row) for row in rows]
     count = "1 card" if zone.size == 1 else f"{zone.size} cards"
+    if not zone.size:
+        return ["-"]
+    if zone.notes:
+        noted = zip(zone.cards or [None] * zone.size, zone.notes, strict=False)
+        return [" ".join(_noted(n, card, note) for n, (card, note) in enumerate(noted, 1))]
     if not zone.cards or (zone.kind is ZoneKind.PILE and not zone.cards[-1]):
         return [count]
     if zone.kind is ZoneKind.PILE:
         return [f"{cards(zone.cards[-1:])} on top ({count})"]
+    if zone.cards[1:] and len(set(zone.played_by)) == 1:
+        return [f"{cards(zone.cards)} {names[zone.played_by[0]]}"]
     if len(zone.played_by) == len(zone.cards):
         played = zip(zone.cards, zone.played_by, strict=True)
         return [", ".join(f"{cards([card])} {names[seat]}" for card, seat in played)]
     return [cards(zone.cards)]
 
 
-def _some(count: int) -> str:
-    return "one" if count == 1 else str(count)
+def _noted(number: int, card: Card | None, note: str) -> str:
+    if card is None:
+        return f"[{number}: {note}]" if note else f"[{number}]"
+    return f"{card.pretty}({note})" if note else card.pretty
+
+
+def _some(counts: range) -> str:
+    if counts[1:]:
+        return f"{counts[0]} to {counts[-1]}"
+    return "one" if counts[0] == 1 else str(counts[0])
 
 
 def _spans(numbers: Iterable[int]) -> str:

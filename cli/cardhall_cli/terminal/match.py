@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,17 +13,19 @@ from cardhall_cli.terminal import drawing
 from cardhall_cli.terminal.console import Console
 from cardhall_cli.terminal.narrator import Narrator
 from cardhall_client import DealMismatch, HallError, NotationError, Player, Table, View
+from cardhall_domain.rules import Choice
 
 HELP = (
     "Type a move, such as 'play QS', or just the card, number or place: qs, 10h, 3.",
-    "A verb can be cut short. 'hint' suggests a move, and 'auto' makes it.",
-    "'look' shows the table again, and 'quit' leaves it for good.",
+    "A verb can be cut short. 'suggest' gives a bot's move, and 'auto' makes it.",
+    "'look' shows the table again, 'rules' how to play, and 'quit' leaves it for good.",
     "Ctrl-C leaves too, but keeps your seat for a while if other people are playing.",
 )
 CASH_HELP = "'sit out' skips the coming rounds, and 'top up' or 'top up 300' adds to your stack."
 _TOP_UP = re.compile(r"top[ -]?up\s*([0-9][0-9,]{0,14})?")
 _MISTAKES = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
 _COUNTDOWN_STEP_S = 0.25
+_TEXT_COLUMNS = 78
 
 
 class Match:
@@ -37,6 +40,7 @@ class Match:
         self._asking: View | None = None
         self._is_asking = asyncio.Event()
         self._drawn_turn = 0
+        self._offers: tuple[Choice, ...] = ()
         self._was_away = False
         self.has_quit = False
 
@@ -71,6 +75,9 @@ class Match:
         if self._asking and self._asking.you.turn == view.you.turn:
             self._asking = view
             self._narrator.hear(view)  # Other seats' moves can wait until this one is typed.
+            if view.offers != self._offers:
+                await self._narrator.tell(view)
+                self._tell_of_offers(view)
             return
         if self._asking:
             self._stop_asking()
@@ -86,6 +93,13 @@ class Match:
             if not self._was_away:
                 self._draw(view)
             self._is_asking.set()
+        if view.offers != self._offers:
+            self._tell_of_offers(view)
+
+    def _tell_of_offers(self, view: View) -> None:
+        self._offers = view.offers
+        for line in drawing.offers(view.offers, self._narrator.names):
+            self._console.say(f"If you wish: {line}", colour="green")
 
     def _draw(self, view: View) -> None:
         say = self._console.say
@@ -94,10 +108,11 @@ class Match:
             say(f"  | {line}")
         say()
         if view.choices:
-            say("Your turn:", bold=True)
-            for line in drawing.offers(view.choices):
+            say(f"Your turn: {view.you.prompt}".rstrip(), bold=True)
+            for line in drawing.offers(view.choices, self._narrator.names):
                 say(f"  {line}")
-            self._prompt()
+        self._tell_of_offers(view)
+        self._prompt()
 
     def _prompt(self) -> None:
         if self._asking and not self._is_absent():
@@ -137,15 +152,29 @@ class Match:
             await self._mind_the_seat(word)
         elif word == "look":
             self._draw(self._table.view)
+        elif word == "rules":
+            await self._tell_the_rules()
         elif not line:
             pass
+        elif view is None and self._table.view.offers and word not in ("hint", "suggest", "auto"):
+            await self._move(self._table.view, line)
         elif view is None:
             say("It is not your turn.")
-        elif word == "hint":
-            say(f"A bot would {drawing.move(view.suggest(), view.choices)}.")
+        elif word in ("hint", "suggest"):
+            say(f"A bot would {drawing.move(view.suggest(), view.choices, self._narrator.names)}.")
         else:
             await self._move(view, None if word == "auto" else line)
         self._prompt()
+
+    async def _tell_the_rules(self) -> None:
+        name = self._table.view.table.terms.game
+        try:
+            rules = next((g.rules for g in await self._player.games() if g.name == name), "")
+        except HallError as error:
+            rules = error.message
+        for paragraph in rules.splitlines() or ["This game does not give its rules."]:
+            for line in (*textwrap.wrap(paragraph, _TEXT_COLUMNS), ""):
+                self._console.say(line)
 
     async def _mind_the_seat(self, words: str) -> None:
         say = self._console.say
@@ -173,9 +202,9 @@ class Match:
                 raise
             sentence = error.message if isinstance(error, HallError) else str(error)
             self._console.say(sentence, colour="yellow")
-            if self._table.view.you.turn == view.you.turn:
-                self._asking = self._table.view
-                self._is_asking.set()
+        if self._table.view.you.turn == view.you.turn != 0:  # After a mistake or an optional move.
+            self._asking = self._table.view
+            self._is_asking.set()
 
     def _stop_asking(self) -> None:
         self._asking = None

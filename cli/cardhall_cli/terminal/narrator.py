@@ -62,7 +62,7 @@ class Narrator:
         self._tell_happenings(before=2**32)
         if (made := view.you.played_for_you).turn > self._played_for_you:
             self._played_for_you = made.turn
-            move = drawing.move(move_from_proto(made.move), self._offered)
+            move = drawing.move(move_from_proto(made.move), self._offered, self.names)
             say(f"The server played for you: {move}.", colour="yellow")
         self._offered = view.choices or self._offered
         self._tell_result(view)

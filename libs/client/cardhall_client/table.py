@@ -125,8 +125,8 @@ class Table:
         """Stop following the table. The hall takes it for a drop, and keeps the seat a while."""
         self._feed.end()
 
-    async def _act(self, turn: int, move: Move) -> bool:
-        request = pb.ActRequest(table_id=self.id, turn=turn, move=move_to_proto(move))
+    async def _act(self, turn: int, move: Move, offer: int) -> bool:
+        request = pb.ActRequest(table_id=self.id, turn=turn, move=move_to_proto(move), offer=offer)
         try:
             return await self._send_if_playing(request)
         except HallError as error:

@@ -13,6 +13,7 @@ from cardhall_domain.cards import RandomSource, SecureRandom
 from cardhall_domain.games import installed_games
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import Cards, Choice, Fact, Happening, Move, SeenZone, Sight, ZoneKind
+from cardhall_domain.rules.moves import is_optional
 from cardhall_wire import values
 from cardhall_wire.views import sights
 
@@ -40,7 +41,7 @@ class View:
         you: SeatView,
         server_time_ms: int,
         history: History,
-        act: Callable[[int, Move], Awaitable[bool]],
+        act: Callable[[int, Move, int], Awaitable[bool]],
     ) -> None:
         self.table = table
         self.you = you
@@ -65,6 +66,11 @@ class View:
     def choices(self) -> tuple[Choice, ...]:
         """Every legal move; empty unless the seat has a turn."""
         return tuple(map(values.choice_from_proto, self.you.choices))
+
+    @cached_property
+    def offers(self) -> tuple[Choice, ...]:
+        """What the seat may do but need not, in or out of turn. They lapse with the next move."""
+        return tuple(map(values.choice_from_proto, self.you.offers))
 
     @cached_property
     def zones(self) -> tuple[SeenZone, ...]:
@@ -112,10 +118,12 @@ class View:
         return self.choices[chance.below(len(self.choices))].at_random(chance)
 
     async def play(self, move: Move | str) -> bool:
-        """Answer this view's turn, sending the move until the hall answers.
+        """Answer this view's turn or take its offer, sending the move until the hall answers.
 
-        False if the turn was over. An illegal move raises `HallError` and unreadable text raises
+        False if that was over. An illegal move raises `HallError` and unreadable text raises
         `NotationError`; the turn is then still open.
         """
-        made = read_move(move, self.choices) if isinstance(move, str) else move
-        return await self._act(self.you.turn, made)
+        made = read_move(move, self.choices + self.offers) if isinstance(move, str) else move
+        if self.offers and (not self.choices or is_optional(made, self.choices, self.offers)):
+            return await self._act(0, made, self.you.offer)
+        return await self._act(self.you.turn, made, 0)

@@ -6,17 +6,22 @@ docs/deal.md specifies every byte of this.
 import hmac
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from hashlib import sha256
 from operator import attrgetter
+from typing import TypeAlias
 
-from cardhall_domain.cards import WITH_JOKERS, Card, shuffled
+from cardhall_domain.cards import WITH_JOKERS, Card, NotEnoughCardsError, round_robin, shuffled
 
 SECRET_BYTES = 32
 ENTROPY_BYTES = 32
 _WORDS_IN_A_BLOCK = 8
 _WORD_RANGE = 1 << 32
 _BYTE_OF = {card: number for number, card in enumerate(WITH_JOKERS.cards)}
+_SPELLED_OUT = b"\xff"
+
+HandSize: TypeAlias = int | tuple[int, ...]
+"""One number for all or, in an uneven deal, one for each of the playing seats, in their order."""
 
 
 def fields(*values: bytes) -> bytes:
@@ -35,12 +40,17 @@ def values_in(joined: bytes) -> Iterator[bytes]:
         yield joined[start:end]
 
 
-def packed(cards: Iterable[Card]) -> bytes:
-    """A byte for each card, for keeping in memory. It is never stored or sent."""
-    return bytes(map(_BYTE_OF.__getitem__, cards))
+def packed(cards: Sequence[Card]) -> bytes:
+    """For keeping in memory: a byte for each standard card. It is never stored or sent."""
+    try:
+        return bytes(map(_BYTE_OF.__getitem__, cards))
+    except KeyError:
+        return _SPELLED_OUT + " ".join(card.code for card in cards).encode()
 
 
 def unpacked(cards: bytes) -> tuple[Card, ...]:
+    if cards.startswith(_SPELLED_OUT):
+        return tuple(map(Card.parse, cards[1:].decode().split()))
     return tuple(map(WITH_JOKERS.cards.__getitem__, cards))
 
 
@@ -113,7 +123,7 @@ def card_commitment(salt: bytes, card: Card) -> bytes:
     return sha256(len(salt).to_bytes(4) + salt + _code_field(card)).digest()  # as `fields` would
 
 
-@cache
+@lru_cache(maxsize=1_024)
 def _code_field(card: Card) -> bytes:
     return fields(card.code.encode())
 
@@ -131,8 +141,30 @@ def deck_hash(secret: bytes, order: tuple[Card, ...]) -> bytes:
     return hash_of_commitments(card_commitments(secret, order))
 
 
-def hand_positions(playing: Sequence[int], hand_size: int, seat: int) -> range:
-    """Where in the order a seat's hand lay: cards go round `playing` one at a time."""
+def cards_dealt(playing: Sequence[int], hand_size: HandSize) -> int:
+    return len(playing) * hand_size if isinstance(hand_size, int) else sum(hand_size)
+
+
+def hand_positions(playing: Sequence[int], hand_size: HandSize, seat: int) -> Sequence[int]:
+    """Where in the order a seat's hand lay: cards go round `playing`, passing over full hands."""
     if seat not in playing:
         return range(0)
-    return range(playing.index(seat), len(playing) * hand_size, len(playing))
+    if isinstance(hand_size, int):
+        return range(playing.index(seat), len(playing) * hand_size, len(playing))
+    sizes = list(zip(playing, hand_size, strict=True))
+    takers = (taker for lap in range(max(hand_size)) for taker, size in sizes if lap < size)
+    return [position for position, taker in enumerate(takers) if taker == seat]
+
+
+def dealt_out(
+    order: tuple[Card, ...], playing: Sequence[int], hand_size: HandSize, seats: int
+) -> tuple[tuple[tuple[Card, ...], ...], tuple[Card, ...]]:
+    """Every seat's hand, and the stock."""
+    if isinstance(hand_size, int):
+        in_turn, stock = round_robin(order, len(playing), hand_size)
+        by_seat = dict(zip(playing, in_turn, strict=True))
+        return tuple(by_seat.get(seat, ()) for seat in range(seats)), stock
+    if (needed := sum(hand_size)) > len(order):
+        raise NotEnoughCardsError(f"The hands take {needed} cards, and the deck has {len(order)}.")
+    places = (hand_positions(playing, hand_size, seat) for seat in range(seats))
+    return tuple(tuple(order[at] for at in hand) for hand in places), order[needed:]

@@ -7,14 +7,14 @@ from typing import Any, Generic, TypeVar
 
 from cardhall.v1 import deal_pb2, game_pb2, log_pb2, view_pb2
 from cardhall_domain.cards import Card, CardError, Suit
+from cardhall_domain.cards.card import MAX_CODE_CHARACTERS
+from cardhall_domain.deal import HandSize
 from cardhall_domain.refusal import Reason, Refusal
-from cardhall_domain.rules import Cards, Choice, Fact, Happening, Move, Mover, ZoneKind
-from cardhall_domain.rules.moves import has_gaps
+from cardhall_domain.rules import Audience, Cards, Choice, Fact, Happening, Move, Mover, ZoneKind
+from cardhall_domain.rules.moves import MAX_PICKS, MAX_WORD_CHARACTERS, has_gaps
 from cardhall_domain.table import Absence, Ending, Leaving, Phase, Table, Terms, wording
 from cardhall_domain.table.state import Deal, Standing
 
-MAX_PICKS = 64
-MAX_VERB_CHARACTERS = 32
 _USUAL_MOVE_BYTES = 64
 
 _Member = TypeVar("_Member", bound=Enum)
@@ -37,6 +37,10 @@ PHASES = _Pairing(Phase, view_pb2.Phase, "PHASE_")
 ZONE_KINDS = _Pairing(ZoneKind, game_pb2.ZoneKind, "ZONE_KIND_")
 
 
+def optional(message: Any, name: str) -> Any:
+    return getattr(message, name) if message.HasField(name) else None
+
+
 def codes(cards: Iterable[Card]) -> list[str]:
     return [card.code for card in cards]
 
@@ -52,12 +56,25 @@ def move_to_proto(move: Move) -> game_pb2.Move:
         positions=move.positions,
         amount=move.amount,
         suit=move.suit.value if move.suit else "",
+        target=move.target,
+        word=move.word,
+        groups=[game_pb2.CardGroup(cards=codes(group)) for group in move.groups],
     )
 
 
 @lru_cache(maxsize=1_024)
 def serialized_move(move: Move) -> bytes:
     return move_to_proto(move).SerializeToString()
+
+
+@lru_cache(maxsize=1_024)
+def padded_move(move: Move) -> bytes:
+    """For sealing: its length does not tell "red" from "yellow". Reading drops the padding."""
+    message = move_to_proto(move)
+    message.word = move.word and move.word.ljust(MAX_WORD_CHARACTERS)
+    for cards in (message.cards, *(group.cards for group in message.groups)):
+        cards[:] = [code.ljust(MAX_CODE_CHARACTERS) if "-" in code else code for code in cards]
+    return message.SerializeToString()
 
 
 def move_from_proto(move: game_pb2.Move) -> Move:
@@ -73,15 +90,21 @@ def _usual_move(data: bytes) -> Move:
 
 def _move(move: game_pb2.Move) -> Move:
     verb = move.verb.strip().lower()
-    if not 0 < len(verb) <= MAX_VERB_CHARACTERS:
+    if not 0 < len(verb) <= MAX_WORD_CHARACTERS:
         raise Refusal(Reason.BAD_MOVE, "A move needs the verb of one of your choices.")
-    if len(move.cards) > MAX_PICKS or len(move.positions) > MAX_PICKS:
+    word = move.word.strip().lower()
+    if len(word) > MAX_WORD_CHARACTERS:
+        raise Refusal(Reason.BAD_MOVE, f"A word has at most {MAX_WORD_CHARACTERS} characters.")
+    picked = len(move.cards) + sum(len(group.cards) for group in move.groups)
+    if max(picked, len(move.positions), len(move.groups)) > MAX_PICKS:
         raise Refusal(Reason.BAD_MOVE, f"A move names at most {MAX_PICKS} cards or positions.")
     try:
         cards, suit = cards_from(move.cards), Suit.parse(move.suit) if move.suit else None
+        groups = tuple(cards_from(group.cards) for group in move.groups)
     except CardError as error:
         raise Refusal(Reason.BAD_CARD, str(error)) from None
-    return Move(verb, cards, tuple(move.positions), move.amount, suit)
+    target = optional(move, "target")
+    return Move(verb, cards, tuple(move.positions), move.amount, suit, target, word, groups)
 
 
 def choice_to_proto(choice: Choice) -> game_pb2.Choice:
@@ -97,6 +120,15 @@ def choice_to_proto(choice: Choice) -> game_pb2.Choice:
         suits=[suit.value for suit in choice.suits],
         label=choice.label,
         barred=choice.barred,
+        max_count=choice.most,
+        targets=choice.targets,
+        words=choice.words,
+        zone=choice.zone,
+        zone_seat=choice.zone_seat,
+        max_groups=choice.groups,
+        group_label=choice.group_label,
+        judged=choice.judged,
+        suggestions=map(move_to_proto, choice.suggestions),
     )
 
 
@@ -106,11 +138,20 @@ def choice_from_proto(choice: game_pb2.Choice) -> Choice:
         verb=choice.verb,
         cards=cards_from(choice.cards),
         positions=tuple(choice.positions),
-        count=choice.count or 1,
+        count=choice.count if choice.cards or choice.positions else 1,
         amounts=range(choice.min_amount, choice.max_amount + 1) if has_amounts else None,
         suits=tuple(map(Suit.parse, choice.suits)),
         label=choice.label,
         barred=choice.barred,
+        most=choice.max_count,
+        targets=tuple(choice.targets),
+        words=tuple(choice.words),
+        zone=choice.zone,
+        zone_seat=optional(choice, "zone_seat"),
+        groups=choice.max_groups,
+        group_label=choice.group_label,
+        judged=choice.judged,
+        suggestions=tuple(map(move_from_proto, choice.suggestions)),
     )
 
 
@@ -138,6 +179,29 @@ def happening_to_proto(number: int, happening: Happening, hidden_cards: int) -> 
         suit=happening.suit.value if happening.suit else "",
         positions=happening.positions,
         by=game_pb2.MOVER_UNSPECIFIED if is_own else MOVERS.number[happening.by],
+        target=happening.target,
+        word=happening.word,
+        zone=happening.zone,
+        zone_seat=happening.zone_seat,
+        sentence=happening.sentence,
+    )
+
+
+def happening_from_proto(told: game_pb2.Happening, seen_by: Audience) -> Happening:
+    return Happening(
+        verb=told.verb,
+        seat=optional(told, "seat"),
+        cards=cards_from(told.cards),
+        seen_by=seen_by,
+        amount=optional(told, "amount"),
+        suit=Suit.parse(told.suit) if told.suit else None,
+        positions=tuple(told.positions),
+        by=MOVERS.member.get(told.by, Mover.PLAYER),
+        target=optional(told, "target"),
+        word=told.word,
+        zone=told.zone,
+        zone_seat=optional(told, "zone_seat"),
+        sentence=told.sentence,
     )
 
 
@@ -169,10 +233,20 @@ def ending_to_proto(table: Table) -> view_pb2.Ending:
         reason=ENDINGS.number[table.ending],
         message=wording.ending(table),
         standings=map(standing_to_proto, table.standings),
+        won_together=table.is_won_together,
     )
 
 
 def write_deal(out: deal_pb2.Deal, deal: Deal) -> None:
     """Only the part that is shown before play."""
-    out.deck_hash, out.hand_size = deal.deck_hash, deal.hand_size
+    out.deck_hash = deal.deck_hash
     out.playing.extend(deal.playing)
+    if isinstance(deal.hand_size, int):
+        out.hand_size = deal.hand_size
+    else:
+        out.hand_size = max(deal.hand_size)
+        out.hand_sizes.extend(deal.hand_size)
+
+
+def hand_size_in(deal: deal_pb2.Deal) -> HandSize:
+    return tuple(deal.hand_sizes) or deal.hand_size

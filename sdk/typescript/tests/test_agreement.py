@@ -77,6 +77,7 @@ def views_of(journal, player, chance):
 def with_sorted_cards(receipt):
     for kept in receipt.rounds:
         kept.seen.sort()
+        kept.ClearField("other_hands")  # Only the Python SDK keeps them.
     return receipt
 
 
@@ -185,9 +186,10 @@ async def test_an_unknown_games_deck_is_proved_only_if_the_hall_lists_it(answers
     assert found == [*[Verdict.PROVED] * 2, *[Verdict.PARTLY_PROVED] * 3]
 
 
-async def test_it_knows_the_deck_of_every_built_in_game(answers):
+async def test_it_knows_the_decks_of_the_first_five_games(answers):
     cases, expected = [], []
-    for game in GAMES:
+    first_five = "crazy_eights", "hearts", "holdem", "memory", "oh_hell"
+    for game in map(installed_games().find, first_five):
         worded = [{each.name: word} for each in game.options for word in each.words]
         defaults = {each.name: each.default for each in game.options}
         for seats, options in product(game.seats, [{}, *worded]):

@@ -37,7 +37,8 @@ def outcome_of(stay: Stored, result: TableResult, tally: Tally) -> Outcome:
     else:
         is_whole = result.ending.reason in (END_REASON_COMPLETED, END_REASON_FORFEIT)
         outcome.kind = Outcome.KIND_FINISHED if is_whole else Outcome.KIND_CUT_SHORT
-        outcome.place = standing.place if len(result.ending.standings) > 1 else 0
+        has_rivals = len(result.ending.standings) > 1 and result.terms.teams != 1
+        outcome.place = standing.place if has_rivals else 0
     return outcome
 
 

@@ -56,7 +56,7 @@ def check_may_look(table: Table, caller: Caller, invite_code: str) -> None:
 def command_for(request: Request, player: str, at: int) -> c.Command:
     match request:
         case pb.ActRequest():
-            return c.Act(at, player, request.turn, move_from_proto(request.move))
+            return c.Act(at, player, request.turn, move_from_proto(request.move), request.offer)
         case pb.AddEntropyRequest():
             return c.AddEntropy(at, player, request.secret_hash, request.entropy)
         case pb.LeaveRequest(sit_out=True, forfeit=False):

@@ -263,6 +263,107 @@ class OpensASet(Shed):
     open_verbs = {"play"}  # noqa: RUF012
 
 
+class LabelsItsHiddenOwnHand(Shed):
+    def choices(self, state, seat):
+        label = f"Play {state.hands[seat][0]}"
+        return (Choice("play", positions=(0,), zone="hand", zone_seat=seat, label=label),)
+
+    def play(self, state, seat, move, chance):
+        return super().play(state, seat, Move("bury", state.hands[seat][:1]), chance)
+
+    def layout(self, state):
+        return with_zone(super().layout(state), "hand", seen_by=NOBODY)
+
+    open_verbs = frozenset()
+
+
+class OffersATap(Shed):
+    def optional_choices(self, state, seat):
+        return (Choice("tap"),)
+
+    def play(self, state, seat, move, chance):
+        if move.verb == "tap":
+            return state, (Happening("tapped", seat),)
+        return super().play(state, seat, move, chance)
+
+
+class LeaksInAnOffer(OffersATap):
+    def optional_choices(self, state, seat):
+        return (Choice("tap", label=state.stock[0].code),)
+
+
+class LeaksInAPrompt(Shed):
+    def turn_prompt(self, state, seat):
+        return state.stock[0].code
+
+
+class Judged(Shed):
+    def choices(self, state, seat):
+        hand = state.hands[seat]
+        return (Choice("play", hand, judged=True, suggestions=(Move("play", hand[:1]),)),)
+
+    def judge(self, sight, move):
+        return None
+
+
+class SuggestsNothing(Judged):
+    def choices(self, state, seat):
+        return (Choice("play", state.hands[seat], judged=True),)
+
+
+class RefusesItsOwnSuggestion(Judged):
+    def judge(self, sight, move):
+        return Rule.NO_SUCH_LUCK
+
+
+class BotTakesWhatIsNotOffered(OffersATap):
+    def bot_optional_move(self, sight, chance):
+        return Move("slap")
+
+
+class CapitalisesAVerb(Shed):
+    def choices(self, state, seat):
+        return (Choice("Bury", state.hands[seat]),)
+
+
+class SpacesAVerb(Shed):
+    def choices(self, state, seat):
+        return (Choice("go fish", state.hands[seat]),)
+
+
+class NamesAMissingZone(Shed):
+    def choices(self, state, seat):
+        return (Choice("bury", state.hands[seat], zone="sleeve"),)
+
+
+class ExchangesInStart(Shed):
+    def start(self, setup, hands, stock):
+        return super().start(setup, (hands[1], hands[0], *hands[2:]), stock)
+
+
+class ExchangesAndSaysSo(ExchangesInStart):
+    def start(self, setup, hands, stock):
+        state, _ = super().start(setup, hands, stock)
+        return state, tuple(Happening("received", n, state.hands[n], only(n)) for n in (0, 1))
+
+
+class ReadsTheCarryForItsDeck(Shed):
+    def deck(self, setup):
+        return super().deck(setup)[len(setup.carry) :]
+
+    def outcome(self, state):
+        outcome = super().outcome(state)
+        return outcome and outcome._replace(carry={"gone": (1,)})
+
+
+class ScoresOnlyByBurying(Shed):
+    def outcome(self, state):
+        return None if any(state.hands) else Outcome((len(state.buried),) * len(state.hands))
+
+    def is_over(self, setup):
+        return max(setup.scores) > 5
+
+
 MISTYPED = {
     OpensASet: "`open_verbs` has set for frozenset.",
     ListsItsChoices: "`choices` gave list for tuple.",
@@ -282,6 +383,9 @@ PLANTED = {
         LeaksInARefusal,
         LeaksByAPlaceInASortedRow,
         LeaksInAShoe,
+        LabelsItsHiddenOwnHand,
+        LeaksInAnOffer,
+        LeaksInAPrompt,
         LeaksAPrivateCardAtTheEnd,
     ],
     Law.ENDS: [RoundNeverEnds, SoloRoundNeverEnds, MatchNeverEnds],
@@ -292,8 +396,12 @@ PLANTED = {
         OffersAnEmptyChoice,
         OffersEveryOtherAmount,
         RaisesOnAMoveWithoutCards,
+        SuggestsNothing,
+        RefusesItsOwnSuggestion,
     ],
-    Law.PROXIES: [IllegalByDefault, IllegalBot],
+    Law.WORDING: [CapitalisesAVerb, SpacesAVerb, NamesAMissingZone],
+    Law.DEAL_PROOF: [ExchangesInStart, ReadsTheCarryForItsDeck],
+    Law.PROXIES: [IllegalByDefault, IllegalBot, BotTakesWhatIsNotOffered],
     Law.CHIPS: [MintsChips, TakesMoreThanAStack],
     Law.REPLAY: [CountsOutsideItsState, ChangesItsStateInPlace],
     Law.OPEN_VERBS: [CallsAHiddenMoveOpen],
@@ -418,6 +526,10 @@ class LetsTheLowestClubLead(Shed):
         PassesBuriedCardsOn,
         LetsTheLowestClubLead,
         IsFrozen,
+        OffersATap,
+        Judged,
+        ExchangesAndSaysSo,
+        ScoresOnlyByBurying,
     ],
 )
 def test_what_the_rules_rightly_make_public_raises_no_alarm(lawful):

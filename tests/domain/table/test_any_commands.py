@@ -10,6 +10,7 @@ from cardhall_domain.rules import Move
 from cardhall_domain.table import Ending, Leaving, Phase, Timing, decide, due_at
 from cardhall_domain.table import commands as c
 from cardhall_domain.table import events as e
+from cardhall_domain.table.views import offers_at
 from tests.domain.table.helpers import fold, logged, opened
 from tests.support.games import AllAtOnce, InTurn
 from tests.support.shown import show
@@ -42,6 +43,7 @@ def random_command(scene, chance):
         tuple(chance.choices(range(-1, 99), k=chance.choice([0, 0, 1, 2]))),
         chance.choice([0, 0, -1, 3, 2**63]),
         chance.choice([None, None, Suit.HEARTS]),
+        *chance.choice([(), (), (-1,), (1, "red"), (9, "9"), (None, "", (STANDARD.cards[:3],))]),
     )
     turn_number = table.seats[table.seat_of(player) or 0].turn + chance.choice([0, 0, 0, -1, 1])
     entropy = chance.randbytes(chance.choice([32, 32, 5]))
@@ -65,6 +67,10 @@ def random_command(scene, chance):
         turn = chance.choice(table.turns)
         move = chance.choice(turn.choices).at_random(SeededRandom(chance.getrandbits(32)))
         weighted.append((100, c.Act(at, table.seats[turn.seat].player, turn.number, move)))
+    for offer in offers_at(table):
+        number = offer.number + chance.choice([0, 0, -1])
+        move = chance.choice([wild, offer.choices[0].first()])
+        weighted.append((30, c.Act(at, table.seats[offer.seat].player, 0, move, number)))
     weights, commands = zip(*weighted, strict=True)
     return chance.choices(commands, weights)[0]
 
@@ -100,5 +106,5 @@ def test_no_commands_can_break_or_stall_a_table_lose_its_chips_or_spoil_its_repl
     assert held == sum(each.stack for each in brought) + sum(each.amount for each in added)
     answered = [each.hold for each in [*brought, *added, *logged(scene, e.TurnedAway)] if each.hold]
     assert len(answered) == len(set(answered))
-    moves = [(each.seat, each.turn) for each in logged(scene, e.Acted)]
+    moves = [(each.seat, each.turn, each.offer) for each in logged(scene, e.Acted)]
     assert len(moves) == len(set(moves))

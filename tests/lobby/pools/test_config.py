@@ -22,7 +22,8 @@ def load(tmp_path):
 
 def test_with_no_file_each_game_has_a_free_pool_and_a_staked_one_for_rivals():
     pools = load_pools(installed_games(), None)
-    for game in installed_games():
+    assert [pool.stake for pool in pools.of(installed_games().find("fireworks"))] == [0]
+    for game in (game for game in installed_games() if game.teams != 1):
         free, staked = pools.of(game)
         assert (free.stake, free.seats, free.bots_after_ms) == (0, game.usual_seats, None)
         assert staked.stake == (1_000 if game.cash else 100)

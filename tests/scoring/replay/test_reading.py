@@ -23,7 +23,8 @@ def oh_hell(hall, rounds=2):
 
 @pytest.mark.parametrize("game", list(installed_games()), ids=lambda game: game.name)
 async def test_every_game_exports_a_match_that_verifies(hall, read, game):
-    journal = hall.table(game).play(lambda table: table.round_number == 3, mischief=0.02)
+    journal = hall.table(game)
+    journal.play(lambda t: t.round_number == 3 or len(journal.records) > 250, mischief=0.02)
     journal.run(c.End(journal.now, Ending.OPERATOR))
     await hall.publish(journal)
 

@@ -86,7 +86,11 @@ def test_a_seat_that_saw_every_view_proves_every_deal(game):
     for round, proof in proofs_of(journal).items():
         check = check_deal(keeper.receipt, keeper.rounds[round], proof, GAMES)
         assert (check.verdict, len(check.notes)) == (expected, game.private_hands)
-        assert len(keeper.rounds[round].hand) == proof.deal.hand_size
+        kept = keeper.rounds[round]
+        assert (
+            len(kept.other_hands[0].cards if kept.other_hands else kept.hand)
+            == proof.deal.hand_size
+        )
 
 
 @each_game

@@ -4,7 +4,8 @@ from cardhall.v1.log_pb2 import Record
 from cardhall.v1.view_pb2 import TableView, View
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Catalog
-from cardhall_domain.table import Phase
+from cardhall_domain.table import Ending, Phase
+from cardhall_domain.table.commands import End
 from cardhall_wire import (
     BadRecord,
     CannotRead,
@@ -21,10 +22,15 @@ from tests.support.sockets import changed
 GAMES = installed_games()
 
 
+MOST_RECORDS = 300
+
+
 def short_match(game, seed, mischief=0.15):
     options = {"rounds": "3"} if any(option.name == "rounds" for option in game.options) else {}
-    seats = game.seats[seed % len(game.seats)]
-    return Journal(game, seats, options, seed=seed).play(mischief=mischief)
+    journal = Journal(game, game.seats[seed % len(game.seats)], options, seed=seed)
+    journal.play(until=lambda _: len(journal.records) > MOST_RECORDS, mischief=mischief)
+    journal.run(End(journal.now, Ending.OPERATOR))
+    return journal
 
 
 def in_mid_round():

@@ -5,9 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from enum import Enum
+from threading import Lock
 from typing import Final, NoReturn, final
+from weakref import WeakValueDictionary
 
+MAX_CODE_CHARACTERS = 24
 _MAX_QUOTED_CHARACTERS = 16
+# The hyphen tells a game's own card from a suit, a verb or a slip of the finger.
+_OWN_CODE = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)+")
 # Keyboards add a variation selector to a suit symbol, and editors a byte-order mark to a file.
 _PLAIN_SPELLING = str.maketrans("♧♢♡♤", "♣♦♥♠", "\ufe0e\ufe0f\ufeff")
 
@@ -85,15 +90,22 @@ class Card:
     True
     >>> queen.code, queen.pretty, queen.colour.name
     ('QS', 'Q♠', 'BLACK')
+
+    A game's own card is only its code, and has no `rank` or `colour`:
+
+    >>> own = Card.parse("Red-3")
+    >>> own.code, own.suit, own.is_standard
+    ('red-3', None, False)
     """
 
-    __slots__ = ("code", "colour", "pretty", "rank", "suit")
+    __slots__ = ("__weakref__", "code", "colour", "is_standard", "pretty", "rank", "suit")
 
     rank: Rank
     suit: Suit | None
     colour: Colour
     code: str
     pretty: str
+    is_standard: bool
 
     def __new__(cls, rank: Rank, suit: Suit) -> Card:
         card = _CARDS_BY_PARTS.get((rank, suit))
@@ -106,12 +118,12 @@ class Card:
 
     @staticmethod
     def parse(text: str) -> Card:
-        """Read a rank and then a suit, in either case.
+        """Read a rank and then a suit, or the code of a game's own card, in either case.
 
         >>> Card.parse("10h")
         Card.parse('TH')
         """
-        card = _CARDS_BY_SPELLING.get(text) or _CARDS_BY_SPELLING.get(_plain(text))
+        card = _CARDS_BY_SPELLING.get(text) or _own_cards.get(text) or _spelled_loosely(text)
         if card is None:
             raise CardError(
                 f"{_quoted(text)} is not a card. Write a rank (2-10, J, Q, K, A) "
@@ -144,6 +156,16 @@ def parse_cards(text: str) -> tuple[Card, ...]:
     return tuple(map(Card.parse, re.findall(r"[^\s,]+", text.translate(_PLAIN_SPELLING))))
 
 
+def _spelled_loosely(text: str) -> Card | None:
+    code = text.translate(_PLAIN_SPELLING).strip().lower()
+    if len(code) > MAX_CODE_CHARACTERS or not _OWN_CODE.fullmatch(code):
+        return _CARDS_BY_SPELLING.get(_plain(text))
+    with _minting:
+        return _own_cards.setdefault(
+            code, _made_of(suit=None, code=code, pretty=code, is_standard=False)
+        )
+
+
 def _plain(text: str) -> str:
     return "".join(text.translate(_PLAIN_SPELLING).split()).upper()
 
@@ -159,9 +181,12 @@ def _printed(rank: Rank) -> str:
 
 
 def _mint(rank: Rank, suit: Suit | None, colour: Colour, pretty: str) -> Card:
-    card = object.__new__(Card)
     code = rank.value + (suit or colour).value
-    parts = {"rank": rank, "suit": suit, "colour": colour, "code": code, "pretty": pretty}
+    return _made_of(rank=rank, suit=suit, colour=colour, code=code, pretty=pretty, is_standard=True)
+
+
+def _made_of(**parts: object) -> Card:
+    card = object.__new__(Card)
     for name, value in parts.items():
         object.__setattr__(card, name, value)
     return card
@@ -170,6 +195,10 @@ def _mint(rank: Rank, suit: Suit | None, colour: Colour, pretty: str) -> Card:
 SUITED_RANKS: Final[tuple[Rank, ...]] = tuple(rank for rank in Rank if rank is not Rank.JOKER)
 RED_JOKER: Final = _mint(Rank.JOKER, None, Colour.RED, "Red joker")
 BLACK_JOKER: Final = _mint(Rank.JOKER, None, Colour.BLACK, "Black joker")
+
+# Weak, because a client may send any number of codes that no game has.
+_own_cards: WeakValueDictionary[str, Card] = WeakValueDictionary()
+_minting = Lock()
 
 _SYMBOLS = {Suit.CLUBS: "♣", Suit.DIAMONDS: "♦", Suit.HEARTS: "♥", Suit.SPADES: "♠"}
 _SUITS_BY_SPELLING = {

@@ -119,7 +119,7 @@ class CrazyEights(Game[Round]):
             "How many times in a round the discards are shuffled into a new stock.",
             numbers=range(MOST_RESHUFFLES + 1),
         ),
-        *target.OPTIONS,
+        *target.options(100),
     )
     recorded = MappingProxyType({"passing": "anyone", "reshuffles": "0"})
 

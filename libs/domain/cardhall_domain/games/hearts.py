@@ -130,7 +130,7 @@ class Hearts(Game[Round]):
             "Whether hearts may be led once the queen of spades has been played.",
             words=("no", "yes"),
         ),
-        *target.OPTIONS,
+        *target.options(100),
     )
     recorded = MappingProxyType({"queen_breaks_hearts": "yes"})
 

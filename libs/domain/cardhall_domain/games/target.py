@@ -1,17 +1,21 @@
-"""A match of penalty points, which ends when someone reaches a target."""
+"""A match that ends when someone's score reaches a target."""
 
 from cardhall_domain.rules import Option, Setup
 
-OPTIONS = (
-    Option("target", "100", "The score that ends the match.", numbers=range(1, 10_001)),
-    Option(
-        "rounds",
-        "full",
-        "The most rounds in the match. A full match goes on until someone reaches the target.",
-        words=("full",),
-        numbers=range(1, 10_001),
-    ),
-)
+
+def options(usual_target: int) -> tuple[Option, ...]:
+    return (
+        Option(
+            "target", str(usual_target), "The score that ends the match.", numbers=range(1, 10_001)
+        ),
+        Option(
+            "rounds",
+            "full",
+            "The most rounds in the match. A full match goes on until someone reaches the target.",
+            words=("full",),
+            numbers=range(1, 10_001),
+        ),
+    )
 
 
 def is_over(setup: Setup) -> bool:

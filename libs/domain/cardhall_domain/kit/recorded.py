@@ -26,6 +26,9 @@ class RecordedMove(NamedTuple):
     text: str
     legal: frozenset[str] | None
     """Spelled as `legal_moves` spells them. None where the record does not say."""
+    allowed: tuple[Move, ...] = ()
+    """Samples of the other legal moves, where there are too many to list."""
+    refused: tuple[Move, ...] = ()
 
 
 class Difference(NamedTuple):
@@ -157,6 +160,13 @@ def _move(value: object, number: int, seats: int) -> RecordedMove:
             listed = _field(fields, "legal", list)
             legal = frozenset(read_legal(_typed(each, str, "A legal move") for each in listed))
         move = parse_move(text)
-        return RecordedMove(_seat(fields, "seat", seats), move, " ".join(text.split()), legal)
+        samples = (_samples(fields, name) for name in ("allowed", "refused"))
+        seat = _seat(fields, "seat", seats)
+        return RecordedMove(seat, move, " ".join(text.split()), legal, *samples)
     except (RecordError, NotationError) as error:
         raise RecordError(f"Move {number}: {error}") from None
+
+
+def _samples(fields: Mapping[str, object], name: str) -> tuple[Move, ...]:
+    listed = _typed(fields.get(name, []), list, repr(name))
+    return tuple(parse_move(_typed(each, str, f"Each of {name!r}")) for each in listed)

@@ -9,6 +9,7 @@ from cardhall_domain.kit.stacking import stacked_order
 from cardhall_domain.notation import legal_moves, parse_move, write_move
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import NO_CARRY, AnyGame, Cards, Carry, Foul, Move, Sight
+from cardhall_domain.rules.moves import is_optional
 from cardhall_domain.table import (
     Commitment,
     Decision,
@@ -25,6 +26,7 @@ from cardhall_domain.table.commands import Act, Command, Entrant, Open, Pack, Ti
 from cardhall_domain.table.events import Event
 from cardhall_domain.table.play import next_setup
 from cardhall_domain.table.state import RoundResult
+from cardhall_domain.table.views import offer_to
 
 OPENING_TIME = 1_800_000_000_000
 _USUAL_TIMING = Timing()
@@ -118,12 +120,20 @@ class Scene:
         return sight_of(self.table, seat)
 
     def legal(self, seat: int) -> set[str]:
-        """A seat's legal moves, with a run of amounts as one range: {"bid 0..2", "bid 4"}."""
+        """A seat's legal moves, with a run of amounts as one range: {"bid 0..2", "bid 4"}.
+
+        Of a judged choice it has only the suggestions.
+        """
         turn = self.table.turn_of(seat)
         return legal_moves(turn.choices if turn else ())
 
+    def offers(self, seat: int) -> set[str]:
+        """A seat's optional moves, written as `legal` writes them."""
+        offer = offer_to(self.table, seat)
+        return legal_moves(offer.choices if offer else ())
+
     def play(self, seat: int, move: str | Move) -> None:
-        """Make a seat's move, or raise its `Refusal`."""
+        """Make a seat's move, which may be an optional one, or raise its `Refusal`."""
         if refusal := self.run(self.act(seat, move)).refusal:
             raise refusal
 
@@ -147,9 +157,12 @@ class Scene:
         return refusal
 
     def act(self, seat: int, move: str | Move) -> Act:
-        """The command that answers a seat's open turn or, if it has none, its next."""
+        """The command that takes a seat's offer, or answers its open turn, or else its next."""
         occupant, turn = self.table.seats[seat], self.table.turn_of(seat)
         made = parse_move(move) if isinstance(move, str) else move
+        offer = offer_to(self.table, seat)
+        if offer and is_optional(made, turn.choices if turn else (), offer.choices):
+            return Act(self.now, occupant.player, 0, made, offer.number)
         return Act(self.now, occupant.player, turn.number if turn else occupant.turn + 1, made)
 
     def run(self, command: Command) -> Decision:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from itertools import chain
 
 from cardhall_domain.cards import Card, parse_cards
+from cardhall_domain.deal import hand_positions
 from cardhall_domain.rules import AnyGame, Cards, Setup
+from cardhall_domain.table.play import hand_size_of
 
 
 class StackingError(ValueError):
@@ -19,22 +21,27 @@ def stacked_order(
     The rest of the game's deck fills up short hands, and what is left lies under the stock.
     """
     wanted, turned = [_cards(hand) for hand in hands] or [()] * setup.seats, _cards(stock)
-    size = game.hand_size(setup)
     if len(wanted) != setup.seats:
         raise StackingError(f"There are {len(wanted)} hands for {setup.seats} seats.")
+    places = hand_places(game, setup)
     for seat, hand in enumerate(wanted):
-        dealt = size if seat in setup.playing else 0
-        if len(hand) > dealt:
-            raise StackingError(f"Seat {seat} is dealt {dealt} cards, not {len(hand)}.")
+        if len(hand) > len(places[seat]):
+            raise StackingError(f"Seat {seat} is dealt {len(places[seat])} cards, not {len(hand)}.")
     rest = _less(game.deck(setup), [*chain(*wanted), *turned])
-    in_turn = []
+    dealt: dict[int, Card] = {}
     for seat in setup.playing:
-        missing = size - len(wanted[seat])
+        missing = len(places[seat]) - len(wanted[seat])
         if missing > len(rest):
             raise StackingError(f"The deck has too few cards left for seat {seat}'s hand.")
-        in_turn.append((*wanted[seat], *rest[:missing]))
+        dealt.update(zip(places[seat], (*wanted[seat], *rest[:missing]), strict=True))
         del rest[:missing]
-    return (*chain(*zip(*in_turn, strict=True)), *turned, *rest)
+    return (*(dealt[place] for place in sorted(dealt)), *turned, *rest)
+
+
+def hand_places(game: AnyGame, setup: Setup) -> list[Sequence[int]]:
+    """For every seat, where in the order its hand lies."""
+    size = hand_size_of(game, setup)
+    return [hand_positions(setup.playing, size, seat) for seat in range(setup.seats)]
 
 
 def _cards(cards: str | Cards) -> Cards:

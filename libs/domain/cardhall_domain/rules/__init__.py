@@ -1,6 +1,7 @@
 """Everything that the author of a game needs."""
 
 from cardhall_domain.rules.catalog import AnyGame, Catalog
+from cardhall_domain.rules.faces import Face
 from cardhall_domain.rules.game import NO_CARRY, Cards, Carry, Game, Outcome, Setup, Step
 from cardhall_domain.rules.layout import (
     EVERYONE,
@@ -27,6 +28,7 @@ __all__ = [
     "Carry",
     "Catalog",
     "Choice",
+    "Face",
     "Fact",
     "Foul",
     "Game",

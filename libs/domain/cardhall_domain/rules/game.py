@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 from cardhall_domain.cards import STANDARD, Card, RandomSource
+from cardhall_domain.rules.faces import Face
 from cardhall_domain.rules.layout import Happening, Layout
 from cardhall_domain.rules.moves import Choice, Foul, Move
 from cardhall_domain.rules.options import Option
@@ -48,6 +49,8 @@ class Outcome(NamedTuple):
     chips: tuple[int, ...] = ()
     """Changes to the stacks, which sum to zero."""
     carry: Carry = NO_CARRY
+    next_dealer: int | None = None
+    """Who deals next, if not the seat to the dealer's left."""
 
 
 class Game(ABC, Generic[State]):
@@ -68,11 +71,18 @@ class Game(ABC, Generic[State]):
     """Moves that everyone sees in full. The log seals all others until the round is over."""
     lowest_wins: ClassVar[bool] = False
     teams: ClassVar[int] = 0
-    """The number of sides, if seats play together. A seat's side is `seat % teams`."""
+    """The number of sides, if seats play together. A seat's side is `seat % teams`.
+
+    With 1, all win or lose together, as `is_won_together` says.
+    """
     cash: ClassVar[bool] = False
     """Players bring a stack, and sit down and get up between rounds."""
     private_hands: ClassVar[bool] = False
     """Unseen cards stay unseen after the round. The deck may not hold a card twice."""
+    card_faces: ClassVar[tuple[Face, ...]] = ()
+    """Every card of `deck` that is not a standard one."""
+    revealing_verbs: ClassVar[frozenset[str]] = frozenset()
+    """Happenings that rightly tell something about hidden cards, for the secrecy law."""
 
     def check(self, options: Mapping[str, str], seats: int) -> str | None:
         """A sentence against options that do not fit each other or the number of seats."""
@@ -95,8 +105,11 @@ class Game(ABC, Generic[State]):
         return STANDARD.cards
 
     @abstractmethod
-    def hand_size(self, setup: Setup) -> int:
-        """How many cards the engine deals to each playing seat, one at a time."""
+    def hand_size(self, setup: Setup) -> int | tuple[int, ...]:
+        """How many cards the engine deals to each playing seat, one at a time.
+
+        For an uneven deal, give a number for every seat.
+        """
 
     @abstractmethod
     def start(self, setup: Setup, hands: tuple[Cards, ...], stock: Cards) -> Step[State]:
@@ -110,8 +123,20 @@ class Game(ABC, Generic[State]):
     def choices(self, state: State, seat: int) -> tuple[Choice, ...]:
         """Every legal move of a seat that is to act."""
 
+    def turn_prompt(self, state: State, seat: int) -> str:
+        """A sentence for a seat that is to act. Nobody else sees it."""
+        return ""
+
+    def judge(self, sight: Sight, move: Move) -> Foul | None:
+        """The rule broken by a move that fits a judged choice, or None if it is legal."""
+        raise NotImplementedError(f"{self.name} has a judged choice, so it must judge")
+
+    def optional_choices(self, state: State, seat: int) -> tuple[Choice, ...]:
+        """What a playing seat may do, but need not, whoever is to act and also in a pause."""
+        return ()
+
     def objection(self, state: State, seat: int, move: Move) -> Foul | None:
-        """The rule that a refused move breaks. Asked only about verbs that are on offer."""
+        """The rule that a refused move breaks. Asked only about unjudged verbs on offer."""
         return None
 
     @abstractmethod
@@ -128,6 +153,10 @@ class Game(ABC, Generic[State]):
         """
         return False
 
+    def is_new_decision(self, before: State, after: State, seat: int) -> bool:
+        """Whether another seat's move gives a waiting seat a fresh clock, which everyone sees."""
+        return self.choices(before, seat) != self.choices(after, seat)
+
     def pause_ms(self, state: State) -> int:
         """How long everyone looks at this state before `after_pause`, or 0 for no pause."""
         return 0
@@ -143,6 +172,10 @@ class Game(ABC, Generic[State]):
     def is_over(self, setup: Setup) -> bool:
         """Whether the match ends after `setup.round`, given the scores that include it."""
 
+    def is_won_together(self, setup: Setup) -> bool:
+        """With one team, whether it has won the match that is over."""
+        return True
+
     @abstractmethod
     def layout(self, state: State) -> Layout:
         """Where every card lies, and the public facts."""
@@ -154,3 +187,7 @@ class Game(ABC, Generic[State]):
     def bot_move(self, sight: Sight, chance: RandomSource) -> Move:
         """A bot's move. Replay does not check it, so it may improve within a version."""
         return self.default_move(sight)
+
+    def bot_optional_move(self, sight: Sight, chance: RandomSource) -> Move | None:
+        """Which of `sight.offers` a bot takes, if any. It is asked again after every move."""
+        return None

@@ -41,6 +41,12 @@ class Zone(NamedTuple):
     played_by: tuple[int, ...] = ()
     """In a trick, the seat that played each card."""
     columns: int = 0
+    ordered: bool = False
+    """Clients keep the cards in this order, and do not sort them."""
+    places: int = 0
+    """How many places clients draw even while they are empty."""
+    notes: tuple[str, ...] = ()
+    """A few public words for each card, such as the hints that it was given."""
 
 
 class Fact(NamedTuple):
@@ -73,3 +79,11 @@ class Happening(NamedTuple):
     positions: tuple[int, ...] = ()
     by: Mover = Mover.PLAYER
     """Set by the engine on the first happening of a move."""
+    target: int | None = None
+    """The seat that it was done to."""
+    word: str = ""
+    zone: str = ""
+    """The zone whose places `positions` are. Empty for the grid."""
+    zone_seat: int | None = None
+    sentence: str = ""
+    """The whole telling. Clients fill in {seat}, {target} and {cards}."""

@@ -21,6 +21,9 @@ class SeenZone(NamedTuple):
     """None for a face-down place. Empty when all are face down, except in a grid."""
     played_by: tuple[int, ...]
     columns: int
+    ordered: bool = False
+    places: int = 0
+    notes: tuple[str, ...] = ()
 
 
 class SeenHappening(NamedTuple):
@@ -37,7 +40,7 @@ def sees(seat: int | None, audience: Audience) -> bool:
 
 def faces_seen(zone: Zone, seat: int | None) -> tuple[Card | None, ...]:
     """As `SeenZone.cards`."""
-    _, kind, cards, seen_by, _, _, _ = zone
+    kind, cards, seen_by = zone[1:4]
     if isinstance(seen_by, tuple):
         faces = zip(cards, seen_by, strict=True)
         seen = tuple([card if sees(seat, audience) else None for card, audience in faces])
@@ -48,8 +51,8 @@ def faces_seen(zone: Zone, seat: int | None) -> tuple[Card | None, ...]:
 
 
 def see_zone(zone: Zone, seat: int | None) -> SeenZone:
-    name, kind, cards, _, owner, played_by, columns = zone
-    return SeenZone(name, kind, owner, len(cards), faces_seen(zone, seat), played_by, columns)
+    name, kind, cards, _, owner, *rest = zone
+    return SeenZone._make((name, kind, owner, len(cards), faces_seen(zone, seat), *rest))
 
 
 def see_happening(happening: Happening, seat: int | None) -> SeenHappening:
@@ -80,6 +83,9 @@ class Sight(NamedTuple):
     choices: tuple[Choice, ...]
     history: tuple[Happening, ...]
     """The whole round so far, with the cards that this seat did not see left out."""
+    offers: tuple[Choice, ...] = ()
+    """The optional moves that this seat has now."""
+    prompt: str = ""
 
     def zone(self, name: str, seat: int | None = None) -> SeenZone:
         """Raises `LookupError` if the game has not laid it out."""

@@ -54,6 +54,8 @@ def due_at(table: Table) -> int | None:
             due = min(due, seat.return_by)
     if table.round and table.round.paused_until:
         due = min(due, table.round.paused_until)
+    if table.round and table.round.intention:
+        due = min(due, table.round.intention.due)
     return due
 
 

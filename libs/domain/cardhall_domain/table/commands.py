@@ -57,6 +57,8 @@ class Act:
     player: str
     turn: int
     move: Move
+    offer: int = 0
+    """For an optional move, the offer's number. `turn` then means nothing."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ from cardhall_domain.table.guards import (
     require_cash,
     seat_of,
 )
+from cardhall_domain.table.legality import objection_to
 from cardhall_domain.table.state import Absence, Ending, Leaving, Phase, Table
 from cardhall_domain.table.terms import (
     check_buy_in,
@@ -27,6 +28,7 @@ from cardhall_domain.table.terms import (
     shared_options,
 )
 from cardhall_domain.table.tick import answer_if_due, close_windows, tick
+from cardhall_domain.table.views import offer_number, offer_to
 
 
 def open_table(command: c.Open) -> Decision:
@@ -54,7 +56,7 @@ def decide(table: Table, command: c.Command) -> Decision:
     try:
         match command:
             case c.Act():
-                _act(draft, command)
+                (_take_offer if command.offer else _act)(draft, command)
             case c.Sit():
                 joining.sit(draft, command.entrant)
             case c.TopUp():
@@ -100,10 +102,27 @@ def _act(draft: Draft, command: c.Act) -> None:
         turn = draft.table.turn_of(number)
     if turn is None or turn.number != command.turn:
         raise _out_of_turn(draft, number, command.turn)
-    if refusal := play.objection_to(draft.table, turn, move):
+    if refusal := objection_to(draft.table, turn, move):
         raise Refused(refusal.reason, refusal.sentence, refusal.rule)
     _come_back(draft, number)
     draft.add(e.Acted(draft.at, number, turn.number, move, Mover.PLAYER, turn.deadline))
+    draft.follow_up()
+
+
+def _take_offer(draft: Draft, command: c.Act) -> None:
+    number, move = seat_of(draft.table, command.player), command.move.normalised()
+    if draft.table.seats[number].offer_taken == (command.offer, move):
+        return
+    require_active(draft, number, command.player)
+    if command.offer != offer_number(draft.table):
+        raise Refused(Reason.TURN_OVER, "Too late: something else happened first.")
+    offer = offer_to(draft.table, number)
+    if offer is None:
+        raise Refused(Reason.NOT_YOUR_TURN, "You have no optional move now.")
+    if refusal := objection_to(draft.table, offer, move):
+        raise Refused(refusal.reason, refusal.sentence, refusal.rule)
+    _come_back(draft, number)
+    draft.add(e.Acted(draft.at, number, 0, move, Mover.PLAYER, 0, offer.number))
     draft.follow_up()
 
 

@@ -73,6 +73,8 @@ class Acted:
     move: Move
     by: Mover
     deadline: int
+    offer: int = 0
+    """For an optional move, the offer's number. It has no turn and no deadline."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,13 +4,12 @@ from functools import lru_cache
 from typing import Any
 
 from cardhall_domain import deal
-from cardhall_domain.cards import round_robin
 from cardhall_domain.interning import shared
-from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import (
     EVERYONE,
     NO_CARRY,
     NOBODY,
+    AnyGame,
     Cards,
     Happening,
     Move,
@@ -31,6 +30,8 @@ from cardhall_domain.table.events import (
     RoundVoided,
     require,
 )
+from cardhall_domain.table.intentions import intention_at
+from cardhall_domain.table.legality import objection_to
 from cardhall_domain.table.presence import is_willing, with_windows
 from cardhall_domain.table.seating import must_go
 from cardhall_domain.table.state import (
@@ -46,7 +47,7 @@ from cardhall_domain.table.state import (
     Turn,
     deal_parts,
 )
-from cardhall_domain.table.views import sight_of
+from cardhall_domain.table.views import has_offers, offer_to, sight_of
 
 _UNPAIRED_TIMEOUT = "a timeout and its move go together"
 
@@ -54,7 +55,8 @@ _UNPAIRED_TIMEOUT = "a timeout and its move go together"
 def next_setup(table: Table) -> Setup:
     """What the coming round would start from."""
     terms = table.terms
-    from_left = [(table.dealer + step) % terms.seats for step in range(1, terms.seats + 1)]
+    first = table.dealer + 1 if table.next_dealer is None else table.next_dealer
+    from_left = [(first + step) % terms.seats for step in range(terms.seats)]
     dealer, *others = (number for number in from_left if is_willing(terms, table.seats[number]))
     setup = Setup(
         options=terms.options,
@@ -78,6 +80,15 @@ def _lined_up(table: Table, setup: Setup) -> Setup:
     require(list(playing) == clockwise, "the game's line-up is not some of the seats, clockwise")
     newcomers = tuple(number for number in playing if number in newcomers)
     return setup._replace(dealer=playing[-1], playing=shared(playing), newcomers=newcomers)
+
+
+def hand_size_of(game: AnyGame, setup: Setup) -> deal.HandSize:
+    size = game.hand_size(setup)
+    if isinstance(size, int):
+        return size
+    require(len(size) == setup.seats and min(size) >= 0, "the hand sizes must name every seat")
+    sizes = tuple(size[seat] for seat in setup.playing)
+    return sizes if len(set(sizes)) > 1 else sizes[0]
 
 
 def fair_shuffle(table: Table, secret: bytes) -> tuple[bytes, Cards, int]:
@@ -106,10 +117,9 @@ def dealt(table: Table, event: Dealt) -> Table:
         require(event.order == order, "the order is not the one that the shuffle gives")
     require(event.deck_hash == deal.deck_hash(event.secret, event.order), "wrong deck hash")
 
-    hand_size = terms.game.hand_size(setup)
-    in_turn, stock = round_robin(event.order, len(setup.playing), hand_size)
-    by_seat = dict(zip(setup.playing, in_turn, strict=True))
-    step = terms.game.start(setup, tuple(by_seat.get(n, ()) for n in range(terms.seats)), stock)
+    hand_size = hand_size_of(terms.game, setup)
+    hands, stock = deal.dealt_out(event.order, setup.playing, hand_size, terms.seats)
+    step = terms.game.start(setup, hands, stock)
     entropies = [seat.entropy for seat in table.seats]
     parts = deal_parts(event.secret, event.deck_hash, event.order, entropies)
     made = Deal(setup.playing, hand_size, parts)
@@ -139,23 +149,10 @@ def _after_deal(table: Table, seat: Seat, is_dealt_in: bool) -> Seat:
     return seat._replace(skipped_since=seat.skipped_since or table.at)
 
 
-def objection_to(table: Table, turn: Turn, move: Move) -> Refusal | None:
-    """Why a move does not answer a turn. The choices decide, and the game names the rule."""
-    for choice in turn.choices:
-        if choice.allows(move):
-            return None
-    verbs = list(dict.fromkeys(choice.verb for choice in turn.choices))
-    if move.verb not in verbs:
-        sentence = f"You must {' or '.join(verbs)} now, not {quoted(move.verb)}."
-        return Refusal(Reason.ILLEGAL_MOVE, sentence, "VERB_NOT_OFFERED")
-    if foul := table.terms.game.objection(open_round(table).state, turn.seat, move):
-        return Refusal(Reason.ILLEGAL_MOVE, foul.value, foul.name)
-    sentence = f"That is not one of the ways to {move.verb} now."
-    return Refusal(Reason.ILLEGAL_MOVE, sentence, "NOT_AMONG_CHOICES")
-
-
 def acted(table: Table, event: Acted) -> Table:
-    game, round, turn = table.terms.game, open_round(table), table.turn_of(event.seat)
+    if event.offer:
+        return _offer_taken(table, event)
+    round, turn = open_round(table), table.turn_of(event.seat)
     if turn is None or turn.number != event.turn:
         raise Impossible(f"seat {event.seat} did not have turn {event.turn}")
     if refusal := objection_to(table, turn, event.move):
@@ -178,14 +175,33 @@ def acted(table: Table, event: Acted) -> Table:
         seats[turn.seat] = seat._replace(
             own_move=event.move, own_turn=turn.number, proxy_move=None, misses=0
         )
+    round, step = _played(table, round, event)
+    return _advance(table, event.at, round, step, seats, 1, turn)
 
+
+def _offer_taken(table: Table, event: Acted) -> Table:
+    round, offer = open_round(table), offer_to(table, event.seat)
+    if offer is None or offer.number != event.offer or event.turn or event.deadline:
+        raise Impossible(f"seat {event.seat} did not have offer {event.offer}")
+    if refusal := objection_to(table, offer, event.move):
+        raise Impossible(f"seat {event.seat}'s move is illegal: {refusal.sentence}")
+    seats, seat = [*table.seats], table.seats[event.seat]
+    require(event.by is (Mover.BOT if seat.bot else Mover.PLAYER), "nobody else takes an offer")
+    if not seat.bot:
+        require(not seat.absent_at, "the seat's player was not there")
+        seats[event.seat] = seat._replace(offer_taken=(event.offer, event.move))
+    round, step = _played(table, round, event)
+    return _advance(table, event.at, round, step, seats, 1, round.paused_after, event.seat)
+
+
+def _played(table: Table, round: Round, event: Acted) -> tuple[Round, Step[Any]]:
     chance = deal.DealStream(round.seed, round.words_used)
-    state, happenings = game.play(round.state, event.seat, event.move, chance)
-    if happenings and not is_own:
+    state, happenings = table.terms.game.play(round.state, event.seat, event.move, chance)
+    if happenings and event.by is not Mover.PLAYER:
         happenings = (happenings[0]._replace(by=event.by), *happenings[1:])
     if chance.words_used != round.words_used:
         round = round._replace(words_used=chance.words_used)
-    return _advance(table, event.at, round, (state, happenings), seats, 1, turn)
+    return round, (state, happenings)
 
 
 def _proxy_move(table: Table, turn: Turn, event: Acted) -> MoveMade:
@@ -223,7 +239,7 @@ def overtime_began(table: Table, event: OvertimeBegan) -> Table:
     require(can_go_to_overtime(table) and is_due, "the round was within its limits")
     return table._replace(
         phase_until=event.at + table.terms.timing.round_limit_ms,
-        round=open_round(table)._replace(is_overtime=True),
+        round=open_round(table)._replace(is_overtime=True, intention=None),
     )
 
 
@@ -235,35 +251,52 @@ def _advance(
     seats: list[Seat],
     moves: int = 0,
     answered: Turn | None = None,
+    volunteer: int | None = None,
 ) -> Table:
-    """Take the game's new state, and open a turn for each seat that is newly awaited."""
+    """Take the game's new state, and open a turn for each seat that has a new decision.
+
+    `volunteer` is the seat whose optional move this is.
+    """
     game, (state, happenings) = table.terms.game, step
     pause_ms, turns, opened = game.pause_ms(state), [], []
     for number in () if pause_ms else game.to_act(state):
         choices = game.choices(state, number)
         if not choices or number not in round.deal.playing:
             raise Impossible(f"seat {number} is to act, but cannot")
-        waiting = table.turn_of(number)
-        if waiting and waiting is not answered:
-            turns.append(waiting._replace(choices=choices))
+        waiting, prompt = table.turn_of(number), game.turn_prompt(state, number)
+        if (
+            waiting
+            and waiting is not answered
+            and not (number != volunteer and _is_asked_anew(table, round, state, number))
+        ):
+            turns.append(waiting._replace(choices=choices, prompt=prompt))
         else:
             seats[number] = seat = seats[number]._replace(turn=seats[number].turn + 1)
             opened.append(len(turns))
-            turns.append(Turn(number, seat.turn, at, deadline_from(table, at), choices, at))
+            deadline = deadline_from(table, at)
+            turns.append(Turn(number, seat.turn, at, deadline, choices, at, False, prompt))
     if answered and [turns[n].seat for n in opened] == [answered.seat]:
         turns[opened[0]] = _going_on(table, seats[answered.seat], state, answered, turns[opened[0]])
     told = table.happenings
     for happening in happenings:
         told += (_shared(type(game), happening),)
+    kept_pause = 0 if volunteer is None else round.paused_until
     round = round._replace(
         state=state,
         moves=round.moves + moves,
-        paused_until=at + pause_ms if pause_ms else 0,
+        paused_until=kept_pause or at + pause_ms if pause_ms else 0,
         paused_after=answered if pause_ms else None,
     )
-    return table._replace(
+    table = table._replace(
         at=at, seats=tuple(seats), round=round, turns=tuple(turns), happenings=told
     )
+    if round.intention or has_offers(table):
+        return table._replace(round=round._replace(intention=intention_at(table, round)))
+    return table
+
+
+def _is_asked_anew(table: Table, round: Round, state: Any, seat: int) -> bool:
+    return table.terms.edition > 1 and table.terms.game.is_new_decision(round.state, state, seat)
 
 
 def _going_on(table: Table, seat: Seat, state: Any, answered: Turn, turn: Turn) -> Turn:
@@ -293,6 +326,7 @@ def outcome_of(table: Table) -> Outcome:
         raise Impossible("the round is not over, yet nobody is to act")
     chips = outcome.chips or shared((0,) * seats)
     require(len(outcome.points) == len(chips) == seats, "the outcome must name every seat")
+    require(outcome.next_dealer in (None, *range(seats)), "the next dealer is not a seat")
     require(sum(chips) == 0, "the chips do not sum to zero")
     for stack, change in zip(round.setup.stacks, chips, strict=True):
         require(stack + change >= 0, "a seat lost more than its stack")
@@ -319,19 +353,26 @@ def round_scored(table: Table, event: RoundScored) -> Table:
         ),
         carry=dict(outcome.carry) or NO_CARRY,
         last_result=result,
+        next_dealer=outcome.next_dealer,
     )
+    if table.terms.game.teams == 1 and is_match_over(table):
+        table = table._replace(is_won_together=table.terms.game.is_won_together(_scored(table)))
     return with_windows(table) if table.terms.has_sitting_out else table
 
 
 def is_match_over(table: Table) -> bool:
     if table.phase is not Phase.SCORING or table.round is None:
         return False
-    setup = table.round.setup._replace(
+    return table.terms.game.is_over(_scored(table))
+
+
+def _scored(table: Table) -> Setup:
+    assert table.round is not None
+    return table.round.setup._replace(
         scores=tuple(seat.score for seat in table.seats),
         stacks=tuple(seat.stack for seat in table.seats),
         carry=table.carry,
     )
-    return table.terms.game.is_over(setup)
 
 
 def round_voided(table: Table, event: RoundVoided) -> Table:

@@ -34,8 +34,9 @@ def standings(table: Table) -> tuple[Standing, ...]:
         for number, player, score, stack, _ in table.departures
         if table.seat_of(player) is None
     ]
+    best = 2 if table.terms.game.teams == 1 and not table.is_won_together else 1
     return tuple(
-        standing._replace(place=1 + sum(other < rank for other, _ in ranked))
+        standing._replace(place=best + sum(other < rank for other, _ in ranked))
         for rank, standing in ranked
     )
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from itertools import islice
 from typing import Any, NamedTuple
 
-from cardhall_domain.deal import fields, packed, unpacked, values_in
+from cardhall_domain.deal import HandSize, fields, packed, unpacked, values_in
 from cardhall_domain.rules import AnyGame, Cards, Carry, Choice, Fact, Happening, Move, Mover, Setup
 
 EDITION = 2
@@ -149,6 +149,8 @@ class Seat(NamedTuple):
     """The first deal that they sat out since they last played."""
     top_up: str = ""
     """The hold of their latest top-up, which the lobby may send again."""
+    offer_taken: tuple[int, Move] | None = None
+    """The player's latest optional move, which they may send again, after its offer's number."""
 
     @property
     def is_free(self) -> bool:
@@ -165,13 +167,27 @@ class Turn(NamedTuple):
     """When the seat was first awaited, if this goes on from its own last move."""
     is_missed: bool = False
     """Its timeout has been logged, and only the default move may follow."""
+    prompt: str = ""
+
+    @property
+    def is_offer(self) -> bool:
+        """It stands for a seat's optional moves, so no clock ever opened for it."""
+        return not self.opened_at
+
+
+class Intention(NamedTuple):
+    """An optional move that a bot will make, unless the table moves on first."""
+
+    due: int
+    seat: int
+    move: Move
 
 
 class Deal(NamedTuple):
     """A round's deal, secret until the round is over."""
 
     playing: tuple[int, ...]
-    hand_size: int
+    hand_size: HandSize
     parts: bytes
     """Made by `deal_parts`, and read anew by each property."""
 
@@ -215,6 +231,7 @@ class Round(NamedTuple):
     """The turn whose answer began the pause."""
     is_overtime: bool = False
     """It has passed a limit, and default moves are playing it out."""
+    intention: Intention | None = None
 
 
 class RoundResult(NamedTuple):
@@ -278,6 +295,9 @@ class Table(NamedTuple):
     """Oldest first, and at most one for a player."""
     ending: Ending | None = None
     standings: tuple[Standing, ...] = ()
+    next_dealer: int | None = None
+    """The game's choice, in place of the seat to the dealer's left."""
+    is_won_together: bool = False
 
     def seat_of(self, player: str) -> int | None:
         if player:

@@ -9,7 +9,7 @@ from cardhall_domain.table.clock import phase_due, proxy_for
 from cardhall_domain.table.commands import Pack, Tick
 from cardhall_domain.table.draft import Draft
 from cardhall_domain.table.state import MISSES_BEFORE_AWAY, Ending, Leaving, Phase, Turn
-from cardhall_domain.table.views import sight_of
+from cardhall_domain.table.views import offer_number, sight_of
 
 
 def tick(draft: Draft, command: Tick) -> None:
@@ -20,6 +20,10 @@ def tick(draft: Draft, command: Tick) -> None:
     table = draft.table
     if phase_due(table) <= draft.at:
         _leave_phase(draft, command.pack)
+    elif table.round and (intended := table.round.intention) and intended.due <= draft.at:
+        offer = offer_number(table)
+        draft.add(e.Acted(draft.at, intended.seat, 0, intended.move, Mover.BOT, 0, offer))
+        draft.follow_up()
     elif table.round and 0 < table.round.paused_until <= draft.at:
         draft.add(e.PauseEnded(draft.at))
         draft.follow_up()

@@ -1,5 +1,7 @@
 """Plain words for what a table has done."""
 
+from collections.abc import Sequence
+
 from cardhall_domain.rules import Move
 from cardhall_domain.table.state import Absence, Ending, Table
 
@@ -30,6 +32,8 @@ def ending(table: Table) -> str:
             sentence = _LOST_TO_THE_BOTS
         elif len(with_chips) == 1 and with_chips[0].absence is not Absence.OUT:
             sentence = _ONE_HAS_IT_ALL
+    if table.ending is Ending.COMPLETED and table.terms.game.teams == 1:
+        sentence += f" You have {'won' if table.is_won_together else 'lost'} it together."
     if result is None or not result.void:
         return sentence
     if result.round == 1:
@@ -39,7 +43,7 @@ def ending(table: Table) -> str:
     )
 
 
-def move(made: Move, *, has_amount: bool = False) -> str:
+def move(made: Move, *, has_amount: bool = False, names: Sequence[str] = ()) -> str:
     """A move as a player says it: "play Q♠", "raise 300", "flip place 1" for position 0.
 
     A move cannot tell an amount of 0 from none, so 0 is said only with `has_amount`.
@@ -50,4 +54,9 @@ def move(made: Move, *, has_amount: bool = False) -> str:
         words.append(str(made.amount))
     if made.suit:
         words.append(f"naming {made.suit.name.lower()}")
+    if made.target is not None:
+        words.append(names[made.target] if names else f"seat {made.target + 1}")
+    if made.word:
+        words.append(made.word)
+    words += (" ".join(["|", *(card.pretty for card in group)]) for group in made.groups)
     return " ".join(words)

@@ -10,12 +10,13 @@ from cardhall.v1.deal_pb2 import DealProof
 from cardhall.v1.receipt_pb2 import Receipt, RoundReceipt
 from cardhall_domain import deal
 from cardhall_domain.cards import Card, CardError
+from cardhall_domain.deal_checks import expected_deck
 from cardhall_domain.refusal import Refusal
-from cardhall_domain.rules import NO_CARRY, AnyGame, Cards, Catalog, Setup
+from cardhall_domain.rules import AnyGame, Cards, Catalog
 from cardhall_domain.table.terms import settle_game
 from cardhall_wire.evidence.claims import salt_of_hand, unsigned_claims
 from cardhall_wire.evidence.signatures import BadSignature, statement_in
-from cardhall_wire.values import cards_from, codes
+from cardhall_wire.values import cards_from, codes, hand_size_in
 
 MAX_SEATS = 64
 MAX_CARDS = 4_096
@@ -121,10 +122,12 @@ def _of_the_signature(receipt: Receipt, kept: RoundReceipt, proof: DealProof) ->
 
 def _is_well_formed(receipt: Receipt, proof: DealProof) -> bool:
     playing, size = proof.deal.playing, len(proof.order if proof.secret else proof.commitments)
+    sizes = proof.deal.hand_sizes
     return (
-        0 < len(playing) == len(set(playing))
+        (not sizes or (len(sizes) == len(playing) and max(sizes) == proof.deal.hand_size))
+        and 0 < len(playing) == len(set(playing))
         and max(playing) < receipt.seats <= MAX_SEATS
-        and len(playing) * proof.deal.hand_size <= size <= MAX_CARDS
+        and deal.cards_dealt(playing, hand_size_in(proof.deal)) <= size <= MAX_CARDS
     )
 
 
@@ -191,14 +194,20 @@ def _of_openings(
 def _of_cards(
     receipt: Receipt, kept: RoundReceipt, proof: DealProof, faces: dict[int, str]
 ) -> _Findings:
-    positions = deal.hand_positions(list(proof.deal.playing), proof.deal.hand_size, receipt.seat)
-    dealt = sorted(faces.get(position, "") for position in positions)
+    def dealt_to(seat: int) -> list[str]:
+        positions = deal.hand_positions(list(proof.deal.playing), hand_size_in(proof.deal), seat)
+        return sorted(faces.get(position, "") for position in positions)
+
+    dealt = dealt_to(receipt.seat)
     if not all(dealt):
         yield _MISMATCH, "The proof does not open your hand."
     elif kept.hand and sorted(kept.hand) != dealt:
         yield _MISMATCH, f"The order gives you {' '.join(dealt)}, which is not the hand you got."
-    elif dealt and not kept.hand and kept.HasField("deal"):
+    elif dealt and not kept.hand and not kept.other_hands and kept.HasField("deal"):
         yield _PARTLY, "You did not see your hand as it was dealt."
+    for other in kept.other_hands[:MAX_SEATS]:
+        if sorted(other.cards) != dealt_to(other.seat):
+            yield _MISMATCH, f"The order does not give seat {other.seat} the hand that you saw."
     if Counter(kept.seen) - Counter(faces.values()):
         yield _MISMATCH, "You were shown a card that the proof does not have."
 
@@ -213,10 +222,8 @@ def deck_of(
     game: AnyGame, seats: int, options: Mapping[str, str], round: int, playing: Sequence[int]
 ) -> Cards:
     """A round's deck, from no more than a player knows of the table."""
-    zeros = (0,) * seats
     try:
         seats, settled = settle_game(game, seats, options)
     except Refusal:  # No table can have these terms, so no deck is theirs.
         return ()
-    setup = Setup(settled, seats, round, playing[-1], tuple(playing), zeros, zeros, NO_CARRY)
-    return game.deck(setup)
+    return expected_deck(game, settled, seats, round, tuple(playing))

@@ -8,10 +8,11 @@ from google.protobuf import json_format
 
 from cardhall.v1 import receipt_pb2
 from cardhall.v1.deal_pb2 import DealProof
-from cardhall.v1.game_pb2 import ZONE_KIND_HAND
+from cardhall.v1.game_pb2 import ZONE_KIND_HAND, Zone
 from cardhall.v1.receipt_pb2 import Receipt, RoundReceipt
 from cardhall.v1.view_pb2 import PHASE_PLAYING, SeatView, TableView
 from cardhall_domain.cards import CardError
+from cardhall_domain.deal_checks import looks_as_dealt
 from cardhall_wire.evidence.claims import salt_of_hand
 from cardhall_wire.values import cards_from, codes
 from cardhall_wire.views.parts import FACE_DOWN
@@ -102,7 +103,7 @@ class ReceiptKeeper:
             kept.deal.CopyFrom(table.deal)
             seats = enumerate(table.seats)
             kept.seats_without_players.extend(n for n, seat in seats if not seat.player_id)
-            kept.hand.extend(_hand_as_dealt(table, you))
+            _note_hands(kept, table, you)
         self._note_cards(kept, table, you)
 
     def _note_cards(self, kept: RoundReceipt, table: TableView, you: SeatView) -> None:
@@ -133,19 +134,29 @@ def _cards_told(table: TableView, you: SeatView) -> list[str]:
     return [card for told in this_round for card in told.cards]
 
 
-def _hand_as_dealt(table: TableView, you: SeatView) -> list[str]:
-    """The seat's hand, or nothing if a card may have come into it since the deal."""
-    for zone in (*you.zones, *table.zones):
-        is_own = zone.kind == ZONE_KIND_HAND and zone.HasField("seat") and zone.seat == you.seat
-        if is_own and len(zone.cards) == table.deal.hand_size and FACE_DOWN not in zone.cards:
-            break
-    else:
-        return []
-    if table.moves or any(told.number >= table.first_happening for told in you.happenings):
-        tells_all = not table.happenings or table.happenings[0].number <= table.first_happening
-        if not tells_all or not set(zone.cards).isdisjoint(_cards_told(table, you)):
-            return []
-    return list(zone.cards)
+def _note_hands(kept: RoundReceipt, table: TableView, you: SeatView) -> None:
+    """The seat's own hand or, where it sees only the others', theirs."""
+    hands = [
+        z for z in (*you.zones, *table.zones) if z.kind == ZONE_KIND_HAND and z.HasField("seat")
+    ]
+    shown = [zone for zone in hands if zone.cards and FACE_DOWN not in zone.cards]
+    if any(zone.seat == you.seat for zone in shown):
+        kept.hand.extend(_hand_as_dealt(table, you, you.seat, shown))
+        return
+    for seat in table.deal.playing if you.seat in table.deal.playing else ():
+        if cards := _hand_as_dealt(table, you, seat, shown):
+            kept.other_hands.add(seat=seat, cards=cards)
+
+
+def _hand_as_dealt(table: TableView, you: SeatView, seat: int, shown: list[Zone]) -> list[str]:
+    """Nothing if a card may have come into it since the deal."""
+    deal, first = table.deal, table.first_happening
+    size = dict(zip(deal.playing, deal.hand_sizes, strict=False)).get(seat, deal.hand_size)
+    hand = next((list(z.cards) for z in shown if z.seat == seat and len(z.cards) == size), [])
+    tells_all = not table.happenings or table.happenings[0].number <= first
+    told = _cards_told(table, you) if tells_all else None
+    is_untouched = not table.moves and all(each.number < first for each in you.happenings)
+    return hand if looks_as_dealt(hand, size, told, is_untouched=is_untouched) else []
 
 
 def receipt_to_json(receipt: Receipt) -> str:
@@ -174,6 +185,8 @@ def receipt_from_json(data: bytes | str) -> Receipt:
     try:  # A card spelled another way must not read as one that the hall never dealt.
         for kept in receipt.rounds:
             kept.hand[:], kept.seen[:] = codes(cards_from(kept.hand)), codes(cards_from(kept.seen))
+            for other in kept.other_hands:
+                other.cards[:] = codes(cards_from(other.cards))
     except CardError as error:
         raise BadReceipt(f"The receipt names something that is not a card: {error}") from None
     return receipt

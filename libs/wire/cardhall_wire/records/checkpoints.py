@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from cardhall.v1 import game_pb2
 from cardhall.v1.log_pb2 import Checkpoint
-from cardhall_domain.cards import Suit
 from cardhall_domain.interning import shared
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import EVERYONE, NOBODY, Carry, Catalog, Fact, Happening, Mover
@@ -96,6 +94,8 @@ def write_checkpoint(out: Checkpoint, snapshot: Snapshot) -> None:
     out.opened_at_ms, out.at_ms, out.deal_by_ms = table.opened_at, table.at, table.phase_until
     out.dealer, out.rounds = table.dealer, table.round_number
     out.commitment.secret_hash, out.commitment.sealed = table.commitment
+    if table.next_dealer is not None:
+        out.next_dealer = table.next_dealer
     out.spent_holds.extend(table.spent_holds)
     for number, player, score, stack, at in table.departures:
         out.departures.add(seat=number, player=player, score=score, stack=stack, at_ms=at)
@@ -121,6 +121,7 @@ def checkpoint_from_proto(checkpoint: Checkpoint, head: Head, games: Catalog) ->
         phase_until=checkpoint.deal_by_ms,
         seats=tuple(map(_seat_from_proto, checkpoint.seats)),
         dealer=checkpoint.dealer,
+        next_dealer=values.optional(checkpoint, "next_dealer"),
         carry=carry_from_proto(checkpoint.carry),
         commitment=commitment_from_proto(checkpoint.commitment),
         round_number=checkpoint.rounds,
@@ -161,9 +162,12 @@ def _add_seat(out: Checkpoint, seat: Seat) -> None:
         _write_made(added.own_move, MoveMade(seat.own_turn, seat.own_move, Mover.PLAYER, 0))
     if seat.proxy_move:
         _write_made(added.proxy_move, seat.proxy_move)
+    if seat.offer_taken:
+        _write_made(added.offer_taken, MoveMade(*seat.offer_taken, Mover.PLAYER, 0))
 
 
 def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
+    taken = _made_from_proto(seat.offer_taken) if seat.HasField("offer_taken") else None
     return Seat(
         player=seat.player,
         bot=seat.bot,
@@ -185,6 +189,7 @@ def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
         has_played=seat.has_played,
         skipped_since=seat.skipped_since_ms,
         top_up=seat.top_up,
+        offer_taken=(taken.turn, taken.move) if taken else None,
     )
 
 
@@ -205,19 +210,8 @@ def _unnumbered(happening: Happening) -> bytes:
 
 
 def _happening_from_proto(happening: game_pb2.Happening) -> Happening:
-    def optional(name: Any) -> Any:
-        return getattr(happening, name) if happening.HasField(name) else None
-
-    return Happening(
-        verb=happening.verb,
-        seat=optional("seat"),
-        cards=values.cards_from(happening.cards),
-        seen_by=EVERYONE if happening.cards and not happening.hidden_cards else NOBODY,
-        amount=optional("amount"),
-        suit=Suit.parse(happening.suit) if happening.suit else None,
-        positions=tuple(happening.positions),
-        by=values.MOVERS.member.get(happening.by, Mover.PLAYER),
-    )
+    is_public = happening.cards and not happening.hidden_cards
+    return values.happening_from_proto(happening, EVERYONE if is_public else NOBODY)
 
 
 def _write_result(out: Checkpoint.Result, result: RoundResult, snapshot: Snapshot) -> None:
@@ -249,6 +243,6 @@ def _result_from_proto(result: Checkpoint.Result) -> RoundResult:
         moves=result.moves,
         started_at=result.started_at_ms,
         ended_at=result.ended_at_ms,
-        deal=Deal(tuple(proof.deal.playing), proof.deal.hand_size, parts),
+        deal=Deal(tuple(proof.deal.playing), values.hand_size_in(proof.deal), parts),
         seen=tuple(tuple(positions.values) for positions in result.seen),
     )

@@ -70,10 +70,12 @@ def event_from_proto(event: Event, at: int, seal: RoundSeal, games: Catalog) -> 
             acted = event.acted
             move = acted.move
             if acted.HasField("sealed_move"):
-                plain = seal.unseal(acted.sealed_move, "move", acted.seat, acted.turn)
+                plain = seal.unseal(
+                    acted.sealed_move, "move", acted.seat, acted.offer or acted.turn
+                )
                 move = game_pb2.Move.FromString(plain)
             made, by = values.move_from_proto(move), values.MOVERS.member[acted.by]
-            return e.Acted(at, acted.seat, acted.turn, made, by, acted.deadline_ms)
+            return e.Acted(at, acted.seat, acted.turn, made, by, acted.deadline_ms, acted.offer)
         case "opened":
             opened = event.opened
             return e.Opened(
@@ -97,7 +99,8 @@ def event_from_proto(event: Event, at: int, seal: RoundSeal, games: Catalog) -> 
         case "dealt":
             dealt = event.dealt
             text = seal.unseal(dealt.sealed_order, "order").decode()
-            order = values.cards_from(text[i : i + 2] for i in range(0, len(text), 2))
+            pairs = (text[i : i + 2] for i in range(0, len(text), 2))
+            order = values.cards_from(text.split() if " " in text else pairs)
             commitment = checkpoints.commitment_from_proto(dealt.commitment)
             return e.Dealt(at, dealt.round, seal.secret, order, dealt.deck_hash, commitment)
         case "timed_out":

@@ -93,10 +93,12 @@ def _acted(event: e.Acted, table: Table, random_bytes: RandomBytes) -> bytes:
     acted = Event.Acted()
     acted.seat, acted.turn, acted.deadline_ms = event.seat, event.turn, event.deadline
     acted.by = values.MOVERS.number[event.by]
-    plain = values.serialized_move(event.move)
+    if event.offer:
+        acted.offer = event.offer
     if event.move.verb in table.terms.game.open_verbs:
-        return acted.SerializeToString() + field(_MOVE, plain)
-    sealed = _seal_of(table).seal(plain, random_bytes, "move", event.seat, event.turn)
+        return acted.SerializeToString() + field(_MOVE, values.serialized_move(event.move))
+    plain, number = values.padded_move(event.move), event.offer or event.turn
+    sealed = _seal_of(table).seal(plain, random_bytes, "move", event.seat, number)
     return acted.SerializeToString() + field(_SEALED_MOVE, sealed)
 
 
@@ -120,7 +122,8 @@ def _event_to_proto(event: e.Event, table: Table, random_bytes: RandomBytes) -> 
         case e.EntropyAdded(_, seat, entropy):
             return Event(entropy_added=Event.EntropyAdded(seat=seat, entropy=entropy))
         case e.Dealt(_, round, _, order, deck_hash, commitment):
-            plain = "".join(values.codes(order)).encode()
+            gap = "" if all(card.is_standard for card in order) else " "
+            plain = (gap.join(values.codes(order)) + gap).encode()
             dealt = Event.Dealt(
                 round=round,
                 sealed_order=_seal_of(table).seal(plain, random_bytes, "order"),

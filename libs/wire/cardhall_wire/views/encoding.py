@@ -28,7 +28,9 @@ from cardhall_domain.table import Table
 from cardhall_domain.table.state import HAPPENINGS_SHOWN, Phase
 from cardhall_domain.table.views import (
     NO_LAYOUT,
+    has_offers,
     layout_of,
+    offers_at,
     playing_seats,
     recent_happenings,
     split_happening,
@@ -192,10 +194,13 @@ def _own_places(
 
 
 def _private_parts(table: Table, cache: ViewCache) -> list[bytes]:
-    """Each seat's cached part, with its turn, happenings and proof."""
+    """Each seat's cached part, with its turn, offers, happenings and proof."""
     own = cache.own.copy()
     for turn in table.turns:
         own[turn.seat] += parts.own_turn(turn)
+    if has_offers(table):
+        for offer in offers_at(table):
+            own[offer.seat] += parts.own_offer(offer)
     for _, number, part in cache.story.own:
         own[number] += part
     for number, proof in enumerate(cache.proofs or ()):
@@ -220,10 +225,10 @@ def _proofs(snapshot: Snapshot, cache: ViewCache | None) -> list[bytes] | None:
 def _cards(layout: Layout, cache: _Cards | None) -> tuple[_Cards, _Change, Audience]:
     """Also gives the seats whose private parts are out of date."""
     zones, facts, covered = layout
-    names, kinds, cards, seen_by, seats, played_by, columns = (
+    names, kinds, cards, seen_by, seats, played_by, *looks = (
         zip(*zones, strict=True) if zones else _NO_ZONES
     )
-    shape = names, seats, kinds, seen_by, columns
+    shape = names, seats, kinds, seen_by, *looks
     change: _Change
     if cache and shape == cache.shape:
         shape, audiences, public, stale = cache.shape, cache.insiders, cache.public.copy(), NOBODY

@@ -6,7 +6,7 @@ from typing import Any
 from cardhall.v1 import game_pb2
 from cardhall.v1.view_pb2 import ProxyMove, SeatView, TableView
 from cardhall.v1.view_pb2 import Seat as SeatMessage
-from cardhall_domain.cards import RED_JOKER, WITH_JOKERS
+from cardhall_domain.cards import RED_JOKER, Card
 from cardhall_domain.rules import Choice, Fact, Zone, ZoneKind
 from cardhall_domain.rules.sight import SeenHappening, faces_seen
 from cardhall_domain.table import Table
@@ -27,16 +27,25 @@ _SEATS = tag(TableView.SEATS_FIELD_NUMBER)
 _ZONES = tag(TableView.ZONES_FIELD_NUMBER)
 _OWN_ZONES = tag(SeatView.ZONES_FIELD_NUMBER)
 _CHOICES = tag(SeatView.CHOICES_FIELD_NUMBER)
+_OFFERS = tag(SeatView.OFFERS_FIELD_NUMBER)
+_PROMPT = tag(SeatView.PROMPT_FIELD_NUMBER)
 _ENTROPY = tag(SeatView.ENTROPY_FIELD_NUMBER)
 _PROOF = tag(SeatView.PROOF_FIELD_NUMBER)
 
-_CODES = {card: card.code for card in WITH_JOKERS.cards} | {None: FACE_DOWN}
-_in_a_zone = {
-    card: game_pb2.Zone(cards=[code]).SerializeToString() for card, code in _CODES.items()
-}.__getitem__
-_in_a_choice = {
-    card: game_pb2.Choice(cards=[code]).SerializeToString() for card, code in _CODES.items()
-}.__getitem__
+
+class _CardFields(dict[Card | None, bytes]):
+    """Each card as one of a message's `cards`. Only games put cards here, so it stays small."""
+
+    def __init__(self, message: type[game_pb2.Zone | game_pb2.Choice]) -> None:
+        self._message = message
+
+    def __missing__(self, card: Card | None) -> bytes:
+        self[card] = self._message(cards=[card.code if card else FACE_DOWN]).SerializeToString()
+        return self[card]
+
+
+_in_a_zone = _CardFields(game_pb2.Zone).__getitem__
+_in_a_choice = _CardFields(game_pb2.Choice).__getitem__
 
 
 def has_another_setting(before: Table, table: Table) -> bool:
@@ -141,8 +150,7 @@ def fact(fact: Fact) -> bytes:
 
 def zone(zone: Zone, seat: int | None) -> bytes:
     """As a seat sees it in its own part, or with None as everyone does."""
-    name, kind, cards, _, owner, played_by, columns = zone
-    frame = _zone_frame(name, kind, owner, len(cards), played_by, columns)
+    frame = _zone_frame(zone.name, zone.kind, len(zone.cards), zone[4:])
     faces = faces_seen(zone, seat)
     if seat is None and not faces:
         return _face_down_zone(frame)
@@ -155,9 +163,8 @@ def _face_down_zone(frame: bytes) -> bytes:
 
 
 @lru_cache(maxsize=SHARED_PARTS)
-def _zone_frame(
-    name: str, kind: ZoneKind, seat: int | None, size: int, played_by: tuple[int, ...], columns: int
-) -> bytes:
+def _zone_frame(name: str, kind: ZoneKind, size: int, rest: tuple[Any, ...]) -> bytes:
+    seat, played_by, columns, ordered, places, notes = rest
     return game_pb2.Zone(
         name=name,
         kind=values.ZONE_KINDS.number[kind],
@@ -165,6 +172,9 @@ def _zone_frame(
         count=size,
         played_by=played_by,
         columns=columns,
+        ordered=ordered,
+        places=places,
+        notes=notes,
     ).SerializeToString()
 
 
@@ -204,11 +214,20 @@ def proofs(snapshot: Snapshot) -> list[bytes]:
 
 
 def own_turn(turn: Turn) -> bytes:
-    made = _turn_number(turn.number)
-    for choice in turn.choices:
+    made = _turn_number(turn.number) + _choices(_CHOICES, turn.choices)
+    return made + field(_PROMPT, turn.prompt.encode()) if turn.prompt else made
+
+
+def own_offer(offer: Turn) -> bytes:
+    return SeatView(offer=offer.number).SerializeToString() + _choices(_OFFERS, offer.choices)
+
+
+def _choices(tag: bytes, choices: tuple[Choice, ...]) -> bytes:
+    made = b""
+    for choice in choices:
         cards = choice.cards
         frame = _choice_frame(choice.verb, bool(cards), choice[2:])
-        made += field(_CHOICES, frame + b"".join(map(_in_a_choice, cards)))
+        made += field(tag, frame + b"".join(map(_in_a_choice, cards)))
     return made
 
 

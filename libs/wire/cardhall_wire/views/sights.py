@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from cardhall.v1 import game_pb2
 from cardhall.v1.view_pb2 import SeatView, TableView
-from cardhall_domain.cards import Card, Suit
-from cardhall_domain.rules import EVERYONE, Happening, Mover, SeenZone, Sight, ZoneKind
+from cardhall_domain.cards import Card
+from cardhall_domain.rules import EVERYONE, Happening, SeenZone, Sight, ZoneKind
 from cardhall_wire import values
 from cardhall_wire.views.parts import FACE_DOWN
 
@@ -20,6 +20,8 @@ def sight_from_view(table: TableView, you: SeatView, history: Iterable[Happening
         facts=tuple(map(values.fact_from_proto, table.facts)),
         choices=tuple(map(values.choice_from_proto, you.choices)),
         history=tuple(history),
+        offers=tuple(map(values.choice_from_proto, you.offers)),
+        prompt=you.prompt,
     )
 
 
@@ -41,16 +43,7 @@ def happenings_after(number: int, table: TableView, you: SeatView) -> list[game_
 
 
 def seen_happening(told: game_pb2.Happening) -> Happening:
-    return Happening(
-        verb=told.verb,
-        seat=told.seat if told.HasField("seat") else None,
-        cards=values.cards_from(told.cards),
-        seen_by=EVERYONE,
-        amount=told.amount if told.HasField("amount") else None,
-        suit=Suit.parse(told.suit) if told.suit else None,
-        positions=tuple(told.positions),
-        by=values.MOVERS.member.get(told.by, Mover.PLAYER),
-    )
+    return values.happening_from_proto(told, EVERYONE)
 
 
 def _seen_zone(zone: game_pb2.Zone) -> SeenZone:
@@ -62,4 +55,7 @@ def _seen_zone(zone: game_pb2.Zone) -> SeenZone:
         cards=tuple(None if card == FACE_DOWN else Card.parse(card) for card in zone.cards),
         played_by=tuple(zone.played_by),
         columns=zone.columns,
+        ordered=zone.ordered,
+        places=zone.places,
+        notes=tuple(zone.notes),
     )

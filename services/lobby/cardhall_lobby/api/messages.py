@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from cardhall.v1 import lobby_pb2 as pb
+from cardhall.v1.game_pb2 import CardFace
 from cardhall.v1.view_pb2 import ABSENCE_OUT, PHASE_WAITING, TableView
 from cardhall_domain.cards import STANDARD
 from cardhall_domain.rules import AnyGame, Option
@@ -106,7 +107,7 @@ def preview(table: Table, game: AnyGame, view: TableView | None, player_id: str)
 
 
 def _has_ratings(game: AnyGame, seats: int) -> bool:
-    return seats > 1 and not game.cash
+    return seats > 1 and not game.cash and game.teams != 1
 
 
 def game_list(pools: Pools) -> pb.ListGamesResponse:
@@ -117,6 +118,7 @@ def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
     return pb.GameInfo(
         name=game.name,
         title=game.title,
+        faces=[CardFace(**face._asdict()) for face in game.card_faces],
         rules=_paragraphs(game.how_to_play),
         min_seats=game.seats[0],
         max_seats=game.seats[-1],

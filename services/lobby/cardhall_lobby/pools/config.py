@@ -130,7 +130,7 @@ def load_pools(games: Catalog, path: Path | None, *, by_lot: bool = True) -> Poo
 def _usual_pools(game: AnyGame) -> Iterator[Pool]:
     seats, options = settle_game(game, 0, {})
     yield Pool(game.name, game, seats, {})
-    if game.seats[-1] > 1:
+    if game.seats[-1] > 1 and game.teams != 1:
         stake = game.buy_in(options) if game.cash else USUAL_STAKE
         rivals = next(count for count in game.seats if count >= max(seats, 2))
         yield Pool(f"{game.name}-{stake}", game, rivals, {}, stake)

@@ -14,12 +14,14 @@ class Law(Enum):
     TYPES = "The rules keep to the types that `Game` declares."
     CARDS = "Every card of the deck lies in exactly one zone."
     CHOICES = "The choices offered are exactly the moves accepted."
+    WORDING = "Verbs and words can be typed, and all that is named can be shown."
     PROXIES = "Default moves and bots' moves are legal."
     OPEN_VERBS = "An open move is wholly public in its first happening."
     PRIVATE_HANDS = "With private hands, a seat sees a card only if dealt it or shown it."
+    DEAL_PROOF = "A player's own check of an honest deal finds no mismatch."
     CHIPS = "Chips sum to zero, and nobody loses more than their stack."
     SECRECY = "Nothing unseen changes a seat's view."
-    ENDS = "Play by default moves ends."
+    ENDS = "Default moves finish a round, and play finishes a match."
 
 
 class BrokenLaw(AssertionError):

@@ -1,36 +1,63 @@
-"""The law that a table whose players do nothing still comes to an end."""
+"""The law that default moves finish a round, and that some way of playing finishes a match."""
 
+from collections.abc import Callable
+from itertools import cycle
+
+from cardhall_domain.cards import SeededRandom
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, Tally, blaming
 from cardhall_domain.kit.scene import Scene
-from cardhall_domain.table import Ending, Phase, Table
-from cardhall_domain.table.play import default_move, objection_to
-from cardhall_domain.table.state import MAX_MOVES_IN_A_ROUND
+from cardhall_domain.rules import Move
+from cardhall_domain.table import Ending, Phase, Table, sight_of
+from cardhall_domain.table.legality import objection_to
+from cardhall_domain.table.play import default_move, open_round
+from cardhall_domain.table.state import MAX_MOVES_IN_A_ROUND, Turn
 
-MAX_ROUNDS_BY_DEFAULT = 200
+MAX_ROUNDS = 200
+_MOVES_BEFORE_DEFAULTS = MAX_MOVES_IN_A_ROUND // 4
+"""Only default moves are bound to finish a round."""
+
+
+_Policy = Callable[[Table, Turn], Move]
 
 
 def check_endings(scene: Scene, tally: Tally) -> None:
-    """Default moves must finish the open round, and also play a match from its first deal."""
+    """Default moves must finish the open round, and also a match's first."""
     tables = (decision.table for decision in scene.decisions)
     first_deal = next((count for count, table in enumerate(tables, 1) if table.round), None)
     with blaming(Law.RUNS, "Playing on by default moves"):
         if scene.table.phase is Phase.PLAYING:
-            _finish_round(scene.fork(), tally)
+            _finish_round(scene.fork(), default_move, tally)
         if first_deal:
             _finish_match(scene.fork(first_deal), tally)
 
 
 def _finish_match(scene: Scene, tally: Tally) -> None:
-    must_end = _has_usual_length(scene)
-    for _ in range(MAX_ROUNDS_BY_DEFAULT if must_end else 1):
+    """Harmless defaults may never score, so a round with no score hands over to other play."""
+    must_end, policies = _has_usual_length(scene), cycle((default_move, _by_bot, _at_random))
+    policy = next(policies)
+    for _ in range(MAX_ROUNDS if must_end else 1):
         while scene.table.phase in (Phase.SCORING, Phase.DEALING):
             scene.tick()
-        _finish_round(scene, tally)
+        scores = scene.scores
+        _finish_round(scene, policy, tally)
         if scene.table.phase in (Phase.ENDED, Phase.WAITING):
             return
+        policy = next(policies) if scene.scores == scores else policy
     if must_end:
-        sentence = f"The match is not over after {MAX_ROUNDS_BY_DEFAULT} rounds of default moves."
-        raise BrokenLaw(Law.ENDS, sentence)
+        raise BrokenLaw(Law.ENDS, f"The match is not over after {MAX_ROUNDS} rounds.")
+
+
+def _chance(table: Table, turn: Turn) -> SeededRandom:
+    return SeededRandom(f"{table.round_number} {turn.seat} {turn.number}")
+
+
+def _by_bot(table: Table, turn: Turn) -> Move:
+    return table.terms.game.bot_move(sight_of(table, turn.seat), _chance(table, turn)).normalised()
+
+
+def _at_random(table: Table, turn: Turn) -> Move:
+    chance = _chance(table, turn)
+    return turn.choices[chance.below(len(turn.choices))].at_random(chance)
 
 
 def _has_usual_length(scene: Scene) -> bool:
@@ -40,7 +67,7 @@ def _has_usual_length(scene: Scene) -> bool:
     return not scene.game.cash and all(usual)
 
 
-def _finish_round(scene: Scene, tally: Tally) -> None:
+def _finish_round(scene: Scene, policy: _Policy, tally: Tally) -> None:
     # The moves are made as the players' own: a solo table has no turn clock to make them, and
     # any other would end as abandoned.
     while scene.table.phase is Phase.PLAYING and not _is_too_long(scene.table):
@@ -48,12 +75,14 @@ def _finish_round(scene: Scene, tally: Tally) -> None:
         if turn is None:
             scene.tick()
             continue
-        move = default_move(scene.table, turn)
+        if policy is not default_move and open_round(scene.table).moves > _MOVES_BEFORE_DEFAULTS:
+            policy = default_move
+        move = policy(scene.table, turn)
         if refusal := objection_to(scene.table, turn, move):
-            sentence = f"Playing on by default moves, one is refused: {refusal.sentence}"
+            sentence = f"Playing on, a default move or a bot's is refused: {refusal.sentence}"
             raise BrokenLaw(Law.PROXIES, sentence)
         scene.play(turn.seat, move)
-        tally.default_moves += 1
+        tally.default_moves += policy is default_move
     if _is_too_long(scene.table):
         raise BrokenLaw(
             Law.ENDS,

@@ -1,16 +1,19 @@
 """Seeded random matches, over a game's seats and options."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from cardhall_domain.cards import RandomSource, SeededRandom
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, blaming
-from cardhall_domain.kit.laws.script import Deal, Play, Script, coming_setup, take
+from cardhall_domain.kit.laws.script import Deal, Play, Script, coming_setup, take, wait_out_pauses
 from cardhall_domain.kit.scene import Scene
 from cardhall_domain.notation import write_move
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame, Option
+from cardhall_domain.table.legality import objection_to
+from cardhall_domain.table.state import Turn
 from cardhall_domain.table.terms import settle_game
+from cardhall_domain.table.views import has_offers, offers_at
 
 MOVES_IN_A_MATCH = 120
 """Random play stops here, and default moves take the match on from wherever it stands."""
@@ -49,8 +52,17 @@ def played(setting: Script, rounds: int = _ROUNDS_IN_A_MATCH) -> Script:
     with suppress(BrokenLaw):
         scene = setting.open()
         while len(steps) <= MOVES_IN_A_MATCH:
-            if scene.table.turns:
-                steps.append(_next_play(scene, chance, by_bot=chance.below(4) < bot_quarters))
+            with blaming(Law.RUNS, "Looking for optional moves"):
+                offers = offers_at(scene.table)
+            if offers and chance.below(2):
+                steps.append(_next_play(scene, offers, chance, by_bot=False))
+            elif scene.table.turns:
+                by_bot = chance.below(4) < bot_quarters
+                steps.append(_next_play(scene, scene.table.turns, chance, by_bot=by_bot))
+            elif isinstance(last := steps[-1] if steps else None, Play) and not last.waits:
+                steps[-1] = last._replace(waits=True)
+                wait_out_pauses(scene)
+                continue
             elif scene.table.round_number < rounds and coming_setup(scene):
                 steps.append(Deal())
             else:
@@ -59,8 +71,8 @@ def played(setting: Script, rounds: int = _ROUNDS_IN_A_MATCH) -> Script:
     return setting._replace(steps=tuple(steps))
 
 
-def _next_play(scene: Scene, chance: RandomSource, *, by_bot: bool) -> Play:
-    turn = scene.table.turns[chance.below(len(scene.table.turns))]
+def _next_play(scene: Scene, turns: Sequence[Turn], chance: RandomSource, *, by_bot: bool) -> Play:
+    turn = turns[chance.below(len(turns))]
     with blaming(Law.PROXIES, "Choosing a move"):
         choice = turn.choices[chance.below(len(turn.choices))]
         if choice.amounts and chance.below(4):
@@ -69,10 +81,12 @@ def _next_play(scene: Scene, chance: RandomSource, *, by_bot: bool) -> Play:
         move = choice.at_random(chance)
         if by_bot:
             move = scene.game.bot_move(scene.sight(turn.seat), chance).normalised()
-    if not any(each.allows(move) for each in turn.choices):
+        is_legal = any(each.allows(move) for each in turn.choices)
+        is_legal = is_legal and not objection_to(scene.table, turn, move)
+    if not is_legal:
         # The check of this position will name the fault, in the choices or in the bot.
         raise BrokenLaw(Law.PROXIES, "The chosen move is not on offer.")
-    return Play(turn.seat, move, write_move(move, turn.choices))
+    return Play(turn.seat, move, write_move(move, turn.choices), not has_offers(scene.table))
 
 
 def _random_setting(game: AnyGame, chance: RandomSource) -> Script:

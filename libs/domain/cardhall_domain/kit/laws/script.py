@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from cardhall_domain.cards import round_robin
+from cardhall_domain.deal import dealt_out
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, blaming
 from cardhall_domain.kit.scene import Scene
 from cardhall_domain.kit.stacking import StackingError, stacked_order
 from cardhall_domain.rules import NO_CARRY, AnyGame, Cards, Carry, Move, Setup
 from cardhall_domain.table import Phase, Table, decide
 from cardhall_domain.table.commands import Tick
+from cardhall_domain.table.legality import objection_to
 from cardhall_domain.table.play import next_setup
+from cardhall_domain.table.views import offer_to
 
 _LINE_WIDTH = 80
 
@@ -34,9 +36,7 @@ class Deal(NamedTuple):
         if table.round is None:
             return cls()
         made = table.round.deal
-        in_turn, stock = round_robin(made.order, len(made.playing), made.hand_size)
-        by_seat = dict(zip(made.playing, in_turn, strict=True))
-        hands = tuple(by_seat.get(seat, ()) for seat in range(table.terms.seats))
+        hands, stock = dealt_out(made.order, made.playing, made.hand_size, table.terms.seats)
         return cls(hands if made.hand_size else (), stock)
 
 
@@ -44,6 +44,8 @@ class Play(NamedTuple):
     seat: int
     move: Move
     text: str
+    waits: bool = True
+    """Whether a pause that follows is waited out, or left open for an optional move."""
 
 
 class Script(NamedTuple):
@@ -112,11 +114,20 @@ def take(scene: Scene, step: Deal | Play) -> None:
             scene.deal(step.hands, step.stock)
             scene.wait_out_pauses()
         return
-    turn = scene.table.turn_of(step.seat)
-    if turn is None or not any(choice.allows(step.move) for choice in turn.choices):
+    with blaming(Law.RUNS, "Looking for optional moves"):
+        asked = filter(None, (scene.table.turn_of(step.seat), offer_to(scene.table, step.seat)))
+    fitting = (turn for turn in asked if any(choice.allows(step.move) for choice in turn.choices))
+    with blaming(Law.CHOICES, f"Judging {step.text!r} by seat {step.seat}"):
+        is_legal = any(not objection_to(scene.table, turn, step.move) for turn in fitting)
+    if not is_legal:
         raise Unplayable
     with blaming(Law.CHOICES, f"The offered move {step.text!r} by seat {step.seat}"):
         scene.play(step.seat, step.move)
+    if step.waits:
+        wait_out_pauses(scene)
+
+
+def wait_out_pauses(scene: Scene) -> None:
     with blaming(Law.RUNS, "The end of a pause"):
         scene.wait_out_pauses()
 
@@ -150,7 +161,8 @@ def _pausing_steps(script: Script) -> set[int]:
                 take(scene, step)
             finally:
                 rounds = (decision.table.round for decision in scene.decisions[known:])
-                if any(round and round.paused_until for round in rounds):
+                waits = isinstance(step, Deal) or step.waits
+                if waits and any(round and round.paused_until for round in rounds):
                     pausing.add(index)
     return pausing
 
@@ -161,7 +173,8 @@ def _deal_arguments(deal: Deal) -> list[str]:
         hands = [json.dumps(" ".join(map(str, hand))) for hand in deal.hands]
         arguments.append(_call("hands=", hands, "[]"))
     if deal.stock:
-        rows = textwrap.wrap(" ".join(map(str, deal.stock)), _LINE_WIDTH, drop_whitespace=False)
+        codes = " ".join(map(str, deal.stock))
+        rows = textwrap.wrap(codes, _LINE_WIDTH, drop_whitespace=False, break_on_hyphens=False)
         arguments.append("stock=" + "\n".join(map(json.dumps, rows)))
     return arguments
 

@@ -1,5 +1,6 @@
 """The search for a broken law."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, Tally
@@ -12,13 +13,21 @@ from cardhall_domain.rules import AnyGame
 USUAL_MATCHES = 20
 
 
-def check_laws(game: AnyGame, *, matches: int = USUAL_MATCHES, seed: int = 0) -> Tally:
+def check_laws(
+    game: AnyGame,
+    *,
+    matches: int = USUAL_MATCHES,
+    seed: int = 0,
+    after_each: Callable[[], object] | None = None,
+) -> Tally:
     """Play seeded random matches and check every law. Raises `BrokenLaw`, with a short scene."""
     if matches < 1:
         raise ValueError(f"The laws need at least one match, not {matches}.")
     tally = Tally()
     for setting in islice(settings(game, seed), matches):
         _check_match(played(setting), tally)
+        if after_each:
+            after_each()
     return tally
 
 

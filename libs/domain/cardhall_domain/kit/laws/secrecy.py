@@ -5,6 +5,7 @@ compared after each, until the rules may rightly tell the rounds apart:
 
 - a move is not legal in the twin, or other seats are to act;
 - the game shows the seat one of the swapped cards, or other cards than in the twin;
+- a happening with one of the game's `revealing_verbs` differs;
 - the round is over, which reveals the deck. With private hands only its scores are revealed,
   so the last views are compared too if the scores agree.
 """
@@ -24,7 +25,10 @@ from cardhall_domain.notation import write_move
 from cardhall_domain.rules import Cards, Choice, Fact, Move, Sight
 from cardhall_domain.table import Impossible, Table, evolve, sight_of
 from cardhall_domain.table.events import Acted, Event
-from cardhall_domain.table.play import is_played_out, objection_to, open_round
+from cardhall_domain.table.legality import objection_to
+from cardhall_domain.table.play import is_played_out, open_round
+from cardhall_domain.table.state import Deal
+from cardhall_domain.table.views import offer_to
 
 _LASTING_SWAPS = 4
 
@@ -41,7 +45,8 @@ class _Swap(NamedTuple):
 
     def of_move(self, move: Move) -> Move:
         other = dict(zip(self.cards, reversed(self.cards), strict=True))
-        return move._replace(cards=tuple(other.get(card, card) for card in move.cards)).normalised()
+        cards, *groups = (tuple(other.get(c, c) for c in row) for row in (move.cards, *move.groups))
+        return move._replace(cards=cards, groups=tuple(groups)).normalised()
 
 
 def check_secrecy(scene: Scene, tally: Tally) -> None:
@@ -58,6 +63,8 @@ def check_secrecy(scene: Scene, tally: Tally) -> None:
                     twin_sight = sight_of(twin, seat)
                     if _rightly_differ(table, twin) or _is_shown(sight, twin_sight, swap):
                         break
+                    if _is_revealed(sight, twin_sight, scene.game.revealing_verbs):
+                        break
                     tally.views_compared += 1
                     if found := _change(sight, twin_sight) or _reply(table, twin, seat, swap):
                         sentence = f"{doing}, both unseen by seat {seat}, {found}."
@@ -65,11 +72,10 @@ def check_secrecy(scene: Scene, tally: Tally) -> None:
 
 
 def _swaps(round: PlayedRound, sights: list[Sight], chance: RandomSource) -> list[_Swap]:
-    """Pairs that take in every card outside the seat's hand, and some that it sees last."""
+    """Pairs that take in every card unseen at the deal, and some that the seat sees last."""
     deal = open_round(round.dealt).deal
-    own = hand_positions(deal.playing, deal.hand_size, sights[0].seat)
-    order = deal.order
-    places = [at for at in shuffled(range(len(order)), chance) if at not in own]
+    order, seen = deal.order, _seen_at_once(deal, sights[0])
+    places = [at for at in shuffled(range(len(order)), chance) if at not in seen]
     first_seen: dict[Card, int] = {}
     for step, sight in enumerate(sights):
         for card in _faces(sight):
@@ -81,6 +87,17 @@ def _swaps(round: PlayedRound, sights: list[Sight], chance: RandomSource) -> lis
     ]
     swaps = (_Swap(pair, (order[pair[0]], order[pair[1]])) for pair in pairs)
     return [swap for swap in swaps if swap.cards[0] is not swap.cards[1]]
+
+
+def _seen_at_once(deal: Deal, sight: Sight) -> set[int]:
+    """The places of the dealt cards that lie face up among their own seat's zones."""
+    order, seen = deal.order, set()
+    for seat in deal.playing:
+        shown = {card for zone in sight.zones if zone.seat == seat for card in zone.cards}
+        seen |= {
+            at for at in hand_positions(deal.playing, deal.hand_size, seat) if order[at] in shown
+        }
+    return seen
 
 
 def _twins(round: PlayedRound, swap: _Swap, seat: int) -> Iterator[Table]:
@@ -100,7 +117,8 @@ def _for_twin(event: Event, twin: Table, swap: _Swap, seat: int) -> Event:
     """Another seat's face-down move takes the swapped cards, if it can."""
     if not isinstance(event, Acted) or event.seat == seat:
         return event
-    turn, move = twin.turn_of(event.seat), swap.of_move(event.move)
+    turn = offer_to(twin, event.seat) if event.offer else twin.turn_of(event.seat)
+    move = swap.of_move(event.move)
     if move.verb in twin.terms.game.open_verbs or not turn or objection_to(twin, turn, move):
         return event
     return replace(event, move=move)
@@ -125,6 +143,13 @@ def _is_shown(sight: Sight, twin: Sight, swap: _Swap) -> bool:
     return Counter(_faces(sight)) != Counter(_faces(twin))
 
 
+def _is_revealed(sight: Sight, twin: Sight, revealing_verbs: frozenset[str]) -> bool:
+    if not revealing_verbs or sight.history == twin.history:
+        return False
+    first = next(pair for pair in zip_longest(sight.history, twin.history) if pair[0] != pair[1])
+    return any(told and told.verb in revealing_verbs for told in first)
+
+
 def _rows(sight: Sight) -> list[tuple[Card | None, ...]]:
     return [zone.cards for zone in sight.zones] + [each.cards for each in sight.history]
 
@@ -141,7 +166,9 @@ def _sightings(sight: Sight, swap: _Swap) -> list[tuple[int, int, Card | None]]:
 def _change(sight: Sight, twin: Sight) -> str:
     if sight == twin:
         return ""
-    pairs = zip_longest(*((*s.zones, *s.history, *s.choices, *s.facts) for s in (sight, twin)))
+    pairs = zip_longest(
+        *((*s.zones, *s.history, *s.choices, *s.offers, s.prompt, *s.facts) for s in (sight, twin))
+    )
     before, after = next(pair for pair in pairs if pair[0] != pair[1])
     return f"its view changes from {_described(before)} to {_described(after)}"
 
@@ -154,13 +181,17 @@ def _described(part: object) -> str:
 
 
 def _reply(table: Table, twin: Table, seat: int, swap: _Swap) -> str:
-    """How the seat could tell the twins apart by a pause, or by trying illegal moves."""
+    """How the seat could tell the twins apart by a pause or a clock, or by trying illegal moves."""
     if open_round(table).paused_until != open_round(twin).paused_until:
         return "a pause has another length"
-    turn = table.turn_of(seat)
-    if turn is None:
-        return ""
-    for move in (move for choice in turn.choices for move in _probes(choice, swap)):
+    for turn, other in zip(table.turns, twin.turns, strict=True):
+        if turn.number != other.number:
+            return f"seat {turn.seat} gets a fresh clock only in one deal: define `is_new_decision`"
+    asked = filter(None, (table.turn_of(seat), offer_to(table, seat)))
+    probes = (
+        (turn, move) for turn in asked for each in turn.choices for move in _probes(each, swap)
+    )
+    for turn, move in probes:
         refusals = (objection_to(each, turn, move) for each in (table, twin))
         before, after = (each and f"{each.rule} ({each.sentence})" for each in refusals)
         if before != after:
@@ -174,6 +205,16 @@ def _probes(choice: Choice, swap: _Swap) -> list[Move]:
     probes = [move._replace(cards=(card, *move.cards[1:])) for card in swap.cards]
     if choice.positions:
         probes += (move._replace(positions=(at, *move.positions[1:])) for at in swap.places)
+    if choice.judged:
+        probes += (move, move._replace(cards=choice.cards[: choice.count], groups=()))
+    if choice.words:
+        probes += (move._replace(word=word) for card in swap.cards for word in _words_for(card))
     if choice.amounts:
         probes.append(move._replace(amount=choice.amounts[-1] + 1))
     return [probe.normalised() for probe in probes]
+
+
+def _words_for(card: Card) -> list[str]:
+    if not card.is_standard:
+        return card.code.split("-")
+    return [card.rank.value.lower(), card.rank.name.lower(), f"{card.rank.name.lower()}s"]

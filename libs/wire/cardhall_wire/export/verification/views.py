@@ -6,6 +6,7 @@ from cardhall.v1.deal_pb2 import DealProof
 from cardhall.v1.export_pb2 import ExportLine
 from cardhall.v1.statement_pb2 import SignedPlay
 from cardhall.v1.view_pb2 import PHASE_ENDED, PHASE_PLAYING, SeatView, TableView, View
+from cardhall_domain.cards import Card, CardError
 from cardhall_domain.rules import Catalog
 from cardhall_wire.deal.checks import MAX_CARDS, MAX_SEATS, Verdict, check_deal
 from cardhall_wire.evidence.claims import salt_of_hand, unsigned_claims
@@ -119,7 +120,7 @@ class ViewsCheck:
             raise Fault("it is not a view of the player that the header names.")
         self._witness.observe(table, view.you if view.HasField("you") else SeatView(seat=own))
         seen = self._witness.kept.seen
-        if len(seen) > MAX_CARDS or any(len(card) != 2 for card in seen):
+        if len(seen) > MAX_CARDS or not all(map(_is_code, seen)):
             raise Fault("it shows cards that no deck has.")
         self._play.observe(view)
         self._last, self._seat = table, None if table.seats[own].bot else seat
@@ -185,3 +186,10 @@ class ViewsCheck:
             what = ", ".join(claims)
             raise Fault(f"the views of round {last.round} are not what was signed: {what}.")
         self._play.conclude(play, said)
+
+
+def _is_code(text: str) -> bool:
+    try:
+        return len(text) == 2 or Card.parse(text).code == text
+    except CardError:
+        return False

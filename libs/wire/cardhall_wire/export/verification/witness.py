@@ -5,6 +5,7 @@ from collections import Counter
 from cardhall.v1.deal_pb2 import DealProof
 from cardhall.v1.receipt_pb2 import Receipt, RoundReceipt
 from cardhall.v1.view_pb2 import SeatView, TableView
+from cardhall_domain.cards.card import MAX_CODE_CHARACTERS
 from cardhall_domain.rules import Catalog
 from cardhall_wire.deal.checks import DealCheck, Verdict, check_deal
 from cardhall_wire.deal.receipts import ReceiptKeeper
@@ -100,7 +101,7 @@ class ReceiptAudit:
         if kept.entropy_acknowledged and kept.entropy != shown.entropy:
             raise _differs(kept.round, "The hall took your entropy, and the file does not have it.")
         if unseen := Counter(kept.seen) - Counter(shown.seen):
-            card = min(unseen)[:2]
+            card = min(unseen)[:MAX_CODE_CHARACTERS]
             raise _differs(kept.round, f"You saw {card}, which your seat's views here never show.")
         if not kept.HasField("head"):
             note = "The receipt lacks this round's last record; only a later one vouches for it."

@@ -1,0 +1,5 @@
+"""Gin Rummy: turn your hand into melds, and knock."""
+
+from cardhall_domain.games.gin_rummy.game import GinRummy
+
+__all__ = ["GinRummy"]
