@@ -113,7 +113,7 @@ async def test_a_raise_is_chosen_with_the_slider_or_typed(visit):
     await first.button("Raise to").click()
     await expect(second.button("Call 677")).to_be_visible()
     await second.page.get_by_role("slider").press("End")
-    await second.button("Raise to").click()
+    await second.button("Go all in").click()
 
     await expect(first.button("Call 9223 (all in)")).to_be_visible()
 

@@ -114,10 +114,13 @@ class Visitor:
 
     async def play_to_the_end(self):
         while True:
-            await self.page.wait_for_selector(".prompt.yours, .ending")
+            await self.page.wait_for_selector(".prompt.yours, .ending, [data-key=result]")
+            # It goes by itself after a moment, so it is pressed only if it is there.
+            await self.button("See the result").evaluate_all("all => all[0]?.click()")
             if await self.ending.count():
                 return
-            await self.move()
+            if await self.turn.count():
+                await self.move()
 
     async def flip(self, place):
         """Turn a card over at /memory, and return its face."""

@@ -223,6 +223,7 @@ def write_terms(out: view_pb2.TableTerms, terms: Terms) -> None:
     out.options.update(terms.options)
     out.unrated, out.season = terms.unrated, terms.season
     out.turn_timeout.FromMilliseconds(terms.timing.turn_ms)
+    out.return_window.FromMilliseconds(terms.timing.return_window_ms)
     out.private, out.practice, out.test = bool(terms.invite_digest), terms.practice, terms.test
     out.cash, out.lowest_wins, out.teams = game.cash, game.lowest_wins, game.teams
 

@@ -15,6 +15,7 @@ export { BUILT_IN_GAMES, type KnownGame, type ListedGame, STANDARD_PACK } from "
 export { BadReceipt, receiptFromJson, receiptToJson } from "./deal/receipt.js";
 export { type ReceiptStorage, type SavedReceipt, savedReceipts } from "./deal/store.js";
 export { Code, HallError } from "./errors.js";
+export { exportLineToJson } from "./export.js";
 export * from "./gen/cardhall/v1/accounts_pb.js";
 export * from "./gen/cardhall/v1/deal_pb.js";
 export * from "./gen/cardhall/v1/export_pb.js";

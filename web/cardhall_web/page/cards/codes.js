@@ -9,6 +9,9 @@ const SUITS_IN_A_HAND = "CDSH";
 /** @type {Record<string, string>} */
 export const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
 
+/** @type {Record<string, string>} */
+const SUIT_SIGNS = { C: "♣", D: "♦", H: "♥", S: "♠" };
+
 /**
  * True of a card or a suit.
  * @param {string} code
@@ -20,6 +23,15 @@ export function cardName(code) {
   if (code === FACE_DOWN) return "face down";
   if (code[0] === "X") return isRed(code) ? "red joker" : "black joker";
   return `${RANK_NAMES[RANKS.indexOf(code[0])]} of ${SUIT_NAMES[code[1]]}`;
+}
+
+/**
+ * As "10♥". The selector keeps a phone from drawing the suit as an emoji.
+ * @param {string} code
+ */
+export function shortName(code) {
+  const sign = SUIT_SIGNS[code[1]];
+  return sign ? `${code[0].replace("T", "10")}${sign}\ufe0e` : `the ${cardName(code)}`;
 }
 
 /**

@@ -1,24 +1,40 @@
 // Showing what the browser found when it checked the deals.
 
-import { overallVerdict, receiptToJson } from "../sdk.js";
+import { overallVerdict, receiptToJson, savedReceipts } from "../sdk.js";
 import { button, h } from "../ui/dom.js";
+import { download } from "../ui/download.js";
 import { openDialog } from "../ui/notices.js";
+import { receiptStorage } from "../ui/storage.js";
 
 /** @import { DealCheck, Receipt, Table } from "../sdk.js" */
+/** @typedef {Pick<Table, "checks" | "receipts">} Proofs */
 
 const MARKS = { proved: "✓", "partly proved": "✓", unproved: "?", mismatch: "!" };
 
 /**
- * One verdict for all the rounds so far.
- * @param {Table} table
+ * What this browser has kept of its sittings at a table.
+ * @param {string} tableId
+ * @returns {Proofs}
  */
-export function verdictBadge(table) {
-  if (!table.receipt) return undefined;
-  const verdict = overallVerdict(table.checks);
+export function savedChecks(tableId) {
+  const saved = savedReceipts(receiptStorage, tableId).toReversed();
+  return {
+    receipts: saved.map(({ receipt }) => receipt),
+    checks: saved.flatMap(({ checks }) => checks).sort((a, b) => a.round - b.round),
+  };
+}
+
+/**
+ * One verdict for all the rounds so far.
+ * @param {Proofs} proofs
+ */
+export function verdictBadge(proofs) {
+  if (proofs.receipts.length === 0) return undefined;
+  const verdict = overallVerdict(proofs.checks);
   const state = verdict ?? "not checked yet";
   const label = [
     h("b", { class: "mark", "aria-hidden": true }, verdict ? MARKS[verdict] : "…"),
-    "Deal",
+    h("span", { class: "word" }, "Deal"),
     h("span", { class: "wide" }, ` ${state}`),
   ];
   const props = {
@@ -26,42 +42,46 @@ export function verdictBadge(table) {
     "data-verdict": verdict,
     "aria-label": `Deal ${state}`,
   };
-  return button(label, () => explain(table), props);
+  return button(label, () => explain(proofs), props);
 }
 
-/** @param {Table} table */
-export function alarm(table) {
-  const check = mismatchOf(table);
+/** @param {Proofs} proofs */
+export function alarm(proofs) {
+  const check = mismatchOf(proofs);
   return (
     check &&
     h(
       "div",
       { class: "banner danger", role: "alert", key: "alarm" },
       h("span", {}, `The deal of round ${check.round} does not match its proof. ${check.notes[0]}`),
-      button("Save the receipt", () => save(receiptOf(table, check)), { class: "button small" }),
+      button("Save the receipt", () => save(receiptOf(proofs, check)), {
+        class: "button small",
+      }),
     )
   );
 }
 
 /**
  * One line, for the end of a match.
- * @param {Table} table
+ * @param {Proofs} proofs
  */
-export function verdictLine(table) {
-  const check = mismatchOf(table) ?? table.checks.at(-1);
-  return check && h("p", { class: "muted verdict-line" }, sentence(check));
+export function verdictLine(proofs) {
+  const check = mismatchOf(proofs) ?? proofs.checks.at(-1);
+  const overall = overallVerdict(proofs.checks);
+  const whole = overall === check?.verdict ? "" : ` Taken together, the rounds are ${overall}.`;
+  return check && h("p", { class: "muted verdict-line" }, sentence(check), whole);
 }
 
 /** @param {DealCheck} check */
 const sentence = ({ round, verdict }) =>
   `This browser checked the deal of round ${round}: ${verdict}.`;
 
-/** @param {Table} table */
-const mismatchOf = (table) => table.checks.find((check) => check.verdict === "mismatch");
+/** @param {Proofs} proofs */
+const mismatchOf = (proofs) => proofs.checks.find((check) => check.verdict === "mismatch");
 
-/** @param {Table} table */
-function explain(table) {
-  const lines = table.checks
+/** @param {Proofs} proofs */
+function explain(proofs) {
+  const lines = proofs.checks
     .toReversed()
     .map(({ round, verdict, notes }) =>
       h("li", {}, h("b", {}, `Round ${round}: ${verdict}. `), notes.join(" ")),
@@ -81,7 +101,7 @@ function explain(table) {
     h(
       "div",
       { class: "buttons" },
-      table.receipts.map((receipt, index, { length }) =>
+      proofs.receipts.map((receipt, index, { length }) =>
         button(length > 1 ? `Save the receipt of sitting ${index + 1}` : "Save the receipt", () =>
           save(receipt),
         ),
@@ -90,12 +110,9 @@ function explain(table) {
   );
 }
 
-/** @param {Table} table @param {DealCheck} check */
+/** @param {Proofs} proofs @param {DealCheck} check */
 const receiptOf = ({ receipts }, { round }) =>
   receipts.find(({ rounds }) => rounds.some((kept) => kept.round === round)) ?? receipts[0];
 
 /** @param {Receipt} receipt */
-function save(receipt) {
-  const href = `data:application/json,${encodeURIComponent(receiptToJson(receipt))}`;
-  h("a", { href, download: `receipt-${receipt.tableId}.json` }).click();
-}
+const save = (receipt) => download(`receipt-${receipt.tableId}.json`, [receiptToJson(receipt)]);

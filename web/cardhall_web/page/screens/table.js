@@ -1,197 +1,187 @@
 // The one table screen, for every game.
 
 import { withMotion } from "../cards/motion.js";
-import { verdictBadge } from "../deal/verdicts.js";
+import { savedChecks } from "../deal/verdicts.js";
 import { Phase } from "../sdk.js";
 import { announcer } from "../table/announcer.js";
 import { banners } from "../table/banners.js";
-import { controls, prompt } from "../table/controls.js";
-import { cardSource, felt, nearHand, trickFinishedSince } from "../table/felt.js";
-import { tell, tellResult, youOrName } from "../table/narration.js";
-import { askToLeave, endPanel, freeSeats, invitation, openScores } from "../table/panels.js";
+import { bar } from "../table/bar.js";
+import { controls } from "../table/controls.js";
+import { farewell } from "../table/farewell.js";
+import { cardSource, felt, nearHand } from "../table/felt.js";
+import { keepingFocus } from "../table/focus.js";
+import { ignoreSecondTaps } from "../table/gestures.js";
+import { RoundLog } from "../table/log.js";
+import { Pace } from "../table/pace.js";
+import { endPanel, freeSeats, invitation } from "../table/panels.js";
 import { Picker } from "../table/picker.js";
+import { Presence } from "../table/presence.js";
+import { promptLine } from "../table/prompt.js";
 import { seatNames, tickCountdowns } from "../table/seats.js";
 import { button, classes, h, redraw } from "../ui/dom.js";
-import { openDialog, report } from "../ui/notices.js";
+import { openLiveDialog, report } from "../ui/notices.js";
 import { every } from "../ui/timers.js";
-import { counted, listed } from "../ui/words.js";
+import { counted } from "../ui/words.js";
 
-/** @import { Table, View, Zone } from "../sdk.js" */
+/** @import { Table, View } from "../sdk.js" */
+/** @import { Proofs } from "../deal/verdicts.js" */
 /** @import { Room, Screen } from "../room.js" */
+/** @import { Child } from "../ui/dom.js" */
 /** @import { Scene } from "../table/zones.js" */
 
-const TRICK_ON_SHOW_MS = 1200;
+/**
+ * What lasts for as long as the screen is open.
+ * @typedef {object} Visit
+ * @property {Room} room
+ * @property {Table} table
+ * @property {Pace} pace
+ * @property {Presence} presence
+ * @property {RoundLog} log
+ * @property {(title: string, content: (scene: Scene) => Child) => void} openLive Opens a dialog that
+ *   keeps up with the table.
+ * @property {Proofs} proofs
+ */
+
 const TICK_MS = 200;
+const OFFLINE_REDRAW_MS = 1000;
 
 /** @type {Screen} */
 export const playAtTable = async (room, tableId = "", inviteCode = "") =>
-  showTable(room, await room.hall.resume(tableId, { inviteCode, signal: room.signal }));
+  showTable(room, await room.hall.resume(tableId, { inviteCode, signal: room.signal }), true);
 
 /** @type {Screen} */
 export const watchTable = async (room, tableId = "", inviteCode = "") =>
-  showTable(room, await room.hall.watch(tableId, { inviteCode, signal: room.signal }));
+  showTable(room, await room.hall.watch(tableId, { inviteCode, signal: room.signal }), false);
 
-/** @param {Room} room @param {Table} table */
-async function showTable(room, table) {
+/** @param {Room} room @param {Table} table @param {boolean} cameToPlay */
+async function showTable(room, table, cameToPlay) {
   const { hall, names, main, signal } = room;
   const picker = new Picker((turn, move) => table.play(turn, move).catch(report), draw);
-  const announce = announcer();
-  /**
-   * The view on show, which lags while a finished trick lies on the table.
-   * @type {View | undefined}
-   */
-  let view;
-  /** @type {Zone | undefined} */
-  let finishedTrick;
-  let showsEnding = true;
-  /** @type {Element | null} */
-  let offeredFocus = null;
-
-  function catchUp() {
-    if (finishedTrick || view === table.view) return;
-    finishedTrick = trickFinishedSince(view, table.view);
-    view = table.view;
-    names.learn(view.seats.map((seat) => seat.playerId));
-    if (!finishedTrick) return;
-    setTimeout(() => {
-      finishedTrick = undefined;
-      draw();
-    }, TRICK_ON_SHOW_MS);
-  }
+  const announce = announcer(room);
+  const withFocus = keepingFocus(main);
+  // One who comes back to a seat that has gone still has the receipts of their sittings.
+  const proofs = table.receipt || !cameToPlay ? table : savedChecks(table.id);
+  const pace = new Pace(table, draw);
+  const presence = new Presence(hall, table, cameToPlay ? proofs.receipts.at(-1)?.seat : undefined);
+  const log = new RoundLog();
+  /** @type {Scene} */
+  let scene;
+  /** @type {Set<() => void>} */
+  const dialogs = new Set();
+  /** @type {Visit["openLive"]} */
+  const openLive = (title, content) =>
+    openLiveDialog(
+      title,
+      () => content(scene),
+      (refresh) => {
+        dialogs.add(refresh);
+        return () => dialogs.delete(refresh);
+      },
+    );
+  const visit = { room, table, pace, presence, log, openLive, proofs };
+  const roomTitle = document.title;
 
   function draw() {
-    catchUp();
-    if (!view || signal.aborted) return;
+    if (signal.aborted) return;
+    log.follow(table);
+    presence.follow();
+    const view = pace.catchUp();
+    names.learn([...view.seats, ...(view.ending?.standings ?? [])].map((each) => each.playerId));
+    const { finishedTrick, received } = pace;
     picker.follow(view, !finishedTrick && !table.isReplaced && !table.paused);
-    const scene = { view, nameOf: seatNames(names, view), picker, finishedTrick };
-    withMotion(main, () => redraw(main, screen(scene)), cardSource(main, view));
+    scene = {
+      view,
+      nameOf: seatNames(names, view),
+      picker,
+      finishedTrick,
+      received,
+      formerSeat: presence.formerSeat,
+    };
+    withFocus(() =>
+      withMotion(main, () => redraw(main, screen(visit, scene, picker)), cardSource(main, view)),
+    );
+    for (const refresh of dialogs) refresh();
     tickCountdowns(main, hall.now());
     announce(scene);
-    rescueFocus();
+    const title = [callToTable(table), room.titleOf(view.terms.game), roomTitle];
+    document.title = title.filter(Boolean).join(" · ");
   }
 
-  /** A button that was pressed has gone with its turn, so the keyboard carries on from the next. */
-  function rescueFocus() {
-    const next = main.querySelector(".ending, .prompt.yours");
-    const isAdrift = document.activeElement === document.body || document.activeElement === main;
-    if (next instanceof HTMLElement && next !== offeredFocus && isAdrift)
-      next.focus({ preventScroll: true });
-    offeredFocus = next;
-  }
-
-  /** @param {boolean} shows */
-  const showEnding = (shows) => () => {
-    showsEnding = shows;
-    draw();
-  };
-
-  /** @param {Scene} scene */
-  function screen(scene) {
-    const { view } = scene;
-    const isWaiting = view.phase === Phase.WAITING;
-    const invite =
-      table.inviteCode && !view.ending && freeSeats(view) > 0 && invitation(view, table.inviteCode);
-    const notice = isWaiting
-      ? `Waiting for players\n${counted(freeSeats(view), "seat")} free`
-      : "Shuffling…";
-    const small = { class: "button small" };
-    return h(
-      "div",
-      {
-        class: classes("table-screen", (table.paused || table.isReplaced) && "stopped"),
-        "data-phase": Phase[view.phase],
-      },
-      h(
-        "div",
-        { class: "bar" },
-        button("‹ Leave", () => askToLeave(table), {
-          ...small,
-          key: "leave",
-          "aria-label": "Leave",
-        }),
-        h("h1", {}, room.titleOf(view.terms.game), h("small", {}, subtitle(view))),
-        invite &&
-          !isWaiting &&
-          button("Invite", () => openDialog("Invite friends", invite), { ...small, key: "invite" }),
-        verdictBadge(table),
-        button("Scores", view.ending ? showEnding(true) : () => openScores(scene), {
-          ...small,
-          key: "scores",
-        }),
-      ),
-      banners(table, view, room.reopen),
-      felt(scene, !view.ending && h("p", { class: "notice" }, notice)),
-      h(
-        "div",
-        { class: "dock" },
-        isWaiting && invite
-          ? invite
-          : [
-              h(
-                "div",
-                { class: "turn" },
-                promptLine(scene, picker),
-                h("div", { class: "controls" }, controls(picker)),
-              ),
-              nearHand(scene),
-            ],
-      ),
-      view.ending &&
-        showsEnding &&
-        !finishedTrick &&
-        endPanel(room, table, scene, showEnding(false)),
-    );
-  }
-
+  ignoreSecondTaps(signal);
   names.addEventListener("change", draw, { signal });
+  signal.addEventListener("abort", () => {
+    document.title = roomTitle;
+  });
   every(
     TICK_MS,
     signal,
     () => table.paused || table.isReplaced || tickCountdowns(main, hall.now()),
   );
+  every(OFFLINE_REDRAW_MS, signal, () => table.isConnected || draw());
   table.onChange(draw);
   draw();
   await table.finished;
-  if (table.failure && !table.isReplaced) throw table.failure;
+  if (table.failure && !table.isReplaced && !presence.isOut) throw table.failure;
+}
+
+/**
+ * What a player who is looking at another tab needs to know.
+ * @param {Table} table
+ */
+function callToTable({ view, isReplaced, isConnected }) {
+  if (view.seat === undefined || isReplaced) return "";
+  if (view.ending) return "Finished";
+  if (!isConnected) return "Offline";
+  if (view.seats[view.seat].returnBy) return "Come back to keep your seat";
+  return view.turn ? "Your turn" : "";
+}
+
+/** @param {Visit} visit @param {Scene} scene @param {Picker} picker */
+function screen(visit, scene, picker) {
+  const { table, pace } = visit;
+  const { view } = scene;
+  return h(
+    "div",
+    {
+      class: classes("table-screen live", (table.paused || table.isReplaced) && "stopped"),
+      "data-phase": Phase[view.phase],
+    },
+    bar(visit, scene),
+    banners(visit, view),
+    felt(scene, !view.ending && h("p", { class: "notice" }, notice(view))),
+    h("div", { class: "dock" }, dock(visit, scene, picker)),
+    pace.showsResult && endPanel(visit, scene),
+  );
 }
 
 /** @param {View} view */
-function subtitle({ round, seat, terms }) {
-  return [
-    round > 0 && `Round ${round}`,
-    seat === undefined ? "watching" : terms.practice && "practice",
-  ]
-    .filter(Boolean)
-    .join(" · ");
+function notice(view) {
+  if (view.phase !== Phase.WAITING) return "Shuffling…";
+  if (view.round > 0) return "Too few are playing\nfor another round";
+  return `Waiting for players\n${counted(freeSeats(view), "seat")} free`;
 }
 
-/** @param {Scene} scene @param {Picker} picker */
-function promptLine(scene, picker) {
-  const { view, nameOf } = scene;
-  const latest = view.happenings.findLast(({ number }) => number >= view.firstHappening);
-  const story = h(
-    "span",
-    { class: "story" },
-    view.deal && latest && tell(latest, youOrName(scene)),
-  );
-  if (picker.choices.length > 0) {
-    return h(
-      "p",
-      { class: "prompt yours", key: view.turn, tabindex: -1 },
-      h("b", {}, prompt(picker)),
-      story,
-    );
-  }
-  if (view.phase === Phase.SCORING || view.ending) {
-    return h("p", { class: "prompt result" }, h("b", {}, tellResult(scene)));
-  }
-  const awaited = view.seats.flatMap((seat, number) =>
-    seat.toAct && number !== view.seat ? [nameOf(number)] : [],
-  );
-  return h(
-    "p",
-    { class: "prompt" },
-    h("b", {}, awaited.length > 0 && `Waiting for ${listed(awaited)}`),
-    story,
-  );
+/** @param {Visit} visit @param {Scene} scene @param {Picker} picker */
+function dock(visit, scene, picker) {
+  const { table, pace, presence } = visit;
+  const { view } = scene;
+  if (presence.isOut && !view.ending) return farewell(visit, view);
+  if (view.phase === Phase.WAITING && table.inviteCode && freeSeats(view) > 0)
+    return invitation(view, table.inviteCode);
+  const toResult =
+    view.ending &&
+    !pace.showsResult &&
+    button("See the result", () => pace.showResult(true), {
+      key: "result",
+      class: "button primary",
+    });
+  return [
+    h(
+      "div",
+      { class: "turn" },
+      promptLine(visit, scene, picker),
+      h("div", { class: "controls" }, controls(scene, picker), toResult),
+    ),
+    nearHand(scene),
+  ];
 }

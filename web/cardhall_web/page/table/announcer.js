@@ -6,7 +6,8 @@ import { tell, tellResult, tellWinner, youOrName } from "./narration.js";
 
 /** @import { Scene } from "./zones.js" */
 
-export function announcer() {
+/** @param {import("../room.js").Room} room */
+export function announcer(room) {
   const said = {
     happening: Number.POSITIVE_INFINITY,
     round: Number.POSITIVE_INFINITY,
@@ -21,7 +22,7 @@ export function announcer() {
     const finished = view.lastResult?.round ?? 0;
     if (finished > said.round) sentences.push(tellResult(scene));
     said.round = finished;
-    if (view.ending && !said.ending) sentences.push(view.ending.message, tellWinner(scene));
+    if (view.ending && !said.ending) sentences.push(view.ending.message, tellWinner(room, view));
     said.ending = Boolean(view.ending);
     if (picker?.choices.length && view.turn !== said.turn) {
       said.turn = view.turn;

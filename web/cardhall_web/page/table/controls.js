@@ -2,10 +2,12 @@
 
 import { SUIT_NAMES } from "../cards/codes.js";
 import { suitIcon } from "../cards/face.js";
+import { numberIn } from "../sdk.js";
 import { button, form, h } from "../ui/dom.js";
 import { capital, counted, figure } from "../ui/words.js";
 
-/** @import { Choice } from "../sdk.js" */
+/** @import { Choice, View } from "../sdk.js" */
+/** @import { Scene } from "./zones.js" */
 /** @import { Picker } from "./picker.js" */
 
 /** Up to this many amounts are a button each; more take a slider. */
@@ -21,19 +23,31 @@ export function prompt(picker) {
   return `Your turn: ${choice.label || (choice.count ? `${capital(choice.verb)} ${things(choice)}` : capital(choice.verb))}`;
 }
 
-/** @param {Picker} picker */
-export function controls(picker) {
+/** @param {Scene} scene @param {Picker} picker */
+export function controls({ view }, picker) {
+  const allIn = allInAmount(view);
   const isShown = (/** @type {Choice} */ choice) =>
     !choice.count ||
     (picker.fitting.includes(choice) && (choice.count > 1 || picker.picks.length > 0));
   const shown = picker.choices.filter(isShown);
   const few = shown.filter(hasFewAmounts);
   return [
-    ...shown.filter((choice) => !few.includes(choice)).map((choice) => control(picker, choice)),
+    ...shown
+      .filter((choice) => !few.includes(choice))
+      .map((choice) => control(picker, choice, allIn)),
     ...[...Map.groupBy(few, ({ verb }) => verb).values()].map((group) =>
-      amountButtons(picker, group),
+      amountButtons(picker, group, allIn),
     ),
   ];
+}
+
+/**
+ * The amount that stakes all of the player's chips, in a game whose facts tell it.
+ * @param {View} view
+ */
+function allInAmount({ facts, seat }) {
+  const behind = numberIn(facts, "chips behind", seat);
+  return behind && behind + (numberIn(facts, "bet", seat) ?? 0);
 }
 
 /** @param {string} text What a number's field holds. */
@@ -54,9 +68,9 @@ const hasFewAmounts = ({ minAmount, maxAmount, suits }) =>
 /** @param {Picker} picker @param {Choice} choice */
 const lacksPicks = (picker, choice) => choice.count > 0 && picker.picks.length !== choice.count;
 
-/** @param {Picker} picker @param {Choice} choice */
-function control(picker, choice) {
-  if (choice.minAmount !== undefined) return amountForm(picker, choice);
+/** @param {Picker} picker @param {Choice} choice @param {number | undefined} allIn */
+function control(picker, choice, allIn) {
+  if (choice.minAmount !== undefined) return amountForm(picker, choice, allIn);
   if (choice.suits.length > 0) return suitButtons(picker, choice, undefined);
   const label =
     choice.count > 1
@@ -85,8 +99,9 @@ function suitButtons(picker, choice, amount) {
  * One row for all of a verb's ranges. An amount between them is shown, but disabled.
  * @param {Picker} picker
  * @param {Choice[]} group
+ * @param {number | undefined} allIn
  */
-function amountButtons(picker, group) {
+function amountButtons(picker, group, allIn) {
   const ends = group.flatMap(({ minAmount, maxAmount }) => [Number(minAmount), Number(maxAmount)]);
   const lowest = Math.min(...ends);
   const span = Math.max(...ends) - lowest + 1;
@@ -105,12 +120,14 @@ function amountButtons(picker, group) {
   const buttons = amounts.map((amount) => {
     const choice = offering(amount);
     const isLone = span === 1;
+    const label = isLone ? `${labelOf(group[0])} ${figure(amount)}` : figure(amount);
     return button(
-      isLone ? `${labelOf(group[0])} ${figure(amount)}` : figure(amount),
+      amount === allIn ? `All in: ${figure(amount)}` : label,
       () => choice && picker.submit(choice, { amount: BigInt(amount) }),
       {
         class: "button token",
-        "aria-label": isLone ? undefined : `${capital(group[0].verb)} ${amount}`,
+        "aria-label":
+          isLone || amount === allIn ? undefined : `${capital(group[0].verb)} ${amount}`,
         disabled: !choice || lacksPicks(picker, choice),
       },
     );
@@ -118,8 +135,13 @@ function amountButtons(picker, group) {
   return h("div", { class: "tokens", role: "group", "aria-label": labelOf(group[0]) }, buttons);
 }
 
-/** @param {Picker} picker @param {Choice} choice */
-function amountForm(picker, choice) {
+/**
+ * "All in" only fills the amount in, so that no single slip of a finger stakes everything.
+ * @param {Picker} picker
+ * @param {Choice} choice
+ * @param {number | undefined} allIn
+ */
+function amountForm(picker, choice, allIn) {
   const [min, max] = [Number(choice.minAmount), Number(choice.maxAmount)];
   const amount = picker.amount || `${min}`;
   // The slider is finer at its low end, where most amounts are, and stops at round numbers.
@@ -136,6 +158,11 @@ function amountForm(picker, choice) {
   return form(
     (read) => choice.suits.length || picker.submit(choice, { amount: wholeNumber(read("amount")) }),
     { class: "amount", key: `${labelOf(choice)} ${min}` },
+    max === allIn &&
+      button("All in", () => picker.setAmount(`${max}`), {
+        key: "all in",
+        "aria-pressed": Number(amount) === max,
+      }),
     h("input", {
       type: "range",
       key: "slider",
@@ -161,7 +188,7 @@ function amountForm(picker, choice) {
       : h(
           "button",
           { class: "button primary", disabled: lacksPicks(picker, choice) },
-          labelOf(choice),
+          Number(amount) === allIn ? "Go all in" : labelOf(choice),
         ),
   );
 }

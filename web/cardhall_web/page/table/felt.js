@@ -2,6 +2,7 @@
 
 import { handOf, ZoneKind } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
+import { tricksOf } from "./pace.js";
 import { factsAbout, seatPlate } from "./seats.js";
 import { bigHand, bigZone, nearSeat, smallZone } from "./zones.js";
 
@@ -12,11 +13,12 @@ import { bigHand, bigZone, nearSeat, smallZone } from "./zones.js";
 /** @param {Scene} scene @param {Child} notice Shown in the middle while there are no cards. */
 export function felt(scene, notice = undefined) {
   const { view } = scene;
-  const near = nearSeat(view);
+  const near = nearSeat(scene);
   const middle = middleZones(view);
   const isGrid = middle[0]?.kind === ZoneKind.GRID;
   const others = view.seats.map((_, n) => (near + n) % view.seats.length).slice(1);
-  const perSide = isGrid ? 0 : Math.floor((others.length + 1) / 3);
+  const perSide =
+    isGrid || others.length < 2 ? 0 : Math.max(Math.floor((others.length - 1) / 2), 1);
   const edge = view.zones.filter(
     (zone) =>
       zone.count > 0 &&
@@ -41,7 +43,7 @@ export function felt(scene, notice = undefined) {
     );
   return h(
     "div",
-    { class: classes("felt", perSide === 0 && "open-sides") },
+    { class: classes("felt", perSide === 0 && "open-sides", isGrid && "with-grid") },
     h("div", { class: "table-facts facts" }, factsAbout(view, undefined)),
     rail("left", others.slice(0, perSide)),
     rail("top", others.slice(perSide, others.length - perSide)),
@@ -67,7 +69,7 @@ export function felt(scene, notice = undefined) {
 
 /** @param {Scene} scene */
 export function nearHand(scene) {
-  const hand = handOf(scene.view, nearSeat(scene.view));
+  const hand = handOf(scene.view, nearSeat(scene));
   return h("div", { class: classes("holder", !hand && "empty") }, hand && bigHand(scene, hand));
 }
 
@@ -80,24 +82,6 @@ export const cardSource = (root, view) => (/** @type {string} */ code) => {
   const told = view.happenings.findLast(({ cards }) => cards.includes(code));
   return root.querySelector(`[data-seat="${told?.seat}"] .plate`);
 };
-
-/**
- * The trick that `view` has just finished, if it shows one.
- * @param {View | undefined} before
- * @param {View} view
- */
-export function trickFinishedSince(before, view) {
-  const [, last] = tricksOf(view);
-  const isNew = before && `${tricksOf(before)[1]?.cards}` !== `${last?.cards}`;
-  return isNew && last?.count ? last : undefined;
-}
-
-/**
- * The first is being played, and the second is the one before.
- * @param {View} view
- */
-const tricksOf = (view) =>
-  view.zones.filter((zone) => zone.kind === ZoneKind.TRICK && zone.seat === undefined);
 
 /**
  * The middle goes to a grid, or else the trick, or else the rows, or else whatever is shared.

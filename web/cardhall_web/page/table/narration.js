@@ -1,29 +1,53 @@
 // Putting what happens at a table into sentences.
 
-import { cardName, SUIT_NAMES } from "../cards/codes.js";
+import { cardName, SUIT_NAMES, shortName } from "../cards/codes.js";
 import { EndReason, Mover } from "../sdk.js";
 import { capital, counted, figure, listed, signed } from "../ui/words.js";
+import { botName } from "./seats.js";
 
-/** @import { Happening, Move } from "../sdk.js" */
+/** @import { Happening, Move, Standing, View } from "../sdk.js" */
+/** @import { Room } from "../room.js" */
 /** @import { Scene } from "./zones.js" */
 
 /** @type {Partial<Record<Mover, string>>} */
 const MOVERS = { [Mover.TIMEOUT]: " (out of time)", [Mover.POLICY]: " (played by the server)" };
+const DECIDED = [EndReason.COMPLETED, EndReason.FORFEIT];
+
+/** @param {string} code */
+const inFull = (code) => `the ${cardName(code)}`;
 
 /** @param {Happening} told @param {(seat: number) => string} nameOf */
-export function tell(told, nameOf) {
+export function tell(told, nameOf, spell = inFull) {
   const who = told.seat === undefined ? capital(told.verb) : `${nameOf(told.seat)} ${told.verb}`;
   const hidden = told.hiddenCards ? [counted(told.hiddenCards, "card")] : [];
-  return `${[who, ...hidden, ...details(told)].join(" ")}${MOVERS[told.by] ?? ""}.`;
+  return `${[who, ...hidden, ...details(told, spell)].join(" ")}${MOVERS[told.by] ?? ""}.`;
 }
 
 /**
- * A move sent back by the server has an amount of 0 when it had none.
- * @param {Move} move
+ * For a small space: cards have short names, and seats that did the same in a row share a sentence.
+ * @param {Happening[]} happenings
+ * @param {(seat: number) => string} nameOf
  */
-export function tellMove(move) {
-  const amount = Number(move.amount) ? move.amount : undefined;
-  return [move.verb, ...details({ ...move, amount })].join(" ");
+export function tellBriefly(happenings, nameOf) {
+  /** @type {{told: Happening, deed: string, seats: number[]}[]} */
+  const runs = [];
+  for (const told of happenings) {
+    const deed = tell(told, (seat) => (seat === told.seat ? "" : nameOf(seat)));
+    const last = runs.at(-1);
+    const { seat = -1 } = told;
+    if (last?.deed === deed && !last.seats.includes(seat)) last.seats.push(seat);
+    else runs.push({ told, deed, seats: [seat] });
+  }
+  const sentences = runs.map(({ told, seats }) =>
+    tell(told, (seat) => listed((seat === told.seat ? seats : [seat]).map(nameOf)), shortName),
+  );
+  return sentences.join(" ");
+}
+
+/** @param {Move} move @param {boolean} isOfZero Whether its amount of 0 was chosen. */
+export function tellMove(move, isOfZero) {
+  const amount = move.amount || isOfZero ? move.amount : undefined;
+  return [move.verb, ...details({ ...move, amount }, inFull)].join(" ");
 }
 
 /** @param {Scene} scene @returns {(seat: number) => string} */
@@ -45,19 +69,33 @@ export function tellResult(scene) {
   return `Round ${lastResult.round}: ${scores.join(", ")}.`;
 }
 
-/** @param {Scene} scene */
-export function tellWinner({ view, nameOf }) {
-  if (view.ending?.reason !== EndReason.COMPLETED) return "The table has ended";
-  const winners = view.ending.standings.filter(({ place }) => place === 1).map(({ seat }) => seat);
-  if (winners.some((seat) => seat === view.seat))
-    return winners.length > 1 ? "You share the win!" : "You win!";
-  return `${listed(winners.map(nameOf))} ${winners.length > 1 ? "win" : "wins"}`;
+/**
+ * At a cash table several players may have had one seat, so a standing goes by its player.
+ * @param {Room} room
+ * @param {Standing} standing
+ */
+export const standingName = ({ names }, { playerId, seat }) =>
+  playerId ? names.of(playerId) : botName(seat);
+
+/** @param {Room} room @param {View} view */
+export function tellWinner(room, { ending }) {
+  const winners = ending?.standings.filter(({ place }) => place === 1) ?? [];
+  if (!ending || !DECIDED.includes(ending.reason) || winners.length === 0)
+    return "The table has ended";
+  const how = ending.reason === EndReason.FORFEIT ? " by forfeit" : "";
+  if (winners.some(({ playerId }) => playerId === room.hall.id))
+    return `${winners.length > 1 ? "You share the win" : "You win"}${how}!`;
+  const names = listed(winners.map((standing) => standingName(room, standing)));
+  return `${names} ${winners.length > 1 ? "win" : "wins"}${how}`;
 }
 
-/** @param {Pick<Happening, "cards" | "positions" | "amount" | "suit">} what */
-function details({ cards, positions, amount, suit }) {
+/**
+ * @param {Pick<Happening, "cards" | "positions" | "amount" | "suit">} what
+ * @param {(code: string) => string} spell
+ */
+function details({ cards, positions, amount, suit }, spell) {
   return [
-    listed(cards.map((code) => `the ${cardName(code)}`)),
+    listed(cards.map(spell)),
     positions.length > 0 && `at ${listed(positions.map((position) => `place ${position + 1}`))}`,
     amount !== undefined && figure(amount),
     suit && `and named ${SUIT_NAMES[suit]}`,

@@ -2,14 +2,16 @@
 
 import { verdictLine } from "../deal/verdicts.js";
 import { go, link, sitDown } from "../routes.js";
-import { Phase } from "../sdk.js";
+import { filesButton } from "../screens/match-files.js";
+import { millis, Phase } from "../sdk.js";
 import { button, dataTable, h } from "../ui/dom.js";
-import { openDialog, report, toast } from "../ui/notices.js";
-import { counted, figure, ordinal, signed } from "../ui/words.js";
-import { tellWinner } from "./narration.js";
+import { closeDialog, openDialog, report, toast } from "../ui/notices.js";
+import { counted, figure, minutes, ordinal, signed } from "../ui/words.js";
+import { whyOut } from "./farewell.js";
+import { standingName, tellWinner } from "./narration.js";
 
-/** @import { Table, View } from "../sdk.js" */
-/** @import { Room } from "../room.js" */
+/** @import { View } from "../sdk.js" */
+/** @import { Visit } from "../screens/table.js" */
 /** @import { Scene } from "./zones.js" */
 
 /** @param {View} view */
@@ -45,10 +47,9 @@ export function invitation(view, code) {
 }
 
 /** @param {Scene} scene */
-export function openScores({ view, nameOf }) {
+export function scores({ view, nameOf }) {
   const { lastResult, terms } = view;
   const rows = view.seats
-    .map((seat, number) => ({ ...seat, number }))
     .filter((seat) => seat.playerId || seat.bot)
     .sort((a, b) => (Number(b.score) - Number(a.score)) * (terms.lowestWins ? -1 : 1))
     .map(({ number, score }) => [
@@ -56,53 +57,66 @@ export function openScores({ view, nameOf }) {
       lastResult && !lastResult.void ? signed(Number(lastResult.points[number])) : "",
       figure(score),
     ]);
-  openDialog(
-    "Scores",
+  return [
     dataTable("Scores", ["Player", "Last round", "Total"], rows),
     h(
       "p",
       { class: "muted" },
       `After ${counted(lastResult?.round ?? 0, "round")}. The ${terms.lowestWins ? "lowest" : "highest"} score wins.`,
     ),
-  );
+  ];
 }
 
-/** @param {Table} table */
-export function askToLeave(table) {
+/** @param {Visit} visit */
+export function askToLeave({ table, presence }) {
   const { view } = table;
+  const { cash, stake, returnWindow } = view.terms;
   if (view.seat === undefined || view.ending || table.isReplaced) return go();
-  const leave = (/** @type {boolean} */ forfeit) => () =>
+  const leaveScreen = (/** @type {boolean} */ forfeit) =>
     table.leave({ forfeit }).then(() => go(), report);
-  if (view.phase === Phase.WAITING) return leave(true)();
-  const forGood = view.terms.cash
+  if (view.phase === Phase.WAITING && view.round === 0) return leaveScreen(true);
+  function leaveForGood() {
+    closeDialog();
+    presence.hasLeft = true;
+    table.leave({ forfeit: true }).catch(report);
+  }
+  const forGood = cash
     ? "you take your chips with you after this round"
-    : "you are placed last";
+    : `you are placed last${stake ? `, and lose your stake of ${figure(stake)}` : ""}`;
   return openDialog(
     "Leave the table?",
     h(
       "p",
       {},
-      `Step away, and the server plays for you and keeps your seat a while. Leave for good, and ${forGood}.`,
+      `Step away, and the server plays for you and keeps your seat for ${minutes(millis(returnWindow))}. Leave for good, and ${forGood}.`,
     ),
     h(
       "div",
       { class: "buttons" },
-      button("Step away", leave(false)),
-      button("Leave for good", leave(true), { class: "button primary" }),
+      button("Step away", () => leaveScreen(false)),
+      button("Leave for good", leaveForGood, { class: "button primary" }),
     ),
   );
 }
 
-/** @param {Room} room @param {Table} table @param {Scene} scene @param {() => void} dismiss */
-export function endPanel({ hall }, table, scene, dismiss) {
-  const { view, nameOf } = scene;
+/** @param {Visit} visit @param {Scene} scene */
+export function endPanel(visit, scene) {
+  const { room, pace, presence, proofs } = visit;
+  const { hall } = room;
+  const { view } = scene;
   const { tableId } = view;
+  const dismiss = () => pace.showResult(false);
   const rows = (view.ending?.standings ?? [])
     .toSorted((a, b) => a.place - b.place)
-    .map(({ place, seat, score, left }) => [
-      ordinal(place),
-      h("bdi", { class: seat === view.seat ? "own" : undefined }, nameOf(seat), left && " (left)"),
-      figure(score),
+    .map((standing) => [
+      ordinal(standing.place),
+      h(
+        "bdi",
+        { class: standing.playerId === hall.id ? "own" : undefined },
+        standingName(room, standing),
+        standing.left && (view.terms.cash ? " (got up)" : " (left)"),
+      ),
+      figure(standing.score),
     ]);
   const rematch = () => hall.call("rematch", { tableId }).then(sitDown, report);
   const isSeated = view.seat !== undefined;
@@ -112,12 +126,13 @@ export function endPanel({ hall }, table, scene, dismiss) {
     h(
       "div",
       { class: "dialog-head" },
-      h("h2", {}, tellWinner(scene)),
+      h("h2", {}, tellWinner(room, view)),
       button("×", dismiss, { class: "button close", "aria-label": "See the table" }),
     ),
     h("p", { class: "muted" }, view.ending?.message),
+    presence.isOut && h("p", {}, whyOut(visit, view)),
     rows.length > 0 && dataTable("Standings", ["Place", "Player", "Score"], rows),
-    verdictLine(table),
+    verdictLine(proofs),
     h(
       "div",
       { class: "buttons" },
@@ -125,6 +140,7 @@ export function endPanel({ hall }, table, scene, dismiss) {
       isSeated &&
         view.round > 0 &&
         h("a", { class: "button", href: link("replay", tableId, view.round) }, "Replay"),
+      (isSeated || presence.isOut) && view.round > 0 && filesButton(hall, tableId),
       h("a", { class: "button", href: link() }, "Lobby"),
     ),
   );

@@ -4,11 +4,11 @@ import { SUIT_NAMES } from "../cards/codes.js";
 import { suitIcon } from "../cards/face.js";
 import { Absence, millis, Phase } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
-import { capital, counted, figure, signed } from "../ui/words.js";
+import { capital, counted, figure, minutes, signed } from "../ui/words.js";
 import { nearSeat, seatZone } from "./zones.js";
 
 /** @import { Names } from "../hall/names.js" */
-/** @import { Fact, Seat, View } from "../sdk.js" */
+/** @import { Fact, View } from "../sdk.js" */
 /** @import { Scene } from "./zones.js" */
 
 const URGENT_MS = 5000;
@@ -19,8 +19,19 @@ const ABSENCES = { [Absence.AWAY]: "away", [Absence.LEFT]: "stepped away", [Abse
 /** @param {Names} names @param {View} view @returns {(seat: number) => string} */
 export const seatNames = (names, view) => (number) => {
   const { playerId, bot } = view.seats[number];
-  return playerId ? names.of(playerId) : bot ? `Bot ${number + 1}` : "Free seat";
+  return playerId ? names.of(playerId) : bot ? botName(number) : "Free seat";
 };
+
+/** @param {number} number */
+export const botName = (number) => `Bot ${number + 1}`;
+
+/** @param {View} view @param {number} number */
+export const isDealtIn = ({ phase, deal }, number) =>
+  phase === Phase.PLAYING && Boolean(deal?.playing.includes(number));
+
+/** @param {View} view @param {number} number */
+export const isBust = (view, number) =>
+  view.terms.cash && !view.seats[number].stack && !isDealtIn(view, number);
 
 /** @param {Scene} scene @param {number} number */
 export function seatPlate(scene, number) {
@@ -29,13 +40,15 @@ export function seatPlate(scene, number) {
   const isFree = !seat.playerId && !seat.bot;
   const name = nameOf(number);
   const zones = view.zones.filter(
-    (zone) => zone.seat === number && zone.count > 0 && number !== nearSeat(view),
+    (zone) => zone.seat === number && zone.count > 0 && number !== nearSeat(scene),
   );
   const result =
     view.phase === Phase.SCORING && view.deal?.playing.includes(number)
       ? view.lastResult
       : undefined;
-  const state = stateOf(seat);
+  const state = isFree ? "" : stateOf(view, number);
+  // The server moves for an absent player long before their deadline.
+  const isOnTheClock = picker && seat.deadline && !seat.absence && !seat.bot;
   const hue = ((view.terms.teams ? number % view.terms.teams : number) * 137 + 205) % 360;
   return h(
     "div",
@@ -65,13 +78,19 @@ export function seatPlate(scene, number) {
       view.deal &&
         view.dealer === number &&
         h("span", { class: "dealer", role: "img", "aria-label": "Dealer" }, "D"),
-      picker && seat.deadline && countdown(millis(seat.deadline), millis(view.terms.turnTimeout)),
+      isOnTheClock && countdown(millis(seat.deadline), millis(view.terms.turnTimeout)),
       result && !result.void && h("b", { class: "gain" }, signed(Number(result.points[number]))),
     ),
     h(
       "div",
       { class: "facts" },
-      state && h("span", { class: "fact state" }, state),
+      state &&
+        h(
+          "span",
+          { class: "fact state" },
+          state,
+          picker && seat.returnBy && [" ", timeLeft(millis(seat.returnBy))],
+        ),
       factsAbout(view, number),
     ),
   );
@@ -90,11 +109,20 @@ export function tickCountdowns(root, nowMs) {
   for (const element of root.querySelectorAll("[role=timer]")) {
     if (!(element instanceof HTMLElement)) continue;
     const leftMs = Math.max(Number(element.dataset.until) - nowMs, 0);
-    element.textContent = `${Math.ceil(leftMs / 1000)}`;
+    const seconds = Math.ceil(leftMs / 1000);
+    element.textContent = element.dataset.whole ? `${seconds}` : minutes(seconds * 1000);
+    if (!element.dataset.whole) continue;
     element.style.setProperty("--left", `${Math.min(leftMs / Number(element.dataset.whole), 1)}`);
     element.classList.toggle("urgent", leftMs < URGENT_MS);
   }
 }
+
+/**
+ * Minutes and seconds, which `tickCountdowns` fills in.
+ * @param {number} untilMs
+ */
+export const timeLeft = (untilMs) =>
+  h("span", { class: "time-left", role: "timer", "data-until": untilMs });
 
 /** @param {number} deadlineMs @param {number} wholeMs */
 function countdown(deadlineMs, wholeMs) {
@@ -109,10 +137,15 @@ function scoreOf({ seats, terms, deal }, number) {
   return `${counted(Number(score), "pt")}${terms.teams ? ` · side\u00a0${(number % terms.teams) + 1}` : ""}`;
 }
 
-/** @param {Seat} seat */
-function stateOf(seat) {
-  if (seat.bot) return seat.playerId ? "bot stands in" : "";
-  return ABSENCES[seat.absence] ?? (seat.dropped ? "offline" : "");
+/** @param {View} view @param {number} number */
+function stateOf(view, number) {
+  const { bot, playerId, absence, dropped, sittingOut, returnBy } = view.seats[number];
+  if (bot) return playerId ? "bot stands in" : "";
+  if (absence || (dropped && !view.ending)) return ABSENCES[absence] ?? "offline";
+  if (isBust(view, number)) return "no chips";
+  if (sittingOut && returnBy) return "sitting out";
+  const isWaiting = view.terms.cash && view.phase === Phase.PLAYING && !isDealtIn(view, number);
+  return isWaiting ? "not dealt in" : "";
 }
 
 /** @param {Fact} fact */

@@ -16,6 +16,8 @@ import { capital, counted } from "../ui/words.js";
  * @property {(seat: number) => string} nameOf
  * @property {Picker} [picker] Absent where nobody can move.
  * @property {Zone} [finishedTrick] To show in place of the trick that has begun.
+ * @property {string[]} [received] Cards to mark as new in the hand.
+ * @property {number} [formerSeat] The seat that the reader has lost or left.
  */
 
 const MOST_IN_A_PHONE_ROW = 9;
@@ -24,9 +26,9 @@ const MOST_BACKS_IN_A_FAN = 7;
 
 /**
  * The seat that is drawn at the bottom.
- * @param {View} view
+ * @param {Scene} scene
  */
-export const nearSeat = (view) => view.seat ?? 0;
+export const nearSeat = ({ view, formerSeat }) => view.seat ?? formerSeat ?? 0;
 
 /**
  * The hand at the bottom of the screen, which takes more rows as it grows.
@@ -133,11 +135,12 @@ function pile(scene, zone) {
  * @param {Scene} scene
  * @param {Zone} zone
  */
-function trick({ view, nameOf, finishedTrick }, zone) {
+function trick(scene, zone) {
+  const { view, nameOf, finishedTrick } = scene;
   const shown = finishedTrick ?? zone;
   const cards = facesOf(shown).map((code, index) => {
     const seat = shown.playedBy[index] ?? index;
-    const angle = (2 * Math.PI * (seat - nearSeat(view))) / view.seats.length;
+    const angle = (2 * Math.PI * (seat - nearSeat(scene))) / view.seats.length;
     const vars = {
       x: (-Math.sin(angle)).toFixed(3),
       y: Math.cos(angle).toFixed(3),
@@ -176,13 +179,19 @@ function grid({ picker }, zone) {
 }
 
 /** @param {Scene} scene @param {Zone} zone @param {string[]} codes @param {boolean} isHand */
-function cardsOf({ view, picker }, zone, codes, isHand) {
+function cardsOf({ view, picker, received = [] }, zone, codes, isHand) {
   return codes.map((code, index) => {
-    const key = `${code} ${codes.slice(0, index).filter((earlier) => earlier === code).length}`;
+    const copies = (/** @type {string[]} */ cards) => cards.filter((each) => each === code).length;
+    const key = `${code} ${copies(codes.slice(0, index))}`;
+    const isNew = isHand && copies(codes.slice(index)) <= copies(received);
     const pick = { id: `${zoneId(zone)} ${key}`, code };
     // With two decks a card on the table can have its twin in the hand, which is the one meant.
     const isMeant = isHand || (picker?.allows(pick) && !view.hand.includes(code));
-    return card(code, { key, ...(isMeant && pickable(picker, pick)) });
+    return card(code, {
+      key,
+      "aria-description": isNew ? "new" : undefined,
+      ...(isMeant && pickable(picker, pick)),
+    });
   });
 }
 

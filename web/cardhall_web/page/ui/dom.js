@@ -5,6 +5,7 @@
 /** @typedef {string | number | boolean | null | undefined} Value */
 /** @typedef {Record<string, Value | Record<string, Value> | ((event: any) => unknown)>} Props */
 
+const BUSY = "aria-busy";
 const HANDLERS = /** @type {const} */ (["onclick", "oninput", "onchange", "onsubmit", "onkeydown"]);
 
 /**
@@ -50,6 +51,33 @@ export function button(label, onclick, props = {}) {
   return h("button", { type: "button", class: "button", onclick, ...props }, label);
 }
 
+/**
+ * A button for work that takes a while. Until that is done, it shows that it waits and takes no press.
+ * @param {Child} label
+ * @param {() => Promise<unknown>} work
+ * @param {Props} props
+ */
+export function action(label, work, props = {}) {
+  const onclick = (/** @type {{currentTarget: Element}} */ event) =>
+    oneAtATime(event.currentTarget, work);
+  return button(label, work, { ...props, onclick });
+}
+
+/**
+ * The element is not disabled, as that would take the keyboard's focus away.
+ * @param {Element} element
+ * @param {() => unknown} work
+ */
+async function oneAtATime(element, work) {
+  if (element.hasAttribute(BUSY)) return;
+  element.setAttribute(BUSY, "true");
+  try {
+    await work();
+  } finally {
+    element.removeAttribute(BUSY);
+  }
+}
+
 /** @param {string} label @param {HTMLElement} control @param {string} hint */
 export function field(label, control, hint = "") {
   return h(
@@ -74,6 +102,7 @@ export function select(options, chosen, props) {
 }
 
 /**
+ * Like an `action`, it is not sent again while `submit`'s promise is pending.
  * @param {(read: (name: string) => string) => unknown} submit
  * @param {Props} props
  * @param {Child[]} children
@@ -82,10 +111,19 @@ export function form(submit, props, ...children) {
   /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    const data = new FormData(event.currentTarget);
-    submit((name) => `${data.get(name) ?? ""}`.trim());
+    const read = readerOf(event.currentTarget);
+    oneAtATime(event.currentTarget, () => submit(read));
   };
   return h("form", { ...props, onsubmit }, ...children);
+}
+
+/**
+ * Gives each field's text as it is now, trimmed.
+ * @param {HTMLFormElement} element
+ */
+export function readerOf(element) {
+  const data = new FormData(element);
+  return (/** @type {string} */ name) => `${data.get(name) ?? ""}`.trim();
 }
 
 /** @param {string} caption @param {string[]} headings @param {Child[][]} rows */
@@ -161,7 +199,7 @@ function merge(live, fresh) {
   }
   for (const name of new Set([...live.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (value === live.getAttribute(name)) continue;
+    if (value === live.getAttribute(name) || name === BUSY) continue;
     // The Content-Security-Policy refuses a style attribute, and allows the CSSOM.
     if (name === "style") live.style.cssText = fresh.style.cssText;
     else if (value === null) live.removeAttribute(name);

@@ -1,9 +1,25 @@
 // Telling the player things: the live region, passing messages and dialogs.
 
-import { button, byId, h } from "./dom.js";
+import { Code, HallError } from "../sdk.js";
+import { button, byId, h, redraw } from "./dom.js";
+
+/** @import { Child } from "./dom.js" */
 
 const TOAST_MS = 6000;
 const LINES_KEPT = 4;
+
+/**
+ * For refusals whose own sentences are written for programmers, or name a pool.
+ * @type {Record<string, string>}
+ */
+const PLAINER = {
+  ALREADY_WAITING: "You are in another queue. Stop waiting there first.",
+  ALREADY_PLAYING: "You are in a pool's match already. Finish or leave it first: see Your tables.",
+  BAD_REQUEST: "Something in this address or form is not valid. Check it, and try again.",
+  BAD_TABLE_ID: "There is no such table. Check the link.",
+  UNKNOWN_TICKET: "That place in the queue is gone.",
+};
+const FAULTS = [TypeError, RangeError, ReferenceError, SyntaxError, URIError, DOMException];
 
 /**
  * Says it to a screen reader.
@@ -15,8 +31,16 @@ export function announce(sentence) {
   while (region.childElementCount > LINES_KEPT) region.firstElementChild?.remove();
 }
 
-/** @param {string} sentence */
+/**
+ * An open dialog would cover a passing message, so there it is shown inside.
+ * @param {string} sentence
+ */
 export function toast(sentence) {
+  const line = document.querySelector("dialog[open] > .dialog-note");
+  if (line) {
+    line.replaceChildren(sentence);
+    return line.scrollIntoView({ block: "nearest" });
+  }
   const note = h("p", { class: "toast" }, sentence);
   byId("toasts").replaceChildren(note);
   setTimeout(() => note.remove(), TOAST_MS);
@@ -33,18 +57,53 @@ export function report(error) {
 /** @param {unknown} error */
 export const wasAborted = (error) => error instanceof Error && error.name === "AbortError";
 
-/** @param {unknown} error */
-export const sentenceOf = (error) => (error instanceof Error ? error.message : `${error}`);
+/**
+ * What to tell the player. A fault of the page's own goes to the console instead.
+ * @param {unknown} error
+ */
+export function sentenceOf(error) {
+  if (error instanceof HallError) {
+    if (error.code === Code.INTERNAL) return "Something went wrong in the hall. Try again.";
+    return PLAINER[error.reason] ?? error.message;
+  }
+  if (error instanceof Error && !FAULTS.some((kind) => error instanceof kind)) return error.message;
+  reportError(error);
+  return "Something went wrong on this page. Reload it, and try again.";
+}
 
-/** @param {string} title @param {import("./dom.js").Child[]} children */
+/**
+ * Gives a signal that aborts when the dialog closes.
+ * @param {string} title
+ * @param {Child[]} children
+ * @returns {AbortSignal}
+ */
 export function openDialog(title, ...children) {
   closeDialog();
+  const life = new AbortController();
   const close = button("×", closeDialog, { class: "button close", "aria-label": "Close" });
   const heading = h("div", { class: "dialog-head" }, h("h2", {}, title), close);
-  const dialog = h("dialog", { class: "panel", "aria-label": title }, heading, ...children);
-  dialog.onclose = () => dialog.remove();
+  const note = h("p", { class: "dialog-note", role: "alert" });
+  const dialog = h("dialog", { class: "panel", "aria-label": title }, heading, ...children, note);
+  dialog.onsubmit = () => note.replaceChildren();
+  dialog.onclose = () => {
+    life.abort();
+    dialog.remove();
+  };
   document.body.append(dialog);
   dialog.showModal();
+  return life.signal;
+}
+
+/**
+ * A dialog that is drawn again at each change, for as long as it is open.
+ * @param {string} title
+ * @param {() => Child} content
+ * @param {(onChange: () => void) => () => void} subscribe It gives a function that unsubscribes.
+ */
+export function openLiveDialog(title, content, subscribe) {
+  const body = h("div", { class: "dialog-body" }, content());
+  const unsubscribe = subscribe(() => redraw(body, content()));
+  openDialog(title, body).addEventListener("abort", unsubscribe);
 }
 
 export function closeDialog() {
