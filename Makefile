@@ -14,7 +14,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-languages test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-spectators bench-signing bench-idle bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-languages test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-spectators bench-signing bench-idle bench-feed bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -117,6 +117,9 @@ bench-signing: protos ## Measure what signing a round costs
 
 bench-idle: protos ## Measure the CPU of a local hall at which nobody plays
 	$(BIN)/python -m bench.idle $(ARGS)
+
+bench-feed: protos ## Measure the feed's events a second, and what it adds to scoring's CPU
+	$(BIN)/python -m bench.feed $(ARGS)
 
 bench-lobby: protos ## Measure joins a second and the time to a seat (ARGS=--help for options)
 	$(BIN)/python -m bench.lobby $(ARGS)

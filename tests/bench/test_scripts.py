@@ -60,6 +60,7 @@ def test_a_soak_is_judged_without_its_first_third():
         ("soak --minutes 0.2 --tables 4 --think-ms 20 --trim-margin-s 1", "records_kept"),
         ("overload --capacity 20 --think-ms 200 --seconds 4", "recovery_s"),
         ("spectators --spectators 5 --tables 2 --think-ms 50 --rounds 1 --seconds 2", "p99_ratio"),
+        ("feed --matches 2 --rounds 1 --sqlite", "catching_up_events_per_s"),
         ("idle --seconds 1 --settle-seconds 0", "all"),
     ],
 )

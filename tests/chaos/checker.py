@@ -25,6 +25,7 @@ class Broken(StrEnum):
     SCORED_TWICE = "Rounds or matches scored twice"
     UNSCORED = "Rounds missing from the results, or wrong"
     STAKES = "Stakes not taken once and paid once"
+    FEED = "Events in the feed missing, repeated or not as stored"
     AUDIT = "Faults that `audit` names"
 
 

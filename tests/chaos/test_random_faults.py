@@ -18,6 +18,7 @@ from tests.chaos.aged.making import SMALL_SIZE, make_aged_hall
 from tests.chaos.aged.stores import stores
 from tests.chaos.bots import STAKE, Crowd
 from tests.chaos.checker import Breach, Broken, audit_breaches, breaches
+from tests.chaos.consumer import consumer_of
 from tests.chaos.faults import Target, inflict, kind_of, plan
 from tests.chaos.hall import PATIENCE_S, ChaosHall
 from tests.chaos.history import add_records, add_results, ends_of_the_log, recording
@@ -45,19 +46,25 @@ async def test_random_kills_freezes_and_clock_steps_break_no_promise(tmp_path, c
         settings = old.settings | {"round_pause_ms": 500, "steppable": True}
         counts = {"tables": 3, "scoring": 2, "lobbies": 1, "gateways": 1}
         with recording() as histories:
-            async with ChaosHall(tmp_path, old.cluster.url, **counts, **settings) as hall:
+            async with (
+                ChaosHall(tmp_path, old.cluster.url, **counts, **settings) as hall,
+                consumer_of(hall, settings["database_url"]) as consumer,
+            ):
                 crowd = Crowd(hall, histories, TABLES, SEED, STAKE)
                 started_at, old_ends = time.monotonic(), await ends_of_the_log(hall)
-                async with crowd.playing(finish_within_s=PATIENCE_S):
-                    assert not await crowd.stalled(PATIENCE_S), "play did not begin"
-                    waves, stalls = await strike(old.cluster, hall, crowd, histories, say)
-                minutes = (time.monotonic() - started_at) / 60
-                await add_records(hall, histories, after=old_ends)
-                await add_results(hall, histories)
+                async with consumer.following():
+                    async with crowd.playing(finish_within_s=PATIENCE_S):
+                        assert not await crowd.stalled(PATIENCE_S), "play did not begin"
+                        waves, stalls = await strike(old.cluster, hall, crowd, histories, say)
+                    minutes = (time.monotonic() - started_at) / 60
+                    await add_records(hall, histories, after=old_ends)
+                    await add_results(hall, histories)
+                misfed = await consumer.breaches(histories)
+                say(f"The feed gave {len(consumer.events):,} events.")
                 audit_began, audit = time.monotonic(), await hall.audit()
                 say(f"`cardhall admin audit` took {time.monotonic() - audit_began:.0f} s: {audit}")
 
-    found = stalls + breaches(histories, hall.keyring) + audit_breaches(audit)
+    found = stalls + breaches(histories, hall.keyring) + misfed + audit_breaches(audit)
     say(report(histories, waves, found, minutes))
     assert not found, f"SEED={SEED}\n" + "\n".join(" ".join(each) for each in found[:30])
 

@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from cardhall.v1.feed_pb2 import FeedEvent, WatchFeedRequest
 from cardhall.v1.scoring_pb2 import LedgerEntry, TableResult
 from cardhall_runtime.database import reading
+from cardhall_runtime.database.statements import rows_among
 from cardhall_scoring import schema
 
 
@@ -34,22 +35,33 @@ def told(events):
     return facts
 
 
-async def stored(engine):
-    """The same facts, from results and the ledger."""
+async def last_entry(engine):
     async with reading(engine) as connection:
-        entries, tables, rounds, sittings = [
-            (await connection.execute(select(table).order_by(*table.primary_key))).all()
-            for table in (schema.entries, schema.tables, schema.rounds, schema.sittings)
+        return await connection.scalar(select(func.max(schema.entries.c.id))) or 0
+
+
+async def stored(engine, table_ids=None, *, after_entry=0):
+    """The same facts, from results and the ledger. By default, from all of them."""
+    async with reading(engine) as connection:
+        if table_ids is None:
+            table_ids = (await connection.scalars(select(schema.tables.c.table_id))).all()
+        tables, rounds, sittings = [
+            await rows_among(
+                connection, select(x).order_by(*x.primary_key), x.c.table_id, table_ids
+            )
+            for x in (schema.tables, schema.rounds, schema.sittings)
         ]
-    results = [TableResult.FromString(row.result) for row in tables if row.believed]
+        newer = select(schema.entries).where(schema.entries.c.id > after_entry)
+        entries = (await connection.execute(newer)).all()
+    results = [TableResult.FromString(row["result"]) for row in tables if row["believed"]]
     facts = {("table", x.table_id): [("opened", x.terms.game)] for x in results}
     for row in rounds:
-        facts["table", row.table_id].append(("round", row.round, row.void, row.points))
+        facts["table", row["table_id"]].append(("round", row["round"], row["void"], row["points"]))
     for result in results:
         if result.HasField("ending"):
             facts["table", result.table_id].append(("ended", result))
     for row in sittings:
-        facts.setdefault(("seat", row.table_id, row.seat), []).append(row.player_id)
+        facts.setdefault(("seat", row["table_id"], row["seat"]), []).append(row["player_id"])
     for row in (row for row in entries if row.player_id):
         amount = row.amount if row.credit == f"player:{row.player_id}" else -row.amount
         fact = row.kind, amount, row.hold_id or "", row.memo or ""

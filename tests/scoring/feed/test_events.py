@@ -63,7 +63,18 @@ async def test_play_is_told_in_order_as_it_is_stored_and_can_be_filtered_and_spl
 
     events = await Consumer(hall).catch_up()
 
-    assert differences(events, await stored(hall.engine)) == []
+    facts = await stored(hall.engine)
+    assert differences(events, facts) == []
+    # The chaos run relies on that check.
+    for kind in (
+        FeedEvent.KIND_ROUND_SCORED,
+        FeedEvent.KIND_TABLE_ENDED,
+        FeedEvent.KIND_LEDGER_ENTRY,
+    ):
+        one = next(each for each in events if each.kind == kind)
+        assert differences([each for each in events if each is not one], facts)
+        assert differences([*events, one], facts)
+    assert differences(events[::-1], facts)
     assert " ".join(kinds_at(match, events)) == (
         "opened seated seated seated scored scored left scored ended"
     )

@@ -15,7 +15,7 @@ from cardhall_scoring.store import Store
 
 _log = logging.getLogger(__name__)
 
-_WATCHED_INTERVAL_S = 0.25
+_WATCHED_INTERVAL_S = 0.5
 _UNWATCHED_INTERVAL_S = 5
 
 
