@@ -11,7 +11,7 @@ from cardhall.v1.scoring_pb2 import SoloBest
 from cardhall_domain.table import Ending, Table
 from cardhall_runtime.database.statements import Values, rows_among, upsert
 from cardhall_scoring.erased import erased_since
-from cardhall_scoring.feed.outbox import emit, player_changed
+from cardhall_scoring.feed.outbox import emit, match_changed
 from cardhall_scoring.schema import bests, rounds
 from cardhall_wire import values
 
@@ -53,8 +53,7 @@ async def keep_bests(connection: AsyncConnection, ended: Sequence[Table]) -> Non
 
 def _event(row: Values) -> FeedEvent:
     best, what = SoloBest.FromString(row["best"]), FeedEvent.Change.WHAT_SOLO_BEST
-    event = player_changed(row["player_id"], what, best.table_id, at_ms=row["achieved_at"])
-    event.table_id = best.table_id
+    event = match_changed(row["player_id"], what, best.table_id, row["achieved_at"])
     event.change.solo_best.CopyFrom(best)
     return event
 

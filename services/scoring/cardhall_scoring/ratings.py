@@ -13,7 +13,7 @@ from cardhall_domain.table import Table
 from cardhall_domain.table.standings import side_of
 from cardhall_runtime.database.statements import Values, insert_if_new, overwriting, rows_among
 from cardhall_scoring.erased import erased_since
-from cardhall_scoring.feed.outbox import emit, player_changed
+from cardhall_scoring.feed.outbox import emit, match_changed
 from cardhall_scoring.places import Place, final_places, is_decided
 from cardhall_scoring.schema import ratings, season_ratings, seasons
 
@@ -92,15 +92,14 @@ async def _rate_on_board(
         for seat, rating in _after(table, before).items():
             if (player := table.seats[seat].player) not in forgotten:
                 rows[player] = _row(player, board, rating, before[seat]["matches"] + 1)
-                events.append(_event(table, season, rows[player]))
+                events.append(_event(table, seat, season, rows[player]))
     await connection.execute(overwriting(connection, stored, _SKILL), list(rows.values()))
     return events
 
 
-def _event(table: Table, season: str, row: Values) -> FeedEvent:
+def _event(table: Table, seat: int, season: str, row: Values) -> FeedEvent:
     what, table_id = FeedEvent.Change.WHAT_RATING, table.terms.table_id
-    event = player_changed(row["player_id"], what, table_id, season, at_ms=table.at)
-    event.table_id = table_id
+    event = match_changed(row["player_id"], what, table_id, table.at, seat, season)
     event.change.rating.CopyFrom(rating_in(row))
     return event
 

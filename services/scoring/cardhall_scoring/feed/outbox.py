@@ -41,3 +41,16 @@ def player_changed(
     event = new_event(FeedEvent.KIND_PLAYER_CHANGED, at_ms or now_ms(), player_id, what, *key)
     event.player_id, event.change.what = player_id, what
     return event
+
+
+def match_changed(
+    player_id: str,
+    what: FeedEvent.Change.What.ValueType,
+    table_id: str,
+    at_ms: int,
+    *key: str | int,
+) -> FeedEvent:
+    """Its id leaves out the player: read again, a guest's match may count for their account."""
+    event = new_event(FeedEvent.KIND_PLAYER_CHANGED, at_ms, what, table_id, *key)
+    event.player_id, event.table_id, event.change.what = player_id, table_id, what
+    return event
