@@ -19,7 +19,7 @@ def told(events):
             case FeedEvent.KIND_LEDGER_ENTRY:
                 kind = LedgerEntry.Kind.Name(x.entry.kind).removeprefix("KIND_").lower()
                 subject = "ledger", x.player_id
-                fact = kind, x.entry.amount, x.entry.hold_id, x.entry.memo
+                fact = kind, x.entry.amount, x.entry.hold_id
             case FeedEvent.KIND_TABLE_OPENED:
                 subject, fact = ("table", x.table_id), ("opened", x.terms.game)
             case FeedEvent.KIND_ROUND_SCORED:
@@ -64,7 +64,7 @@ async def stored(engine, table_ids=None, *, after_entry=0):
         facts.setdefault(("seat", row["table_id"], row["seat"]), []).append(row["player_id"])
     for row in (row for row in entries if row.player_id):
         amount = row.amount if row.credit == f"player:{row.player_id}" else -row.amount
-        fact = row.kind, amount, row.hold_id or "", row.memo or ""
+        fact = row.kind, amount, row.hold_id or ""
         facts.setdefault(("ledger", row.player_id), []).append(fact)
     return facts
 

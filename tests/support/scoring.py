@@ -18,6 +18,7 @@ from cardhall.v1 import accounts_pb2, scoring_pb2
 from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
 from cardhall.v1.feed_pb2_grpc import FeedServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
+from cardhall_client.exporting import merged
 from cardhall_domain.games import installed_games
 from cardhall_domain.rules import Catalog
 from cardhall_log import connect, new_table_id
@@ -112,7 +113,8 @@ class ScoringHall:
         request = getattr(messages, f"{rpc}Request")(**fields)
         metadata = bearer(bearing or self.tokens.mint(by, role, 3_600))
         try:
-            return await getattr(stub, rpc)(request, metadata=metadata)
+            call = getattr(stub, rpc)(request, metadata=metadata)
+            return await (merged(call) if rpc == "ExportPlayer" else call)
         except grpc.aio.AioRpcError as error:
             raise HallError.from_rpc(error) from None
 

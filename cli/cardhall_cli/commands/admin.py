@@ -10,6 +10,7 @@ _MODULES = {
     **dict.fromkeys(("table", "end", "remove", "drain"), "admin_tables"),
     **dict.fromkeys(("audit", "rebuild", "grant", "resolve"), "admin_scoring"),
     **dict.fromkeys(("find", "ban", "unban", "rename", "revoke", "erase"), "admin_players"),
+    "export-player": "admin_players",
     "statement": "admin_statement",
     "rotate-keys": "admin_keys",
     **dict.fromkeys(("migrate", "restored"), "admin_database"),

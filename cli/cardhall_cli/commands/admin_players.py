@@ -1,10 +1,11 @@
 """The `cardhall admin` commands that find players and act on their accounts."""
 
+import json
 import re
 from collections.abc import Callable
 from datetime import UTC, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 from google.protobuf.duration_pb2 import Duration
@@ -12,11 +13,13 @@ from google.protobuf.duration_pb2 import Duration
 from cardhall.v1 import accounts_pb2 as pb
 from cardhall.v1.scoring_pb2 import ErasePlayerRequest
 from cardhall_cli.disputes import people
-from cardhall_cli.disputes.people import ID_PREFIX, call_about
+from cardhall_cli.disputes.people import ID_PREFIX, Person, call_about, whom
 from cardhall_cli.disputes.reviewer import as_dict
-from cardhall_cli.operating import call_once, show, tidy
+from cardhall_cli.operating import call_once, operating, show, tidy
 from cardhall_cli.options import data_option, json_option
+from cardhall_client.exporting import merged
 from cardhall_runtime.auth.tokens import MAX_TOKEN_CHARACTERS, Role
+from cardhall_tooling import loop
 
 _LENGTH = re.compile(r"([1-9]\d{0,5}) ?([a-z]+?)s?")
 _UNITS = {
@@ -28,7 +31,9 @@ _UNITS = {
 }
 _FOR_EVER = 100 * _UNITS["year"]
 
-_memo_option = click.option("--note", default="", help="Why. It is erased with the player.")
+_memo_option = click.option(
+    "--note", default="", help="Why. It is in the player's export, and is erased with them."
+)
 
 
 def _about_a_player(command: Callable[..., None]) -> click.Command:
@@ -131,7 +136,7 @@ def rename(
 def revoke(
     who: str | None,
     role: str,
-    token_file: Any,
+    token_file: TextIO | None,
     undo: bool,
     note: str,
     data: Path | None,
@@ -144,12 +149,12 @@ def revoke(
     request = pb.RevokeTokensRequest(role=role, undo=undo, memo=tidy(note))
     if (who is None) == (token_file is None):
         raise click.UsageError("Name either WHO or a --token-file.")
-    if who is None:
+    if token_file:
         request.token = tidy(token_file.read(2 * MAX_TOKEN_CHARACTERS))
         done = call_once(data, "scoring", "RevokeTokens", request)
         what = f"That token of {done.player_id} is"
     else:
-        typed = who if role == Role.PLAYER else ID_PREFIX + tidy(who)
+        typed = ID_PREFIX * (role != Role.PLAYER) + tidy(who or "")
         person, done = call_about(data, typed, "RevokeTokens", request)
         what = f"The {role} tokens of {person} are"
     _show(done, as_json, f"{what} {'good again' if undo else 'revoked'}.")
@@ -163,6 +168,31 @@ def erase(player: str, data: Path | None, as_json: bool) -> None:
     if not person.is_known:
         sentence = f"The hall had nothing of {person}."
     show({"player_id": person.id} if as_json else None, sentence)
+
+
+@_about_a_player
+@click.option(
+    "-o",
+    "--output",
+    type=click.File("w", encoding="utf-8", atomic=True),
+    required=True,
+    metavar="FILE",
+    help="The JSON file to write.",
+)
+def export_player(player: str, output: TextIO, data: Path | None, as_json: bool) -> None:
+    """Write all that the hall keeps about PLAYER to one file."""
+    person, whole = loop.run(_export(player, data))
+    json.dump(as_dict(whole), output, ensure_ascii=False, indent=2)
+    counts = {"sittings": len(whole.sittings), "entries": len(whole.entries)}
+    sentence = "Wrote the data of {}. Tables: {sittings:,}. Ledger entries: {entries:,}."
+    show({"player_id": person.id, **counts} if as_json else None, sentence.format(person, **counts))
+
+
+async def _export(player: str, data: Path | None) -> tuple[Person, pb.ExportPlayerResponse]:
+    async with operating(data, "scoring") as operator:
+        person = await whom(operator, player)
+        request = pb.ExportPlayerRequest(player_id=person.id)
+        return person, await operator.call_at_length("scoring", "ExportPlayer", request, merged)
 
 
 def _show(response: Any, as_json: bool, sentence: str) -> None:

@@ -8,6 +8,7 @@ from typing import Self
 
 from cardhall.v1 import lobby_pb2, replay_pb2
 from cardhall_client.connection import Connection, FindReceipt
+from cardhall_client.credential import Credential, OnToken, Refresh
 from cardhall_client.player import Player
 from cardhall_client.studio import Studio
 from cardhall_rpc.channels import read_authorities
@@ -51,21 +52,34 @@ class Client:
             find_receipt,
         )
 
-    def player(self, token: str) -> Player:
-        """Whoever the token names."""
-        return Player(self._connection, token)
+    def player(
+        self, token: str, *, refresh: Refresh | None = None, on_token: OnToken | None = None
+    ) -> Player:
+        """Whoever the token names. A guest's token renews itself, and `refresh` renews others.
+
+        `await refresh()` gives a new one, a minute before the old expires or if that is refused.
+        `on_token(token)` hears of each new one, so that it can be stored.
+        """
+        credential = Credential(self._connection, token, refresh, on_token)
+        return Player(self._connection, credential)
 
     def studio(self, token: str) -> Studio:
         """A studio's own backend, whose token has the role `service`."""
         return Studio(self._connection, token)
 
-    async def guest(self, display_name: str = "") -> Player:
-        """A new player, at a hall that allows guests. Keep their `token` to come back as them."""
+    async def guest(self, display_name: str = "", *, on_token: OnToken | None = None) -> Player:
+        """A new player, at a hall that allows guests. Keep their latest token to come back.
+
+        `on_token(token)` hears of the first, and of each that renews it.
+        """
         hall = self._connection
         request = lobby_pb2.SignInAsGuestRequest(
             display_name=display_name, request_id=secrets.token_hex(16)
         )
-        return self.player((await hall.ask(hall.lobby.SignInAsGuest, request, "")).token)
+        token = (await hall.ask(hall.lobby.SignInAsGuest, request, "")).token
+        if on_token:
+            on_token(token)
+        return Player(hall, Credential(hall, token, None, on_token, is_new=True))
 
     async def signing_keys(self) -> list[bytes]:
         """The public keys with which the hall signs rounds, retired ones too."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import grpc
 
+from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
 from cardhall.v1.feed_pb2_grpc import FeedServiceStub
 from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall.v1.receipt_pb2 import Receipt
@@ -57,9 +58,11 @@ class Connection:
         to_lobby, to_scoring, *to_tables = self._channels
         self.lobby = LobbyServiceStub(to_lobby)
         self.scoring = ScoringServiceStub(to_scoring)
+        self.accounts = AccountServiceStub(to_scoring)
         self.replay = ReplayServiceStub(to_scoring)
         self.feed = FeedServiceStub(to_scoring)
         self.patience_s = patience_s
+        self.is_closed = False
         self.find_receipt = find_receipt
         self.on_close: set[Callable[[], None]] = set()
         self._table_servers = to_tables
@@ -97,6 +100,7 @@ class Connection:
         return task
 
     async def aclose(self) -> None:
+        self.is_closed = True
         for close in list(self.on_close):
             close()
         for task in self._tasks:

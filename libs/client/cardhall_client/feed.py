@@ -9,6 +9,7 @@ import grpc
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall_client.connection import Connection, delays
+from cardhall_client.credential import Credential
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import PAUSED, EncodedView, PlayerRequest, Public, StopWatching
 
@@ -23,7 +24,7 @@ class Feed:
     def __init__(
         self,
         connection: Connection,
-        token: Callable[[], str],
+        token: Credential,
         request: pb.WatchRequest,
         on_view: Callable[[EncodedView, int], None],
         on_change: Callable[[], None],
@@ -39,6 +40,7 @@ class Feed:
         self.is_closed = False
         self.failure: Exception | None = None
         connection.on_close.add(self.end)
+        token.on_change.add(self._watch_afresh)
         self._attach()
 
     async def call(self, request: PlayerRequest) -> None:
@@ -50,7 +52,7 @@ class Feed:
             try:
                 seen = await line.link.call(request, token)
             except HallError as error:
-                if not line.may_retry(error, token):
+                if not (line.may_retry(error, token) or self._token.will_mend(error, token)):
                     raise
                 # Cut short when play resumes, or newer calls would overtake this one.
                 with suppress(TimeoutError):
@@ -66,6 +68,7 @@ class Feed:
         if not self.is_closed:
             self.is_closed, self.failure, self.paused = True, failure, ""
             self._hall.on_close.discard(self.end)
+            self._token.on_change.discard(self._watch_afresh)
             self._stop_waiting()
             if self._stop:
                 self._stop()
@@ -87,11 +90,12 @@ class Feed:
 
     def close(self, why: pb.Closed | HallError) -> None:
         self._stop_waiting()
+        self._stop, token = None, self._watched_with
         if isinstance(why, pb.Closed):
             is_replaced = why.reason == pb.CLOSE_REASON_REPLACED
             aborted = grpc.StatusCode.ABORTED
             self.end(HallError(aborted, "REPLACED", why.message) if is_replaced else None)
-        elif self._line.may_retry(why, self._watched_with) or self._token() != self._watched_with:
+        elif self._line.may_retry(why, token) or self._token.will_mend(why, token):
             delay_s = next(self._waits) + (why.retry_after_ms or 0) / 1000
             asyncio.get_running_loop().call_later(delay_s, self._attach)
             self.paused = RECONNECTING
@@ -110,6 +114,12 @@ class Feed:
         if self._stop and self._hall.line(self._token()) is not self._line:
             self._stop()
             self._attach()
+
+    def _watch_afresh(self) -> None:
+        """The new watch comes before the old one goes, so that the table sees no drop."""
+        if stop := self._stop:
+            self._attach()
+            stop()
 
     def _attach(self) -> None:
         if not self.is_closed:

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 import grpc
 
-from cardhall.v1 import lobby_pb2, scoring_pb2
+from cardhall.v1 import accounts_pb2, lobby_pb2, scoring_pb2
 from cardhall.v1.table_pb2 import WatchRequest
 from cardhall_client.connection import Connection, delays
+from cardhall_client.credential import Credential
+from cardhall_client.exporting import export_of
 from cardhall_client.table import Table, open_table
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
@@ -21,11 +23,20 @@ _log = logging.getLogger("cardhall_client")
 
 
 class Player:
-    """Made by a `Client`. Every method may raise `HallError`. Set `token` to renew it."""
+    """Made by a `Client`. Every method may raise `HallError`."""
 
-    def __init__(self, connection: Connection, token: str) -> None:
+    def __init__(self, connection: Connection, credential: Credential) -> None:
         self._hall = connection
-        self.token = token.strip()
+        self._credential = credential
+
+    @property
+    def token(self) -> str:
+        """The latest. Set it to renew it yourself: open tables carry on with the new one."""
+        return self._credential.token
+
+    @token.setter
+    def token(self, token: str) -> None:
+        self._credential.replace(token)
 
     async def join(
         self,
@@ -48,7 +59,7 @@ class Player:
         )
         while True:
             request.request_id = secrets.token_hex(16)
-            joining = asyncio.create_task(hall.ask(hall.lobby.Join, request, self.token))
+            joining = asyncio.create_task(self._credential.ask(hall.lobby.Join, request))
             try:
                 place = await asyncio.shield(joining)  # Its ticket is needed to give it up.
                 found = place.seat if place.HasField("seat") else None
@@ -81,24 +92,24 @@ class Player:
         )
         if turn_timeout_s is not None:
             request.turn_timeout.FromMilliseconds(round(turn_timeout_s * 1000))
-        made = await self._hall.ask(self._hall.lobby.CreateTable, request, self.token)
+        made = await self._credential.ask(self._hall.lobby.CreateTable, request)
         return await self._open(made.seat.table_id, made.invite_code)
 
     async def rematch(self, table_id: str) -> Table:
         """Sit down at the table that follows an ended one."""
         request = lobby_pb2.RematchRequest(table_id=table_id)
-        made = await self._hall.ask(self._hall.lobby.Rematch, request, self.token)
+        made = await self._credential.ask(self._hall.lobby.Rematch, request)
         return await self._open(made.seat.table_id, made.invite_code)
 
     async def invitation(self, invite_code: str) -> lobby_pb2.TablePreview:
         """The table that a code leads to, without sitting down or paying."""
         request = lobby_pb2.GetInviteRequest(invite_code=invite_code)
-        return (await self._hall.ask(self._hall.lobby.GetInvite, request, self.token)).table
+        return (await self._credential.ask(self._hall.lobby.GetInvite, request)).table
 
     async def offered_rematch(self, table_id: str) -> lobby_pb2.TablePreview | None:
         """An ended table's rematch, or None while nobody sits at one. It costs nothing."""
         request = lobby_pb2.GetRematchRequest(table_id=table_id)
-        found = await self._hall.ask(self._hall.lobby.GetRematch, request, self.token)
+        found = await self._credential.ask(self._hall.lobby.GetRematch, request)
         return found.table if found.HasField("table") else None
 
     async def top_up(self, table_id: str, amount: int = 0) -> int:
@@ -106,12 +117,12 @@ class Player:
         request = lobby_pb2.TopUpRequest(
             table_id=table_id, amount=amount, request_id=secrets.token_hex(16)
         )
-        return (await self._hall.ask(self._hall.lobby.TopUp, request, self.token)).paid
+        return (await self._credential.ask(self._hall.lobby.TopUp, request)).paid
 
     async def seats(self) -> list[lobby_pb2.TableSeat]:
         """Where this player sits now, newest first."""
         request = lobby_pb2.ListSeatsRequest()
-        return list((await self._hall.ask(self._hall.lobby.ListSeats, request, self.token)).seats)
+        return list((await self._credential.ask(self._hall.lobby.ListSeats, request)).seats)
 
     async def resume(self, table_id: str) -> Table:
         """Take up one of those seats again."""
@@ -132,7 +143,7 @@ class Player:
         while True:
             is_late = loop.time() > deadline
             try:
-                found = await hall.ask(hall.scoring.GetResult, request, self.token)
+                found = await self._credential.ask(hall.scoring.GetResult, request)
             except HallError as error:
                 if is_late or not final or error.code is not grpc.StatusCode.NOT_FOUND:
                     raise
@@ -145,7 +156,7 @@ class Player:
             await asyncio.sleep(next(waits))
         while found.next_page_token:
             request.page_token = found.next_page_token
-            page = await hall.ask(hall.scoring.GetResult, request, self.token)
+            page = await self._credential.ask(hall.scoring.GetResult, request)
             found.rounds.extend(page.rounds)
             found.outcomes.extend(page.outcomes)
             found.next_page_token = page.next_page_token
@@ -159,7 +170,7 @@ class Player:
         found: list[scoring_pb2.Sitting] = []
         while len(found) < limit:
             request.page_size = limit - len(found)
-            page = await self._hall.ask(self._hall.scoring.ListResults, request, self.token)
+            page = await self._credential.ask(self._hall.scoring.ListResults, request)
             found += page.sittings
             if not page.next_page_token:
                 break
@@ -169,19 +180,19 @@ class Player:
     async def statement(self, page_token: str = "") -> scoring_pb2.ListLedgerEntriesResponse:
         """This player's balance, their open stakes, and a page of the changes to their balance."""
         request = scoring_pb2.ListLedgerEntriesRequest(page_token=page_token)
-        return await self._hall.ask(self._hall.scoring.ListLedgerEntries, request, self.token)
+        return await self._credential.ask(self._hall.scoring.ListLedgerEntries, request)
 
     async def games(self) -> list[lobby_pb2.GameInfo]:
         """The hall's games, with their seats, options, pools and private tables."""
         request = lobby_pb2.ListGamesRequest()
-        return list((await self._hall.ask(self._hall.lobby.ListGames, request, self.token)).games)
+        return list((await self._credential.ask(self._hall.lobby.ListGames, request)).games)
 
     async def profiles(
         self, player_ids: Iterable[str] = (), *, season: str = ""
     ) -> list[scoring_pb2.Player]:
         """Those players' names and ratings or, with none, this player's own and their balance."""
         request = scoring_pb2.GetPlayersRequest(player_ids=player_ids, season=season)
-        found = await self._hall.ask(self._hall.scoring.GetPlayers, request, self.token)
+        found = await self._credential.ask(self._hall.scoring.GetPlayers, request)
         return list(found.players)
 
     async def leaderboard(
@@ -189,13 +200,27 @@ class Player:
     ) -> scoring_pb2.GetLeaderboardResponse:
         """A page of a game's best ratings, of all time or in one of the `seasons` that it lists."""
         request = scoring_pb2.GetLeaderboardRequest(game=game, season=season, page_token=page_token)
-        return await self._hall.ask(self._hall.scoring.GetLeaderboard, request, self.token)
+        return await self._credential.ask(self._hall.scoring.GetLeaderboard, request)
+
+    async def link(self, guest_token: str) -> int:
+        """Bring a guest into this account, for good. Returns the chips that came over."""
+        request = accounts_pb2.LinkGuestRequest(guest_token=guest_token)
+        return (await self._credential.ask(self._hall.accounts.LinkGuest, request)).chips
+
+    async def export(self) -> accounts_pb2.ExportPlayerResponse:
+        """All that the hall keeps about this player."""
+        return await self._credential.bearing(lambda token: export_of(self._hall, token))
+
+    async def erase(self) -> None:
+        """Have the hall forget this player's name, ratings and solo bests, for good."""
+        request = scoring_pb2.ErasePlayerRequest(player_id=(await self.profiles())[0].player_id)
+        await self._credential.ask(self._hall.scoring.ErasePlayer, request)
 
     async def _open(self, table_id: str, invite_code: str = "", *, spectate: bool = False) -> Table:
         request = WatchRequest(
             table_id=table_id.strip(), invite_code=invite_code, spectate=spectate
         )
-        return await open_table(self._hall, lambda: self.token, request)
+        return await open_table(self._hall, self._credential, request)
 
     async def _give_up(self, joining: asyncio.Task[lobby_pb2.JoinResponse]) -> None:
         try:
@@ -203,7 +228,7 @@ class Player:
             seat = place.seat
             if place.HasField("ticket"):
                 cancel = lobby_pb2.CancelTicketRequest(ticket_id=place.ticket.ticket_id)
-                asking = self._hall.ask(self._hall.lobby.CancelTicket, cancel, self.token)
+                asking = self._credential.ask(self._hall.lobby.CancelTicket, cancel)
                 seat = (await asyncio.wait_for(asking, _GIVE_UP_WAIT_S)).seat
         except (HallError, TimeoutError) as error:
             if isinstance(error, TimeoutError) or error.retryable:

@@ -5,9 +5,10 @@ from collections.abc import AsyncGenerator, Iterable
 
 import grpc
 
-from cardhall.v1 import scoring_pb2
+from cardhall.v1 import accounts_pb2, scoring_pb2
 from cardhall.v1.feed_pb2 import FeedEvent, WatchFeedRequest, WatchFeedResponse
 from cardhall_client.connection import Connection
+from cardhall_client.exporting import export_of
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
@@ -70,3 +71,14 @@ class Studio:
             player_id=player_id, amount=amount, request_id=request_id, memo=memo
         )
         return (await self._hall.ask(self._hall.scoring.GrantChips, request, self.token)).balance
+
+    async def export(self, player_id: str) -> accounts_pb2.ExportPlayerResponse:
+        """All that the hall keeps about a player."""
+        if not player_id:
+            raise ValueError("An export needs a player's id.")
+        return await export_of(self._hall, self.token, player_id)
+
+    async def erase(self, player_id: str) -> None:
+        """Have the hall forget a player's name, ratings, solo bests and memos, for good."""
+        request = scoring_pb2.ErasePlayerRequest(player_id=player_id)
+        await self._hall.ask(self._hall.scoring.ErasePlayer, request, self.token)

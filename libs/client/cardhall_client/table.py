@@ -11,6 +11,7 @@ from cardhall.v1.receipt_pb2 import Receipt
 from cardhall.v1.view_pb2 import ABSENCE_AWAY, SeatView, TableView
 from cardhall_client.audit import Audit
 from cardhall_client.connection import Connection
+from cardhall_client.credential import Credential
 from cardhall_client.feed import Feed
 from cardhall_client.view import History, View
 from cardhall_domain.rules import Move
@@ -33,9 +34,7 @@ class Table:
     view: View
     """The newest view. It never goes back to an older one."""
 
-    def __init__(
-        self, connection: Connection, token: Callable[[], str], request: pb.WatchRequest
-    ) -> None:
+    def __init__(self, connection: Connection, token: Credential, request: pb.WatchRequest) -> None:
         self.id = request.table_id
         self.invite_code = request.invite_code
         self._version = 0
@@ -202,9 +201,7 @@ class Table:
                     woken.set_exception(error)
 
 
-async def open_table(
-    connection: Connection, token: Callable[[], str], request: pb.WatchRequest
-) -> Table:
+async def open_table(connection: Connection, token: Credential, request: pb.WatchRequest) -> Table:
     table = Table(connection, token, request)
     try:
         with suppress(TimeoutError):

@@ -14,7 +14,7 @@ from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import Store, insert_new
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.auth.tokens import GUEST_PREFIX
+from cardhall_runtime.auth.tokens import GUEST_GIFT_ID, GUEST_PREFIX
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import invalid
@@ -103,7 +103,7 @@ class Guests:
 
     async def _pay(self, guest: _Guest) -> None:
         if guest.chips:
-            await self._scoring.grant(guest.id, guest.chips, "guest")
+            await self._scoring.grant(guest.id, guest.chips, GUEST_GIFT_ID)
         if guest.is_owed:
             paid = schema.guests.update().where(_guest.id == guest.id)
             forget_at = now_ms() + RETRY_WINDOW_MS

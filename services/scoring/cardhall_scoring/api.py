@@ -3,8 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import grpc
-
 from cardhall.v1 import scoring_pb2 as pb
 from cardhall.v1.journal_pb2 import GrantsNote
 from cardhall_domain.refusal import Refusal
@@ -31,6 +29,7 @@ from cardhall_scoring.requests import (
     NO_RESULT,
     check_count,
     needing_the_log,
+    own,
     read_amount,
     read_memo,
     read_page,
@@ -45,6 +44,7 @@ PLAYER_CALLS = 50, 500
 """A second, and in a burst."""
 PLAYER_RENAMINGS = 0.1, 30
 """Each is recorded for ever."""
+PLAYER_ERASURES = 1 / 3_600, 5
 
 _USUAL_TTL_MS = 5 * 60 * 1000
 _MAX_TTL_MS = 24 * 60 * 60 * 1000
@@ -66,7 +66,7 @@ _ACCESS = {
     "HoldStake": _BANKERS,
     "BindStakes": _BANKERS,
     "ReleaseStake": _BANKERS,
-    "ErasePlayer": _OPERATORS,
+    "ErasePlayer": _BANKERS | {Role.PLAYER},
     "Audit": _OPERATORS,
     "WatchAudit": _OPERATORS,
     "Rebuild": _OPERATORS,
@@ -92,6 +92,7 @@ class _Scoring:
         self._log = log
         self._games = games
         self._renamings = RateLimit(*PLAYER_RENAMINGS)
+        self._erasures = RateLimit(*PLAYER_ERASURES)
         self._has_reread_the_log = False
 
     async def GetResult(self, request: pb.GetResultRequest, caller: Caller) -> pb.GetResultResponse:
@@ -107,7 +108,7 @@ class _Scoring:
     async def ListResults(
         self, request: pb.ListResultsRequest, caller: Caller
     ) -> pb.ListResultsResponse:
-        player_id = _own(request.player_id, caller, unless=_STAFF)
+        player_id = own(request.player_id, caller, unless=_STAFF)
         page = read_page(request.page_size, request.page_token, (int, str, int), usual=20, most=50)
         start, end = _time(request, "start_time", 0), _time(request, "end_time", _END_OF_TIME_MS)
         if request.HasField("start_time") and start > end:
@@ -152,7 +153,7 @@ class _Scoring:
     async def ListLedgerEntries(
         self, request: pb.ListLedgerEntriesRequest, caller: Caller
     ) -> pb.ListLedgerEntriesResponse:
-        player_id = _own(request.player_id, caller, unless=_BANKERS)
+        player_id = own(request.player_id, caller, unless=_BANKERS)
         page = read_page(request.page_size, request.page_token, (int,), usual=50, most=500)
         await self._copier.require_current()
         async with self._store.reading() as connection:
@@ -161,7 +162,7 @@ class _Scoring:
     async def SetDisplayName(
         self, request: pb.SetDisplayNameRequest, caller: Caller
     ) -> pb.SetDisplayNameResponse:
-        player_id = _own(request.player_id, caller, unless=_BANKERS)
+        player_id = own(request.player_id, caller, unless=_BANKERS)
         name = tidy_name(request.display_name)
         if caller.role is Role.PLAYER:
             self._renamings.charge(player_id)
@@ -177,17 +178,17 @@ class _Scoring:
     async def GrantChips(
         self, request: pb.GrantChipsRequest, caller: Caller
     ) -> pb.GrantChipsResponse:
-        wanted = _transfer(request, caller)
+        wanted, memo = _transfer(request, caller), read_memo(request.memo)
         await self._copier.require_current()
         with needing_the_log():
-            balance = await grants.grant(self._store, self._copier.grants, wanted)
+            balance = await grants.grant(self._store, self._copier.grants, wanted, memo)
         return pb.GrantChipsResponse(balance=balance)
 
     async def SpendChips(
         self, request: pb.SpendChipsRequest, caller: Caller
     ) -> pb.SpendChipsResponse:
         read_text("request_id", request.request_id, 1, 128)
-        wanted = _transfer(request, caller)
+        wanted, memo = _transfer(request, caller), read_memo(request.memo)
         await self._copier.require_current()
         with needing_the_log():
             if not self._log.ready:
@@ -195,13 +196,15 @@ class _Scoring:
             if not self._has_reread_the_log:
                 await restored.require_reread(self._store, self._log)
                 self._has_reread_the_log = True
-            balance = await spends.spend(self._store, self._copier.grants, wanted)
+            balance = await spends.spend(self._store, self._copier.grants, wanted, memo)
         return pb.SpendChipsResponse(balance=balance)
 
     async def ErasePlayer(
         self, request: pb.ErasePlayerRequest, caller: Caller
     ) -> pb.ErasePlayerResponse:
-        player_id = require_player_id(request.player_id)
+        player_id = own(require_player_id(request.player_id), caller, unless=_BANKERS)
+        if caller.role is Role.PLAYER:
+            self._erasures.charge(player_id)
         await self._copier.require_current()
         with needing_the_log():
             await erasures.erase(self._store, self._copier.erasures, player_id, caller.player_id)
@@ -306,15 +309,6 @@ class _Scoring:
             return await lost.settle_some(self._store, self._log, self._games, caller, note)
 
 
-def _own(player_id: str, caller: Caller, *, unless: frozenset[Role]) -> str:
-    """The player asked about, who must be the caller unless the caller has one of these roles."""
-    player_id = require_player_id(player_id or caller.player_id)
-    if player_id != caller.player_id and caller.role not in unless:
-        sentence = "You may ask that only about yourself."
-        raise HallError(grpc.StatusCode.PERMISSION_DENIED, "NOT_YOURS", sentence)
-    return player_id
-
-
 def _transfer(
     request: pb.GrantChipsRequest | pb.SpendChipsRequest, caller: Caller
 ) -> GrantsNote.Transfer:
@@ -322,7 +316,6 @@ def _transfer(
         player_id=require_player_id(request.player_id),
         amount=read_amount(request.amount),
         request_id=read_text("request_id", request.request_id, 0, 128),
-        memo=read_memo(request.memo),
         at_ms=now_ms(),
         operator_id=operations.operator_id_of(caller),
     )

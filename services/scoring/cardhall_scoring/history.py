@@ -1,6 +1,7 @@
 """Reading the tables that one player has sat at."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import or_, select, tuple_
@@ -9,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import ListResultsResponse, Outcome, Rival, Sitting, TableResult
 from cardhall.v1.view_pb2 import END_REASON_FORFEIT
 from cardhall_runtime.auth.tokens import Caller
+from cardhall_scoring.accounts.identities import ids_of
 from cardhall_scoring.outcomes import outcome_of, still_has_seat
 from cardhall_scoring.players import names_of
 from cardhall_scoring.requests import Page, page_token
@@ -43,7 +45,10 @@ async def results_of(
     connection: AsyncConnection, wanted: Wanted, caller: Caller, page: Page
 ) -> ListResultsResponse:
     most = MAX_STAYS_LOOKED_AT if wanted.skip_unplayed or wanted.skip_solo else page.size
-    stays = await _stays(connection, wanted, page, most + 1)
+    stays: list[Stored] = []
+    for player_id in await ids_of(connection, wanted.player_id):
+        stays += await _stays(connection, wanted._replace(player_id=player_id), page, most + 1)
+    stays.sort(key=itemgetter("sat_at", "table_id", "record"), reverse=True)
     response = ListResultsResponse()
     for looked_at, stay in enumerate(stays):
         if looked_at == most or len(response.sittings) == page.size:

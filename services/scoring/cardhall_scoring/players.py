@@ -8,6 +8,7 @@ from sqlalchemy import Row, Select, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.scoring_pb2 import GetLeaderboardResponse, Player, SoloBest
+from cardhall_scoring.accounts.identities import accounts_of
 from cardhall_scoring.bests import MERIT, options_key
 from cardhall_scoring.ratings import rating_in, ratings_in
 from cardhall_scoring.requests import Page, page_token
@@ -47,8 +48,14 @@ async def describe(
 
 
 async def names_of(connection: AsyncConnection, player_ids: Collection[str]) -> dict[str, str]:
-    found = await connection.execute(select(names).where(names.c.player_id.in_(player_ids)))
-    return {row.player_id: row.display_name for row in found}
+    """A guest who has been linked goes by the account's name."""
+    query = select(names.c.player_id, names.c.display_name)
+    found = await connection.execute(query.where(names.c.player_id.in_(player_ids)))
+    named = {row.player_id: row.display_name for row in found}
+    if linked := await accounts_of(connection, set(player_ids) - named.keys()):
+        accounts = await names_of(connection, set(linked.values()))
+        named |= {guest: accounts[each] for guest, each in linked.items() if each in accounts}
+    return named
 
 
 async def _latest_bests(connection: AsyncConnection, unread: set[str]) -> dict[str, list[bytes]]:

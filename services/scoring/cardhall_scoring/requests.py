@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import grpc
+
 from cardhall_domain.table.terms import MAX_STAKE, settle_season
 from cardhall_log import BadTableId, LogFull, LogUnavailable, parse_table_id
+from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.refusals import bad_request, invalid, log_unavailable
 
 NO_RESULT = "No result is known for that table. One that has just opened appears in a moment."
@@ -33,6 +37,15 @@ def needing_the_log() -> Iterator[None]:
         raise log_unavailable() from error
     except LogFull as error:
         raise log_unavailable("The hall's log is full, so this change was not made.") from error
+
+
+def own(player_id: str, caller: Caller, *, unless: frozenset[Role]) -> str:
+    """The player asked about, who must be the caller unless the caller has one of these roles."""
+    player_id = require_player_id(player_id or caller.player_id)
+    if player_id != caller.player_id and caller.role not in unless:
+        sentence = "You may ask that only about yourself."
+        raise HallError(grpc.StatusCode.PERMISSION_DENIED, "NOT_YOURS", sentence)
+    return player_id
 
 
 def read_table_id(text: str) -> str:
@@ -84,13 +97,17 @@ def page_token(*key: int | str) -> str:
     return base64.urlsafe_b64encode(json.dumps(key).encode()).decode()
 
 
+def key_in(token: str) -> Any:
+    return json.loads(base64.urlsafe_b64decode(token[:_MAX_TOKEN_CHARACTERS]))
+
+
 def read_page(size: int, token: str, key: tuple[type, ...], *, usual: int, most: int) -> Page:
     """A size past the limit is cut to it."""
     size = min(size or usual, most)
     if not token:
         return Page(size, [])
     try:
-        after = json.loads(base64.urlsafe_b64decode(token[:_MAX_TOKEN_CHARACTERS]))
+        after = key_in(token)
     except ValueError:
         after = None
     if isinstance(after, list) and tuple(map(type, after)) == key and all(map(_fits, after)):

@@ -8,6 +8,7 @@ from cardhall.v1.scoring_pb2 import GetResultResponse, Payout, ScoredRound, Tabl
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.refusals import unknown_table
+from cardhall_scoring.accounts.identities import id_at
 from cardhall_scoring.outcomes import outcome_of
 from cardhall_scoring.players import names_of
 from cardhall_scoring.requests import NO_RESULT, Page, page_token
@@ -85,10 +86,7 @@ async def _stays_after(
 async def _may_see(connection: AsyncConnection, result: TableResult, caller: Caller) -> bool:
     if caller.role is not Role.PLAYER or caller.player_id in result.player_ids:
         return True
-    sat = sittings.c.table_id == result.table_id, sittings.c.player_id == caller.player_id
-    # Without the order, PostgreSQL may scan in the hope of an early match.
-    first = select(sittings.c.seat).where(*sat).order_by(sittings.c.first_round).limit(1)
-    return await connection.scalar(first) is not None
+    return await id_at(connection, result.table_id, caller.player_id) is not None
 
 
 async def read_rounds(

@@ -156,6 +156,19 @@ restrictions = Table(
     Index("scoring_restrictions_in_order", "revision", unique=True),
 )
 
+links = Table(
+    "scoring_links",
+    metadata,
+    Column("guest_id", Text, primary_key=True),
+    Column("player_id", Text, nullable=False),
+    Column("chips", BigInteger, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    # A cardhall.v1.AccountsNote, until it has been read back from the journal.
+    Column("unjournaled", LargeBinary),
+    Index("scoring_links_of_player", "player_id", "guest_id"),
+    partial_index("scoring_links_unjournaled", "at", where="unjournaled IS NOT NULL"),
+)
+
 # What staff wrote about a player. It is in no other place, so that it can be erased.
 memos = Table(
     "scoring_memos",

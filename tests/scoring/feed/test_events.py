@@ -256,14 +256,14 @@ async def test_the_sdk_follows_from_now_across_a_restart(hall):
         async def next_entries():
             while not (batch := await anext(feed)).events:
                 pass
-            return [(x.entry.amount, x.entry.memo) for x in batch.events]
+            return [(x.entry.amount, x.entry.request_id) for x in batch.events]
 
         assert not (await anext(feed)).events
         assert await studio.grant("ann", 9, request_id="gift", memo="Welcome") == 9
-        assert await next_entries() == [(9, "Welcome")]
+        assert await next_entries() == [(9, "gift")]
         await hall.stop()
         hall.settings = hall.settings.model_copy(update={"listen": address})
         await hall.start()
         assert await studio.spend("ann", 4, request_id="hat", memo="A hat") == 5
-        assert await next_entries() == [(-4, "A hat")]
+        assert await next_entries() == [(-4, "hat")]
         await feed.aclose()

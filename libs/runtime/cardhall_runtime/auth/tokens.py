@@ -24,6 +24,8 @@ MAX_TOKEN_CHARACTERS = 4_096
 MAX_CACHED_TOKENS = 65_536
 GUEST_PREFIX = "guest-"
 """Begins the id of every guest, and of nobody whom an outside issuer names."""
+GUEST_GIFT_ID = "guest"
+"""The `request_id` of the grant that a new guest gets."""
 
 _ALGORITHM = "HS256"
 _PLAYER_ID = re.compile(r"[!-~]{1,64}")

@@ -22,9 +22,9 @@ from cardhall_lobby.storage.store import Store
 from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import State
 from cardhall_log import BadTableId, parse_table_id
-from cardhall_runtime.auth.tokens import Caller, Role, Tokens
+from cardhall_runtime.auth.tokens import GUEST_PREFIX, Caller, Role, Tokens
 from cardhall_runtime.limits import RateLimit
-from cardhall_runtime.refusals import bad_request, invalid, unknown_table
+from cardhall_runtime.refusals import bad_request, invalid, not_now, unknown_table
 from cardhall_runtime.serving import ANYONE, Access
 
 MAX_REQUEST_ID = 128
@@ -34,6 +34,7 @@ _BURST_S = 4
 _PLAYERS = {Role.PLAYER}
 ACCESS: dict[str, Access] = {
     "SignInAsGuest": ANYONE,
+    "RenewGuest": _PLAYERS,
     "ListGames": set(Role),
     "Join": _PLAYERS,
     "GetInvite": _PLAYERS,
@@ -81,6 +82,18 @@ class Lobby:
         token = self._tokens.mint(player_id, Role.PLAYER, self._settings.guest_ttl_s)
         response = pb.SignInAsGuestResponse(token=token, player_id=player_id)
         response.expires_at.FromMilliseconds(self._tokens.verify(token).expires_at_ms)
+        return response
+
+    async def RenewGuest(
+        self, request: pb.RenewGuestRequest, caller: Caller
+    ) -> pb.RenewGuestResponse:
+        if not self._admit(caller).startswith(GUEST_PREFIX):
+            raise not_now(
+                "NOT_A_GUEST", "You are no guest. Get a new token where you got this one."
+            )
+        token = self._tokens.mint(caller.player_id, Role.PLAYER, self._settings.guest_ttl_s, caller)
+        response = pb.RenewGuestResponse(token=token)
+        response.expires_at.FromMilliseconds(self._tokens.read(token).expires_at_ms)
         return response
 
     async def ListGames(self, request: pb.ListGamesRequest, caller: Caller) -> bytes:

@@ -7,18 +7,22 @@ from cardhall.v1 import accounts_pb2 as pb
 from cardhall.v1.scoring_pb2 import Operation
 from cardhall_runtime.auth.tokens import Caller, Role, Tokens, require_player_id
 from cardhall_runtime.clock import now_ms
+from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request
 from cardhall_runtime.serving import ANYONE, Access, Service
-from cardhall_scoring.accounts import finding, naming, revoking, standing
+from cardhall_scoring import operations
+from cardhall_scoring.accounts import exporting, finding, linking, naming, revoking, standing
 from cardhall_scoring.accounts.block_feed import BlockFeed
 from cardhall_scoring.accounts.names import tidy_name
 from cardhall_scoring.journals.accounts import FOR_GOOD, Kind, Restriction, restrict
 from cardhall_scoring.journals.copier import Copier
-from cardhall_scoring.requests import needing_the_log, read_text
+from cardhall_scoring.requests import needing_the_log, own, read_text
 from cardhall_scoring.store import Store
 
 MAX_BAN_MS = 36_525 * 24 * 60 * 60 * 1000
 MAX_QUERY_CHARACTERS = 256
+PLAYER_CALLS = 1 / 60, 20
+"""A second, and in a burst: links and exports."""
 
 _STAFF = frozenset(Role) - {Role.PLAYER}
 _MODERATORS = frozenset({Role.OPERATOR, Role.SERVICE})
@@ -28,13 +32,17 @@ _ACCESS: dict[str, Access] = {
     "BanPlayer": _MODERATORS,
     "RenamePlayer": _MODERATORS,
     "RevokeTokens": _MODERATORS,
+    "LinkGuest": {Role.PLAYER},
+    "ExportPlayer": _MODERATORS | {Role.PLAYER},
     "WatchBlocks": ANYONE,
 }
 
 
 def account_service(store: Store, copier: Copier, tokens: Tokens, blocks: BlockFeed) -> Service:
     descriptor = pb.DESCRIPTOR.services_by_name["AccountService"]
-    return Service(descriptor, _Accounts(store, copier, tokens, blocks), _ACCESS)
+    return Service(
+        descriptor, _Accounts(store, copier, tokens, blocks), _ACCESS, RateLimit(*PLAYER_CALLS)
+    )
 
 
 class _Accounts:
@@ -93,6 +101,26 @@ class _Accounts:
         changes, detail = revoking.wanted(request, caller, self._tokens)
         await self._restrict(changes, caller, "RevokeTokens", detail, request.memo)
         return pb.RevokeTokensResponse(player_id=changes[0].player_id)
+
+    async def LinkGuest(self, request: pb.LinkGuestRequest, caller: Caller) -> pb.LinkGuestResponse:
+        await self._copier.require_current()
+        with needing_the_log():
+            linked = await linking.link(
+                self._store, self._copier.accounts, self._tokens, request.guest_token, caller
+            )
+        await self._blocks.read()
+        return linked
+
+    async def ExportPlayer(
+        self, request: pb.ExportPlayerRequest, caller: Caller
+    ) -> AsyncIterator[pb.ExportPlayerResponse]:
+        player_id = own(request.player_id, caller, unless=_MODERATORS)
+        await self._copier.require_current()
+        if caller.role is not Role.PLAYER:
+            async with self._store.writing() as connection:
+                await operations.add(connection, caller.player_id, "ExportPlayer", player_id, "")
+        async for part in exporting.parts(self._store, player_id):
+            yield part
 
     def WatchBlocks(
         self, request: pb.WatchBlocksRequest, caller: None

@@ -5,6 +5,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.accounts_pb2 import Candidate, FindPlayersResponse
 from cardhall.v1.scoring_pb2 import TableResult
+from cardhall_scoring.accounts.identities import accounts_of
 from cardhall_scoring.accounts.likeness import plain, skeleton
 from cardhall_scoring.accounts.names import TAG_SIGN
 from cardhall_scoring.accounts.standing import is_known
@@ -20,7 +21,7 @@ _AFTER_ALL_TEXT = b"\xff"
 async def find(connection: AsyncConnection, query: str, limit: int) -> FindPlayersResponse:
     fits: dict[str, Candidate.Fit.ValueType] = {}
     if await is_known(connection, query):
-        fits[query] = Candidate.FIT_ID
+        fits[(await accounts_of(connection, [query])).get(query, query)] = Candidate.FIT_ID
     typed, looks = plain(query).encode(), skeleton(query).encode()
     for fit, column, key in (
         (Candidate.FIT_NAME, names.c.plain, typed),

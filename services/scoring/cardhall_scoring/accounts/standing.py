@@ -6,15 +6,16 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.accounts_pb2 import Account
 from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.clock import now_ms
+from cardhall_scoring.accounts.identities import accounts_of, ids_of
 from cardhall_scoring.journals.accounts import Kind
 from cardhall_scoring.players import names_of
-from cardhall_scoring.schema import balances, erasures, memos, names, restrictions, sittings
+from cardhall_scoring.schema import balances, erasures, links, memos, names, restrictions, sittings
 
 MAX_MEMOS_SHOWN = 100
 
 
 async def is_known(connection: AsyncConnection, player_id: str) -> bool:
-    for table in (names, balances, sittings, restrictions, erasures):
+    for table in (names, balances, sittings, restrictions, erasures, links):
         theirs = select(table.c.player_id).where(table.c.player_id == player_id)
         if await connection.scalar(theirs.limit(1)):
             return True
@@ -26,6 +27,8 @@ async def account_of(connection: AsyncConnection, player_id: str) -> Account:
         player_id=player_id,
         known=await is_known(connection, player_id),
         display_name=(await names_of(connection, [player_id])).get(player_id, ""),
+        linked_to=(await accounts_of(connection, [player_id])).get(player_id, ""),
+        guest_ids=(await ids_of(connection, player_id))[1:],
     )
     standing = select(restrictions).where(
         restrictions.c.player_id == player_id,

@@ -10,7 +10,7 @@ from cardhall_scoring.feed.outbox import new_event
 
 MINT, SHOP = "mint", "shop"
 # Any other account's name is one of these, followed by an id.
-PLAYER, HOLD, TABLE = "player:", "hold:", "table:"
+PLAYER, HOLD, TABLE, LINK = "player:", "hold:", "table:", "link:"
 # A caller's request_id is printable. The stored one begins with one of these if scoring drew it, or
 # if it is a spend's, so that a grant and a spend can have the same.
 DRAWN_KEY, SPEND_KEY = "\t", "\n"
@@ -23,6 +23,7 @@ class Kind(StrEnum):
     SEAT = "seat"
     REFUND = "refund"
     PAYOUT = "payout"
+    LINK = "link"
 
 
 class Step(StrEnum):
@@ -45,7 +46,6 @@ def write_entry(out: LedgerEntry, row: Mapping[Any, Any]) -> None:
     out.hold_id, out.table_id = row.get("hold_id") or "", row.get("table_id") or ""
     if (key := row.get("request_id")) and not key.startswith(DRAWN_KEY):
         out.request_id = key.removeprefix(SPEND_KEY)
-    out.memo = row.get("memo") or ""
 
 
 def entry_event(row: Mapping[Any, Any], step: Step | None = None) -> FeedEvent:

@@ -43,7 +43,7 @@ async def statement(
     )
     for row in rows[: page.size]:
         stake = stakes.get(row.hold_id)
-        entry = response.entries.add(stake=stake)
+        entry = response.entries.add(stake=stake, memo=row.memo)
         write_entry(entry, row._mapping)
         entry.table_id = entry.stake.table_id
     if len(rows) > page.size:

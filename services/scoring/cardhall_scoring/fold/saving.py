@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_log import Mark
 from cardhall_runtime.database.statements import Values, for_each, overwriting, rows_among, upsert
+from cardhall_scoring.accounts.identities import as_accounts
 from cardhall_scoring.bests import keep_bests
 from cardhall_scoring.feed import tables as table_events
 from cardhall_scoring.feed.outbox import emit
@@ -148,7 +149,7 @@ async def save(
     await for_each(connection, _ADD_CHUNK, [row for each in batch for row in each.chunks])
     await write_history(connection, accepted)
     await keep_signing_keys(connection, [each for changes in batch for each in changes.effects])
-    ended = [effect.table for effect in accepted if effect.table.ending]
+    ended = await as_accounts(connection, [x.table for x in accepted if x.table.ending])
     await rate(connection, ended)
     await keep_bests(connection, ended)
     await _tell_the_feed(connection, batch, accepted, rejected)

@@ -1,4 +1,4 @@
-"""Bans, revocations and name locks."""
+"""Bans, revocations, name locks and links."""
 
 from collections.abc import AsyncIterator, Sequence
 from enum import StrEnum
@@ -15,9 +15,10 @@ from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import overwriting
 from cardhall_scoring import operations
+from cardhall_scoring.accounts import merging
 from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.journals.follower import Follower
-from cardhall_scoring.schema import names, restrictions
+from cardhall_scoring.schema import links, names, restrictions
 from cardhall_scoring.store import Store
 
 FOR_GOOD = 2**62
@@ -25,6 +26,7 @@ FOR_GOOD = 2**62
 Restriction: TypeAlias = AccountsNote.Restriction
 
 _RESTRICTIONS_IN_A_NOTE = 100
+_NOTED_AGAIN_AFTER_MS = 2_000
 _KEY = "player_id", "kind", "role", "token"
 
 
@@ -79,6 +81,8 @@ async def apply(connection: AsyncConnection, notes: list[AccountsNote]) -> None:
     revision = await connection.scalar(select(func.max(restrictions.c.revision))) or 0
     store = overwriting(connection, restrictions, ["at", "until", "revision"])
     for note in notes:
+        for link in note.links:
+            await merging.apply(connection, link)
         new = [x for x in note.restrictions if x.at_ms > await _stored_at(connection, x)]
         for each in new:
             revision += 1
@@ -102,7 +106,9 @@ def _event(new: Restriction) -> FeedEvent:
 
 
 async def stored_notes(store: Store) -> AsyncIterator[bytes]:
-    """Every restriction that SQL has."""
+    """Every link and restriction that SQL has."""
+    async for note in _stored_links(store):
+        yield note
     query = select(restrictions).order_by(restrictions.c.revision).limit(_RESTRICTIONS_IN_A_NOTE)
     after = 0
     while True:
@@ -116,3 +122,31 @@ async def stored_notes(store: Store) -> AsyncIterator[bytes]:
         )
         yield AccountsNote(restrictions=noted).SerializeToString()
         after = rows[-1].revision
+
+
+async def _stored_links(store: Store) -> AsyncIterator[bytes]:
+    """One that still waits has a note of its own, with the block that SQL does not have yet."""
+    query = select(links).where(links.c.unjournaled.is_(None)).order_by(links.c.guest_id)
+    query, after = query.limit(_RESTRICTIONS_IN_A_NOTE), ""
+    while True:
+        async with store.reading() as connection:
+            rows = (await connection.execute(query.where(links.c.guest_id > after))).all()
+        if not rows:
+            return
+        noted = (
+            AccountsNote.Link(guest_id=x.guest_id, player_id=x.player_id, chips=x.chips, at_ms=x.at)
+            for x in rows
+        )
+        yield AccountsNote(links=noted).SerializeToString()
+        after = rows[-1].guest_id
+
+
+async def note_stragglers(store: Store, journal: Follower[AccountsNote]) -> None:
+    """For links whose call failed after SQL had them. A second note does no harm."""
+    waiting = select(links.c.unjournaled).where(
+        links.c.unjournaled.is_not(None), links.c.at < now_ms() - _NOTED_AGAIN_AFTER_MS
+    )
+    async with store.reading() as connection:
+        notes = (await connection.scalars(waiting.limit(_RESTRICTIONS_IN_A_NOTE))).all()
+    for note in notes:
+        await journal.append(note)

@@ -96,3 +96,4 @@ class Copier:
         await self.erasures.refill(partial(erasures.stored_notes, self._store))
         await self.grants.refill(partial(grants.stored_notes, self._store, oldest_kept))
         await self.accounts.refill(partial(accounts.stored_notes, self._store))
+        await accounts.note_stragglers(self._store, self.accounts)

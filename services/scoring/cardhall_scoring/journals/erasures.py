@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.feed_pb2 import FeedEvent
@@ -11,9 +11,10 @@ from cardhall_log import LogUnavailable
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import for_each, overwriting, rows_among
 from cardhall_scoring import operations
+from cardhall_scoring.accounts.identities import ids_of
 from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.journals.follower import Follower
-from cardhall_scoring.schema import bests, erasures, memos, names, ratings, season_ratings
+from cardhall_scoring.schema import bests, entries, erasures, memos, names, ratings, season_ratings
 from cardhall_scoring.store import Store
 
 _ERASURES_IN_A_NOTE = 100
@@ -22,11 +23,14 @@ _ERASURES_IN_A_NOTE = 100
 async def erase(
     store: Store, journal: Follower[ErasuresNote], player_id: str, operator_id: str
 ) -> None:
-    """Raises `LogUnavailable` or `LogFull`."""
+    """With their linked guests. Raises `LogUnavailable` or `LogFull`."""
+    async with store.reading() as connection:
+        ids = await ids_of(connection, player_id)
     # Whatever the clock says, it must be later than their last erasure, or it would not count.
-    at = max(now_ms(), await _erased_at(store, player_id) + 1)
-    erasure = ErasuresNote.Erasure(player_id=player_id, at_ms=at, operator_id=operator_id)
-    await journal.write(ErasuresNote(erasures=[erasure]).SerializeToString())
+    at = max(now_ms(), *[await _erased_at(store, each) + 1 for each in ids])
+    note = ErasuresNote(erasures=[ErasuresNote.Erasure(player_id=each, at_ms=at) for each in ids])
+    note.erasures[0].operator_id = operator_id
+    await journal.write(note.SerializeToString())
     if await _erased_at(store, player_id) < at:
         raise LogUnavailable("the journal lost the erasure")
 
@@ -53,6 +57,9 @@ async def apply(connection: AsyncConnection, notes: list[ErasuresNote]) -> None:
     await for_each(connection, overwriting(connection, erasures, ["at"]), rows)
     for table in (ratings, season_ratings, bests, names, memos) if new else ():
         await connection.execute(delete(table).where(table.c.player_id.in_(new)))
+    if new:
+        theirs = entries.c.player_id.in_(new), entries.c.memo.is_not(None)
+        await connection.execute(update(entries).where(*theirs).values(memo=None))
     erased = FeedEvent.Change.WHAT_ERASED
     await emit(connection, [player_changed(x, erased, at, at_ms=at) for x, at in new.items()])
 

@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from collections.abc import AsyncIterator
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import func, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.journal_pb2 import GrantsNote
@@ -19,7 +19,7 @@ from cardhall_scoring.chips.ledger import add_to_balances, balance_of, refuse_if
 from cardhall_scoring.feed.outbox import emit
 from cardhall_scoring.journals import spends
 from cardhall_scoring.journals.follower import Follower
-from cardhall_scoring.schema import entries
+from cardhall_scoring.schema import entries, erasures
 from cardhall_scoring.store import Store
 
 MAX_GRANTED_BALANCE = 10**15
@@ -27,20 +27,36 @@ MAX_GRANTED_BALANCE = 10**15
 _GRANTS_IN_A_NOTE = 100
 
 
-async def grant(store: Store, journal: Follower[GrantsNote], wanted: GrantsNote.Transfer) -> int:
+async def grant(
+    store: Store, journal: Follower[GrantsNote], wanted: GrantsNote.Transfer, memo: str
+) -> int:
     """The player's balance afterwards. Raises `LogUnavailable` or `LogFull`."""
     wanted.request_id = wanted.request_id or DRAWN_KEY + secrets.token_hex(16)
     is_made, balance = await _look_up(store, wanted)
-    if is_made:
-        return balance
-    if balance + wanted.amount > MAX_GRANTED_BALANCE:
-        sentence = f"A grant cannot take a balance past {MAX_GRANTED_BALANCE:,} chips."
-        raise invalid("BAD_AMOUNT", sentence)
-    await journal.write(GrantsNote(grants=[wanted]).SerializeToString())
-    is_made, balance = await _look_up(store, wanted)
+    if not is_made:
+        if balance + wanted.amount > MAX_GRANTED_BALANCE:
+            sentence = f"A grant cannot take a balance past {MAX_GRANTED_BALANCE:,} chips."
+            raise invalid("BAD_AMOUNT", sentence)
+        await journal.write(GrantsNote(grants=[wanted]).SerializeToString())
+        is_made, balance = await _look_up(store, wanted)
     if not is_made:
         raise LogUnavailable("the journal lost the grant")
+    if memo:
+        await _add_memo(store, wanted, memo)
     return balance
+
+
+async def _add_memo(store: Store, granted: GrantsNote.Transfer, memo: str) -> None:
+    """Not by way of the journal, which no erasure could take it out of."""
+    erased_at = select(erasures.c.at).where(erasures.c.player_id == granted.player_id)
+    unexplained = update(entries).where(
+        entries.c.player_id == granted.player_id,
+        entries.c.request_id == granted.request_id,
+        entries.c.memo.is_(None),
+        entries.c.at > func.coalesce(erased_at.scalar_subquery(), 0),
+    )
+    async with store.writing() as connection:
+        await connection.execute(unexplained.values(memo=memo))
 
 
 async def _look_up(store: Store, wanted: GrantsNote.Transfer) -> tuple[bool, int]:
@@ -59,7 +75,6 @@ def _row_of(granted: GrantsNote.Transfer) -> Values:
         "amount": granted.amount,
         "player_id": granted.player_id,
         "request_id": granted.request_id,
-        "memo": granted.memo or None,
     }
 
 
@@ -113,7 +128,6 @@ async def stored_notes(store: Store, since_ms: int) -> AsyncIterator[bytes]:
                 amount=row.amount,
                 request_id=row.request_id.removeprefix(SPEND_KEY),
                 at_ms=row.at,
-                memo=row.memo,
             )
         yield note.SerializeToString()
         after = rows[-1].at, rows[-1].id

@@ -29,14 +29,16 @@ _THIS_ONE = (
 )
 
 
-async def spend(store: Store, journal: Follower[GrantsNote], wanted: GrantsNote.Transfer) -> int:
+async def spend(
+    store: Store, journal: Follower[GrantsNote], wanted: GrantsNote.Transfer, memo: str
+) -> int:
     """The player's balance afterwards. After `LogUnavailable` or `LogFull`, the chips are taken."""
     row = row_of(wanted)
     key = {"player": wanted.player_id, "request": row["request_id"]}
     note: bytes | None = GrantsNote(spends=[wanted]).SerializeToString()
     async with store.writing() as connection:
         once = insert_if_new(connection, entries).returning(entries.c.id)
-        if await connection.scalar(once, row):
+        if await connection.scalar(once, row | {"memo": memo or None}):
             balance = await take(connection, wanted.player_id, wanted.amount, "That costs")
             waiting = {name: row[name] for name in ("player_id", "request_id", "at")}
             await connection.execute(insert(unjournaled), {**waiting, "note": note})
@@ -62,7 +64,6 @@ def row_of(spent: GrantsNote.Transfer) -> Values:
         "amount": spent.amount,
         "player_id": spent.player_id,
         "request_id": SPEND_KEY + spent.request_id,
-        "memo": spent.memo or None,
     }
 
 

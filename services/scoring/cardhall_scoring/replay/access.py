@@ -21,8 +21,8 @@ def player_for(caller: Caller, named: str) -> str:
     return caller.player_id
 
 
-def viewer_for(caller: Caller, viewpoint: Viewpoint, terms: Terms) -> Viewer:
-    player = player_for(caller, viewpoint.player_id)
+def viewer_for(caller: Caller, player: str, viewpoint: Viewpoint, terms: Terms) -> Viewer:
+    """`player` is the one from `player_for`, by the id that they had at this table."""
     seat = viewpoint.seat if viewpoint.HasField("seat") else None
     if seat is not None and seat >= terms.seats:
         sentence = f"The seats here are numbered 0 to {terms.seats - 1}."

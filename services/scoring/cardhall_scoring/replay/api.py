@@ -63,7 +63,9 @@ class _Replay:
         segment = await anext(later, None)
         if segment is None or (request.HasField("round") and segment.round != request.round):
             raise await _no_such_round(table, request.round, caller)
-        viewer = access.viewer_for(caller, request.viewpoint, self._folding.terms(segment, caller))
+        viewer = access.viewer_for(
+            caller, table.player, request.viewpoint, self._folding.terms(segment, caller)
+        )
         steps = await self._folding.steps(segment, caller)
         if not any(map(viewer.was_there, steps)):
             raise access.not_seated(caller, f" with that number in round {segment.round}")
@@ -89,7 +91,9 @@ class _Replay:
             raise _unknown_version(version)
         if version < segment.first_version:
             raise access.not_seated(caller, not_then) if version else _unknown_version(version)
-        viewer = access.viewer_for(caller, request.viewpoint, self._folding.terms(segment, caller))
+        viewer = access.viewer_for(
+            caller, table.player, request.viewpoint, self._folding.terms(segment, caller)
+        )
         for step in await self._folding.steps(segment, caller):
             if step.snapshot.head.number == version and viewer.was_there(step):
                 return pb.GetViewAtResponse(view=in_time(segment, partial(viewer.view, step)))

@@ -10,6 +10,7 @@ from sqlalchemy import or_, select
 from cardhall.v1.log_pb2 import Checkpoint, Record
 from cardhall_domain.table.events import TooLate
 from cardhall_log import TableLog
+from cardhall_scoring.accounts.identities import id_at
 from cardhall_scoring.archive import archived_rounds, latest_round, readable, records_of
 from cardhall_scoring.requests import needing_the_log
 from cardhall_scoring.schema import sittings
@@ -74,6 +75,8 @@ class TableSegments:
     @classmethod
     async def open(cls, store: Store, log: TableLog, table_id: str, player: str) -> Self:
         async with store.reading() as connection:
+            if player:
+                player = await id_at(connection, table_id, player) or player
             return cls(store, log, table_id, player, await latest_round(connection, table_id))
 
     async def from_round(self, round: int) -> AsyncIterator[Segment]:
