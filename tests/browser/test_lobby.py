@@ -13,7 +13,7 @@ MARKUP = "<img src=x onerror=alert(1)><i>Eve"
 
 async def join_the_pool(visitor):
     await visitor.game("Memory").get_by_role("button", name="Join a pool").click()
-    await visitor.button("Join duel").click()
+    await visitor.button("Join: 100 chips").click()
 
 
 async def until_scoring_shows(visitor, path, text):
@@ -50,10 +50,10 @@ async def test_a_pool_match_is_watched_paid_and_ranked_and_a_name_of_html_stays_
     await finish(ann, eve)
 
     await shows_the_name(onlooker, ".ending")
-    await expect(onlooker.button("Rematch")).to_have_count(0)
+    await expect(onlooker.page.locator(".rematch")).to_have_count(0)
     await ann.link("Replay").click()
     await shows_the_name(ann, ".timeline")
-    await until_scoring_shows(ann, "/#/results", re.compile(r"score \d · .(0|100) chips"))
+    await until_scoring_shows(ann, "/#/results", re.compile(r"stake 100 chips · .(0|100) chips"))
     await until_scoring_shows(ann, "/#/leaders/memory", MARKUP)
     await shows_the_name(ann, ".data")
 

@@ -1,6 +1,7 @@
 // The card room: gets in, then shows the screen that the address names.
 
 import { enter, signInPanel } from "./hall/entrance.js";
+import { titleIn } from "./hall/games.js";
 import { Names } from "./hall/names.js";
 import { currentRoute, link } from "./routes.js";
 import { invited } from "./screens/invited.js";
@@ -8,11 +9,12 @@ import { leaderboard } from "./screens/leaderboard.js";
 import { lobby } from "./screens/lobby.js";
 import { replay } from "./screens/replay.js";
 import { results } from "./screens/results.js";
+import { statement } from "./screens/statement.js";
 import { playAtTable, watchTable } from "./screens/table.js";
-import { waiting } from "./screens/waiting.js";
+import { keepTicket, waiting } from "./screens/waiting.js";
 import { button, byId, h, redraw } from "./ui/dom.js";
 import { closeDialog, sentenceOf } from "./ui/notices.js";
-import { capital, spaced } from "./ui/words.js";
+import { receiptStorage } from "./ui/storage.js";
 
 /**
  * @typedef {object} Room
@@ -21,6 +23,7 @@ import { capital, spaced } from "./ui/words.js";
  * @property {import("./sdk.js").GameInfo[]} games
  * @property {(game: string) => string} titleOf
  * @property {Names} names
+ * @property {import("./hall/queue.js").Queue} queue The ticket, which outlasts the screen.
  * @property {HTMLElement} main
  * @property {AbortSignal} signal Aborts when the player leaves the screen.
  * @property {() => void} reopen Starts the screen afresh.
@@ -38,12 +41,14 @@ const SCREENS = new Map([
   ["join", invited],
   ["waiting", waiting],
   ["results", results],
+  ["chips", statement],
   ["leaders", leaderboard],
   ["replay", replay],
   ["sign-in", signIn],
 ]);
 
-const hall = await enter();
+const hall = await enter(receiptStorage);
+const queue = keepTicket(hall);
 const me = { playerId: hall.id, role: hall.role };
 const main = byId("main");
 let visit = new AbortController();
@@ -60,10 +65,9 @@ async function show() {
       tab.ariaCurrent = tab.getAttribute("href") === link(name) ? "page" : null;
     }
     const games = await hall.games({ signal });
-    const titleOf = (/** @type {string} */ game) =>
-      games.find((each) => each.name === game)?.title ?? capital(spaced(game));
+    const titleOf = (/** @type {string} */ game) => titleIn(games, game);
     await (SCREENS.get(name) ?? lobby)(
-      { hall, me, games, titleOf, names: new Names(hall), main, signal, reopen: show },
+      { hall, me, games, titleOf, names: new Names(hall), queue, main, signal, reopen: show },
       ...parts,
     );
   } catch (error) {

@@ -13,7 +13,26 @@ export const link = (...parts) =>
 /** @param {(string | number)[]} parts */
 export const go = (...parts) => location.assign(link(...parts));
 
-export const currentRoute = () => location.hash.split("/").slice(1).map(decodeURIComponent);
+export const currentRoute = () => location.hash.split("/").slice(1).map(decoded);
+
+/**
+ * A damaged part stays as it is, and the hall says that it knows no such thing.
+ * @param {string} part
+ */
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+/**
+ * The code in a pasted link to an invitation or a private table, or else the text itself.
+ * @param {string} text
+ */
+export const inviteCodeIn = (text) =>
+  decoded(text.match(/#\/(?:join|(?:table|watch)\/[^/\s]+)\/([\w%-]+)/)?.[1] ?? text);
 
 /** @param {Pick<JoinResponse, "place">} answer @returns {Place} */
 export const placeIn = ({ place }) =>

@@ -1,7 +1,7 @@
 // One game of Memory, alone, at a table of its own. Once stopped, it never calls back.
 
-import { FACE_DOWN, millis, numberIn, Phase } from "../sdk.js";
-import { report } from "../ui/notices.js";
+import { FACE_DOWN, HallError, millis, numberIn, Phase } from "../sdk.js";
+import { report, toast } from "../ui/notices.js";
 import { tabStore } from "../ui/storage.js";
 
 /** @import { Fact, Player, Table } from "../sdk.js" */
@@ -67,19 +67,10 @@ export class MemoryGame {
     return this.table?.view.phase === Phase.PLAYING && unmatched + this.asked.length < 2;
   }
 
-  async start() {
-    const hall = this.#hall;
-    const { signal } = this.#life;
-    forfeit(hall, tabStore.get("memory.table"));
-    const request = {
-      game: GAME,
-      seats: 1,
-      options: { grid: this.size },
-    };
-    const tableId = (await hall.call("createTable", request)).seat?.tableId ?? "";
-    if (signal.aborted) return forfeit(hall, tableId);
-    tabStore.set("memory.table", tableId);
-    const table = await hall.resume(tableId, { signal });
+  /** @param {boolean} resumes Go on with this tab's game, if it has one of this size. */
+  async start(resumes) {
+    const table = (resumes && (await this.#resume())) || (await this.#deal());
+    if (!table) return;
     this.table = table;
     table.onChange(() => this.#advance());
     this.#advance();
@@ -97,6 +88,34 @@ export class MemoryGame {
       return;
     this.asked.push(position);
     this.#advance();
+  }
+
+  async #resume() {
+    const tableId = tabStore.get("memory.table");
+    if (!tableId) return undefined;
+    const table = await this.#hall.resume(tableId, { signal: this.#life.signal }).catch((error) => {
+      if (!(error instanceof HallError) || error.isRetryable) throw error;
+    });
+    if (!table) return undefined;
+    const { ending, lastResult, terms } = table.view;
+    if (!ending && terms.options.grid === this.size) return table;
+    if (ending && (!lastResult || lastResult.void))
+      toast("Your last game ended while you were away.");
+    table.close();
+    return undefined;
+  }
+
+  async #deal() {
+    const hall = this.#hall;
+    const { signal } = this.#life;
+    signal.throwIfAborted();
+    forfeit(hall, tabStore.get("memory.table"));
+    tabStore.set("memory.table", undefined);
+    const request = { game: GAME, seats: 1, options: { grid: this.size } };
+    const tableId = (await hall.call("createTable", request)).seat?.tableId ?? "";
+    if (signal.aborted) return void forfeit(hall, tableId);
+    tabStore.set("memory.table", tableId);
+    return hall.resume(tableId, { signal });
   }
 
   /** A quick second click waits here for the turn that the first one leads to. */

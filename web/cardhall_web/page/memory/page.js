@@ -1,4 +1,4 @@
-// The page at /memory, which starts a game as it opens.
+// The page at /memory, which goes on with this tab's game as it opens, or starts one.
 
 import { arrowKeys } from "../cards/arrows.js";
 import { cardName } from "../cards/codes.js";
@@ -6,39 +6,61 @@ import { card } from "../cards/face.js";
 import { withMotion } from "../cards/motion.js";
 import { alarm, verdictBadge } from "../deal/verdicts.js";
 import { enter } from "../hall/entrance.js";
+import { keepTicket } from "../screens/waiting.js";
 import { FACE_DOWN, millis } from "../sdk.js";
 import { button, byId, classes, h, redraw, select } from "../ui/dom.js";
-import { announce, report } from "../ui/notices.js";
+import { announce, report, sentenceOf, wasAborted } from "../ui/notices.js";
+import { browserStore, tabReceiptStorage, tabStore } from "../ui/storage.js";
 import { counted, minutes } from "../ui/words.js";
 import { countIn, GAME, MemoryGame } from "./game.js";
 
-/** @typedef {{moves: number, ms: number}} Score */
+/** @typedef {{moves: number, ms: number, tableId: string}} Score */
 
 const USUAL_SIZE = "4x4";
 const TICK_MS = 250;
 
 const main = byId("main");
-const hall = await enter();
+// The browser keeps few receipts, and those of quick games here must not push out a match's.
+const hall = await enter(tabReceiptStorage);
+keepTicket(hall);
 /**
  * The best score at each size.
  * @type {Map<string, Score>}
  */
 const bests = new Map();
-let sizes = [USUAL_SIZE];
-let game = new MemoryGame(hall, USUAL_SIZE, update);
+/** False until scoring has told the bests, and again from a win until it has told them afresh. */
+let knowsBests = false;
+const firstSize = tabStore.get("memory.size") ?? browserStore.get("memory.size") ?? USUAL_SIZE;
+let sizes = [firstSize];
+let game = new MemoryGame(hall, firstSize, update);
 let lastTold = 0;
+let failure = "";
 
 /** @param {string} size */
 function newGame(size) {
   game.stop();
   game = new MemoryGame(hall, size, update);
   lastTold = 0;
-  begin();
+  begin(false);
   announce("New game.");
 }
 
-function begin() {
-  game.start().catch(report);
+/** The button goes with the result, so the keyboard carries on from the first card. */
+function playAgain() {
+  newGame(game.size);
+  /** @type {HTMLElement | null} */ (main.querySelector(".grid .card"))?.focus();
+}
+
+/** @param {boolean} resumes */
+function begin(resumes) {
+  const begun = game;
+  failure = "";
+  for (const store of [tabStore, browserStore]) store.set("memory.size", game.size);
+  game.start(resumes).catch((error) => {
+    if (begun !== game || wasAborted(error)) return;
+    failure = sentenceOf(error);
+    draw();
+  });
   draw();
 }
 
@@ -60,9 +82,13 @@ function update() {
     else if (verb !== "flipped") announce("No match. The cards are face down again.");
     else if (cards.length > 0) announce(`${cardName(cards[0])}.`);
   }
-  if (game.isWon) noteScore(game.size, { moves: game.moves, ms: game.elapsedMs });
+  const isJustWon = game.isWon && news.length > 0;
+  if (game.isWon && game.table?.view.lastResult) {
+    noteScore(game.size, { moves: game.moves, ms: game.elapsedMs, tableId: game.table.id });
+  }
+  if (isJustWon) loadBests();
   draw();
-  if (game.isWon && news.length > 0) byId("again").focus();
+  if (isJustWon) byId("again").focus();
 }
 
 /** @param {string} label @param {string | number} value */
@@ -96,10 +122,10 @@ function grid() {
 
 function draw() {
   const { table, size } = game;
-  const best = bests.get(size);
+  const best = knowsBests ? bests.get(size) : undefined;
   const ending = !game.isWon && table?.view.ending?.message;
   const elsewhere = table?.isReplaced && "This game is open in another tab.";
-  const stoppage = ending || elsewhere || table?.paused;
+  const stoppage = failure || ending || elsewhere || table?.paused;
   const onchange = (/** @type {{target: HTMLSelectElement}} */ event) =>
     newGame(event.target.value);
   const screen = h(
@@ -129,7 +155,7 @@ function draw() {
       counter("Moves", game.moves),
       counter("Pairs", `${game.pairs} of ${game.cards.length / 2}`),
       counter("Time", minutes(game.elapsedMs)),
-      counter("Best", best ? counted(best.moves, "move") : "–"),
+      counter("Best", best ? counted(best.moves, "move") : knowsBests ? "–" : "…"),
     ),
     h("div", { class: "baize" }, h("div", { class: "middle" }, grid())),
     game.isWon &&
@@ -138,10 +164,10 @@ function draw() {
         { class: "ending panel centred", "aria-label": "Result" },
         h("h2", {}, "You win!"),
         h("p", {}, winSentence()),
-        best?.moves === game.moves &&
-          best.ms === game.elapsedMs &&
+        best &&
+          best.tableId === table?.id &&
           h("p", { class: "own" }, "That is your best at this size."),
-        button("Play again", () => newGame(size), { id: "again", class: "button primary" }),
+        button("Play again", playAgain, { id: "again", class: "button primary" }),
       ),
   );
   withMotion(main, () => redraw(main, screen));
@@ -154,17 +180,20 @@ async function loadSizes() {
     sizes;
 }
 
+/** If scoring is away, no best is shown or claimed, and the next win asks again. */
 async function loadBests() {
-  const [player] = await hall.profiles();
-  for (const best of player.soloBests.filter((each) => each.game === GAME)) {
-    noteScore(best.options.grid, {
-      moves: countIn(best.facts, "moves"),
-      ms: millis(best.duration),
-    });
+  knowsBests = false;
+  const [player] = await hall.profiles().catch(() => []);
+  if (!player) return;
+  for (const { game, options, facts, duration, tableId } of player.soloBests) {
+    if (game !== GAME) continue;
+    noteScore(options.grid, { moves: countIn(facts, "moves"), ms: millis(duration), tableId });
   }
+  knowsBests = true;
+  draw();
 }
 
-begin();
+begin(true);
 setInterval(() => redraw(byId("time"), minutes(game.elapsedMs)), TICK_MS);
 loadSizes().then(draw, report);
-loadBests().then(draw, report);
+loadBests();

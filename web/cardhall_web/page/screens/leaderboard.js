@@ -3,10 +3,10 @@
 import { shortId } from "../hall/names.js";
 import { link } from "../routes.js";
 import { millis, numberIn } from "../sdk.js";
-import { button, dataTable, h, redraw } from "../ui/dom.js";
-import { report } from "../ui/notices.js";
+import { dataTable, h, readerOf, redraw } from "../ui/dom.js";
+import { pagedList } from "../ui/pages.js";
 import { figure, minutes, ordinal } from "../ui/words.js";
-import { optionField } from "./new-table.js";
+import { optionField, readOptions } from "./new-table.js";
 
 /** @import { GameInfo, Leader } from "../sdk.js" */
 /** @import { Room, Screen } from "../room.js" */
@@ -43,8 +43,7 @@ export async function leaderboard(room, name = "") {
 
 /** @param {Room} room @param {GameInfo} game */
 function ratedBoard(room, game) {
-  const list = h("div");
-  fill(room, list, { game: game.name }, [], "").catch(report);
+  const list = board(room, () => ({ game: game.name }), false);
   return h("section", { class: "panel" }, h("h2", {}, "Ratings"), list);
 }
 
@@ -57,11 +56,9 @@ function soloBoard(room, game) {
     game.options.map(optionField),
   );
   function load() {
-    const chosen = new FormData(fields);
-    const options = Object.fromEntries(
-      game.options.map(({ name }) => [name, `${chosen.get(`option ${name}`)}`]),
-    );
-    fill(room, list, { game: game.name, solo: true, options }, [], "").catch(report);
+    const read = readerOf(fields);
+    const request = () => ({ game: game.name, options: readOptions(game, read) });
+    list.replaceChildren(board(room, request, true));
   }
   load();
   return h("section", { class: "panel" }, h("h2", {}, "Solo bests"), fields, list);
@@ -69,18 +66,26 @@ function soloBoard(room, game) {
 
 /**
  * @param {Room} room
- * @param {HTMLElement} list
- * @param {{game: string, solo?: boolean, options?: Record<string, string>}} request
- * @param {Leader[]} above
- * @param {string} pageToken
+ * @param {() => {game: string, options?: Record<string, string>}} request It may refuse what was typed.
+ * @param {boolean} solo
  */
-async function fill(room, list, request, above, pageToken) {
-  const page = await room.hall.call(
-    "getLeaderboard",
-    { ...request, pageToken },
-    { signal: room.signal },
-  );
-  const leaders = [...above, ...page.leaders];
+function board(room, request, solo) {
+  const { hall, signal } = room;
+  return pagedList({
+    async fetch(pageToken) {
+      const page = await hall.call("getLeaderboard", { ...request(), solo, pageToken }, { signal });
+      return [page.leaders, page.nextPageToken];
+    },
+    draw: (/** @type {Leader[]} */ leaders) => table(room, leaders, solo),
+    empty: solo
+      ? "Nobody has finished this alone yet."
+      : "Nobody is rated yet. Matches with bots do not count.",
+    more: "Show more",
+  });
+}
+
+/** @param {Room} room @param {Leader[]} leaders @param {boolean} solo */
+function table(room, leaders, solo) {
   const rows = leaders.map(({ place, playerId, displayName, merit }) => [
     ordinal(place),
     h(
@@ -99,19 +104,7 @@ async function fill(room, list, request, above, pageToken) {
   const headings = [
     "Place",
     "Player",
-    ...(request.solo ? ["Points", "Moves", "Time"] : ["Rating", "Matches"]),
+    ...(solo ? ["Points", "Moves", "Time"] : ["Rating", "Matches"]),
   ];
-  const empty = request.solo
-    ? "Nobody has finished this alone yet."
-    : "Nobody is rated yet. Matches with bots do not count.";
-  redraw(
-    list,
-    rows.length > 0
-      ? dataTable(request.solo ? "Solo bests" : "Ratings", headings, rows)
-      : h("p", { class: "muted" }, empty),
-    page.nextPageToken &&
-      button("Show more", () =>
-        fill(room, list, request, leaders, page.nextPageToken).catch(report),
-      ),
-  );
+  return dataTable(solo ? "Solo bests" : "Ratings", headings, rows);
 }

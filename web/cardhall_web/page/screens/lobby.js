@@ -1,79 +1,82 @@
 // The lobby: who you are, the games, your own tables and those to watch.
 
 import { card } from "../cards/face.js";
+import { offerFor } from "../hall/games.js";
 import { shortId } from "../hall/names.js";
-import { go, link, linkToPlace, sitDown } from "../routes.js";
+import { link, sitDown } from "../routes.js";
 import { newRequestId, STANDARD_PACK } from "../sdk.js";
-import { button, field, form, h, redraw } from "../ui/dom.js";
-import { closeDialog, openDialog, report } from "../ui/notices.js";
-import { every } from "../ui/timers.js";
-import { counted, figure, listed } from "../ui/words.js";
-import { nameField } from "./invited.js";
+import { action, button, h, redraw } from "../ui/dom.js";
+import { report } from "../ui/notices.js";
+import { poll } from "../ui/timers.js";
+import { chips, counted, details, figure, listed } from "../ui/words.js";
+import { codeForm } from "./invited.js";
 import { openPools, openTableForm } from "./new-table.js";
+import { ownTables, withViews } from "./own-tables.js";
+import { waitingRematch } from "./rematch.js";
+import { openRename } from "./rename.js";
 
 /** @import { GameInfo, ListedTable, Profile } from "../sdk.js" */
-/** @import { Place } from "../routes.js" */
 /** @import { Room, Screen } from "../room.js" */
+/** @import { OwnTable } from "./own-tables.js" */
+/** @import { Rematch } from "./rematch.js" */
 
 const REFRESH_MS = 5000;
 
 /** @type {Screen} */
 export async function lobby(room) {
-  const { hall, me, names, main, signal } = room;
+  const { hall, me, names, queue, main, signal } = room;
   const isPlayer = me.role === "player";
   /** @type {Profile | undefined} */
   let player;
-  /** @type {Place[]} */
-  let places = [];
+  let inPlay = 0n;
+  /** @type {OwnTable[]} */
+  let own = [];
+  /** @type {Rematch | undefined} */
+  let rematch;
   /** @type {ListedTable[]} */
   let tables = [];
 
-  // Each part is drawn as it comes, so the games can be played while scoring is away.
+  // Each part is asked for by itself, so the games can be played while scoring is away.
   const parts = [
     async () => {
       [player] = await hall.profiles([], { signal });
+      if (!isPlayer) return;
+      inPlay = (await hall.call("listLedgerEntries", { pageSize: 1 }, { signal })).held;
     },
     async () => {
       if (!isPlayer) return;
       const { seats, ticket } = await hall.call("listSeats", {}, { signal });
-      places = [...seats.map((seat) => ({ seat })), ...(ticket ? [{ ticket }] : [])];
+      if (ticket) queue.follow(ticket.ticketId).catch(report);
+      [own, rematch] = await Promise.all([withViews(room, seats), waitingRematch(room)]);
     },
     async () => {
-      ({ tables } = await hall.call("listTables", { pageSize: 8 }, { signal }));
+      const page = await hall.call("listTables", { pageSize: 8 }, { signal });
+      tables = page.tables.filter(({ playerIds }) => !playerIds.includes(me.playerId));
       names.learn(tables.flatMap((table) => table.playerIds));
     },
   ];
-  let isRefreshing = false;
-  async function refresh() {
-    if (isRefreshing || document.hidden) return;
-    isRefreshing = true;
-    await Promise.all(parts.map((part) => part().then(draw, report)));
-    isRefreshing = false;
-  }
 
-  function rename() {
-    /** @param {(name: string) => string} read */
-    const save = (read) =>
-      hall
-        .call("setDisplayName", { displayName: read("name") })
-        .then(closeDialog)
-        .then(refresh, report);
-    openDialog(
-      "Your name",
-      form(
-        save,
-        {},
-        nameField(player?.displayName ?? ""),
-        h("button", { class: "button primary" }, "Save"),
-      ),
-    );
-  }
+  const rename = () =>
+    openRename(hall, player?.displayName ?? "", (displayName) => {
+      player &&= { ...player, displayName };
+      draw();
+    });
 
   function draw() {
-    const chips =
+    if (signal.aborted) return;
+    const balance =
       player?.balance !== undefined &&
       isPlayer &&
-      h("span", { class: "chips" }, `${figure(player.balance)} chips`);
+      h(
+        "a",
+        { class: "chips", href: link("chips") },
+        h(
+          "span",
+          {},
+          chips(player.balance),
+          inPlay > 0 && h("small", {}, `${figure(inPlay)} in play`),
+        ),
+      );
     const welcome = h(
       "div",
       { class: "welcome" },
@@ -82,7 +85,7 @@ export async function lobby(room) {
         "div",
         { class: "me" },
         h("bdi", {}, player?.displayName || shortId(me.playerId)),
-        chips,
+        balance,
         button("Rename", rename, { class: "button small" }),
       ),
     );
@@ -92,17 +95,7 @@ export async function lobby(room) {
         "div",
         { class: "page" },
         welcome,
-        places.length > 0 &&
-          h(
-            "section",
-            { class: "panel", key: "own" },
-            h("h2", {}, "Your tables"),
-            h(
-              "ul",
-              { class: "rows" },
-              places.map((place) => ownRow(room, place)),
-            ),
-          ),
+        ownTables(room, own, rematch),
         isPlayer &&
           h(
             "div",
@@ -114,7 +107,7 @@ export async function lobby(room) {
           { class: "columns" },
           watchPanel(room, tables),
           isPlayer
-            ? codePanel()
+            ? codeForm("panel", h("h2", {}, "Joining friends?"))
             : h(
                 "p",
                 { class: "panel" },
@@ -135,8 +128,7 @@ export async function lobby(room) {
 
   draw();
   names.addEventListener("change", draw, { signal });
-  every(REFRESH_MS, signal, refresh);
-  await refresh();
+  for (const part of parts) poll(REFRESH_MS, signal, () => part().then(draw));
 }
 
 /** @param {Room} room @param {GameInfo} game @param {number} index */
@@ -168,37 +160,27 @@ function gameTile(room, game, index) {
     h(
       "div",
       { class: "buttons" },
-      button(seats > 1 ? "Play against bots" : "Play", play, { class: "button primary" }),
+      offerFor(game, 0n) &&
+        action(seats > 1 ? "Play against bots" : "Play", play, { class: "button primary" }),
       game.pools.length > 0 &&
         button("Join a pool", () => openPools(room, game), { class: "button small" }),
-      button("Invite friends", () => openTableForm(room, game), { class: "button small" }),
+      game.privateTables.length > 0 &&
+        button("Invite friends", () => openTableForm(room, game), { class: "button small" }),
     ),
-  );
-}
-
-/** @param {Room} room @param {Place} place */
-function ownRow({ titleOf }, place) {
-  const title = titleOf((place.seat ?? place.ticket)?.game ?? "");
-  const about = h(
-    "span",
-    {},
-    h("b", {}, title),
-    h("small", {}, place.seat ? "Your seat is kept" : "You are in the queue"),
-  );
-  return h(
-    "li",
-    {},
-    about,
-    h("a", { class: "button small primary", href: linkToPlace(place) }, "Return"),
   );
 }
 
 /** @param {Room} room @param {ListedTable[]} tables */
 function watchPanel({ titleOf, names }, tables) {
-  const rows = tables.map(({ tableId, game, seats, playerIds }) => {
+  const rows = tables.map(({ tableId, game, seats, stake, playerIds }) => {
     const who =
       listed(playerIds.filter(Boolean).map((id) => names.of(id))) || counted(seats, "seat");
-    const about = h("span", {}, h("b", {}, titleOf(game)), h("small", {}, who));
+    const about = h(
+      "span",
+      {},
+      h("b", {}, titleOf(game)),
+      h("small", {}, details(who, stake > 0 && `stake ${chips(stake)}`)),
+    );
     return h(
       "li",
       { key: tableId },
@@ -211,26 +193,4 @@ function watchPanel({ titleOf, names }, tables) {
       ? h("ul", { class: "rows" }, rows)
       : h("p", { class: "muted" }, "No public table is in play just now.");
   return h("section", { class: "panel" }, h("h2", {}, "Watch a table"), list);
-}
-
-function codePanel() {
-  const code = h("input", {
-    name: "code",
-    required: true,
-    maxlength: 64,
-    autocomplete: "off",
-    autocapitalize: "characters",
-  });
-  const row = h(
-    "div",
-    { class: "inline" },
-    field("Invite code", code),
-    h("button", { class: "button" }, "Join"),
-  );
-  return form(
-    (read) => go("join", read("code")),
-    { class: "panel" },
-    h("h2", {}, "Joining friends?"),
-    row,
-  );
 }

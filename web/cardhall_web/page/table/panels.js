@@ -1,8 +1,9 @@
 // The table's panels: the invitation, the scores, leaving, and the end.
 
 import { verdictLine } from "../deal/verdicts.js";
-import { go, link, sitDown } from "../routes.js";
+import { go, link } from "../routes.js";
 import { filesButton } from "../screens/match-files.js";
+import { rematchOffer } from "../screens/rematch.js";
 import { millis, Phase } from "../sdk.js";
 import { button, dataTable, h } from "../ui/dom.js";
 import { closeDialog, openDialog, report, toast } from "../ui/notices.js";
@@ -118,7 +119,6 @@ export function endPanel(visit, scene) {
       ),
       figure(standing.score),
     ]);
-  const rematch = () => hall.call("rematch", { tableId }).then(sitDown, report);
   const isSeated = view.seat !== undefined;
   return h(
     "section",
@@ -136,7 +136,7 @@ export function endPanel(visit, scene) {
     h(
       "div",
       { class: "buttons" },
-      isSeated && button("Rematch", rematch, { class: "button primary" }),
+      isSeated && rematchOffer(room, view),
       isSeated &&
         view.round > 0 &&
         h("a", { class: "button", href: link("replay", tableId, view.round) }, "Replay"),

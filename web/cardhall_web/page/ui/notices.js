@@ -84,7 +84,7 @@ export function openDialog(title, ...children) {
   const heading = h("div", { class: "dialog-head" }, h("h2", {}, title), close);
   const note = h("p", { class: "dialog-note", role: "alert" });
   const dialog = h("dialog", { class: "panel", "aria-label": title }, heading, ...children, note);
-  dialog.onsubmit = () => note.replaceChildren();
+  dialog.addEventListener("submit", () => note.replaceChildren(), { capture: true });
   dialog.onclose = () => {
     life.abort();
     dialog.remove();

@@ -31,11 +31,15 @@ export const browserStore = store(() => localStorage);
 export const tabStore = store(() => sessionStorage);
 
 /**
- * Reading `localStorage` throws where it is blocked, so it is not read until it is used.
- * @type {import("../sdk.js").ReceiptStorage}
+ * Reading a storage throws where it is blocked, so it is not read until it is used.
+ * @param {() => Storage} open
+ * @returns {import("../sdk.js").ReceiptStorage}
  */
-export const receiptStorage = {
-  getItem: (key) => localStorage.getItem(key),
-  setItem: (key, value) => localStorage.setItem(key, value),
-  removeItem: (key) => localStorage.removeItem(key),
-};
+const receiptsIn = (open) => ({
+  getItem: (key) => open().getItem(key),
+  setItem: (key, value) => open().setItem(key, value),
+  removeItem: (key) => open().removeItem(key),
+});
+
+export const receiptStorage = receiptsIn(() => localStorage);
+export const tabReceiptStorage = receiptsIn(() => sessionStorage);

@@ -9,6 +9,22 @@ export const signed = (amount) => `${amount < 0 ? "−" : "+"}${figure(Math.abs(
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @param {number | bigint} amount */
+export const chips = (amount) => counted(Number(amount), "chip");
+
+/**
+ * Reads "1000", "1,000" or "1 000". Anything else, such as "1,5" or "1e3", gives undefined.
+ * @param {string} text
+ */
+export function wholeNumber(text) {
+  const plain = text.normalize("NFKC").trim();
+  const isWhole = /^-?(\d+|\d{1,3}([, ]\d{3})+)$/.test(plain);
+  return isWhole ? BigInt(plain.replace(/[, ]/g, "")) : undefined;
+}
+
+/** @param {(string | false | undefined)[]} parts */
+export const details = (...parts) => parts.filter(Boolean).join(" · ");
+
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
