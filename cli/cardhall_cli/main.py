@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": "Watch bots play a short match, then replay it from the log.",
     "play": "Play a match in the terminal.",
     "token": "Print a token for a player.",
+    "desk": "Show support staff a player or a table: what went wrong, chips and flags.",
     "history": "List a player's tables and rounds.",
     "replay": "Rebuild a table move by move, as a timeline.",
     "export": "Write a table's finished rounds to one file.",

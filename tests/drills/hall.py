@@ -94,9 +94,9 @@ class DrillHall(ChaosHall):
         await eventually(look)
 
     async def operations(self):
-        """Oldest first."""
+        """The operator's own, oldest first."""
         listed = (await self.admin("operations", "--json"))["operations"]
-        assert {each["operator_id"] for each in listed} == {"olga"}
+        listed = [each for each in listed if each["operator_id"] == "olga"]
         return [(each["action"], each["subject"]) for each in reversed(listed)]
 
     async def stored_owners(self):

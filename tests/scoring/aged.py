@@ -29,6 +29,7 @@ _HOLDS = "holds (hold_id, player_id, amount, state, table_id, due_at, paid)"
 _ENTRIES = "entries (at, kind, debit, credit, amount, player_id, request_id)"
 _SEASONAL = "season_ratings (player_id, season, game, mu, sigma, ordinal, matches)"
 _BESTS = "bests (player_id, game, options, demerit, moves, duration_ms, achieved_at, best)"
+_OPERATIONS = "operations (at, operator_id, action, subject, detail)"
 _ROWS = (
     (_TABLES, "'old' || i, 0, 1, 1, :result, '{}', true"),
     (_ROUNDS, f"'old' || i, 1, false, {_SCORED}, 1, {_AT}, {_AT} + 1"),
@@ -51,7 +52,9 @@ _ROWS = (
     (_BESTS, "'guest' || i, 'in_turn', :options, -99, 1, 1, 1, :empty"),
     (_BESTS, f"'regular', 'in_turn', 'options' || i, 0, 1, 1, {_AT}, :empty"),
     ("feed_pages (page, tag, follows, at, events)", f"i, i, i - 1, {now_ms()}, :empty"),
-    ("operations (at, operator_id, action, subject, detail)", f"{_AT}, 'o', 'EndTable', '', ''"),
+    (_OPERATIONS, f"{_AT}, 'o', 'RemovePlayer', :cash, 'regular'"),
+    (_OPERATIONS, f"{_AT}, 'o', 'GrantChips', 'regular', '1'"),
+    (_OPERATIONS, f"{_AT}, 'o', 'GrantChips', 'guest' || i, '1'"),
 )
 
 
@@ -60,11 +63,11 @@ async def age(hall, count):
     cash = hall.new_table_id()
     values = {"cash": cash, "empty": b"", "chunk": pack([]), "options": options_key(SOLO_OPTIONS)}
     numbers = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
-    terms = {"stake": 1, "private": True}
+    terms = {"stake": 1, "private": True, "cash": True}
     result = TableResult(table_id=cash, round_count=count, terms=terms, player_ids=["grinder", ""])
     values["result"] = TableResult(player_ids=["regular"]).SerializeToString()
     table = {"stream": 0, "archived": count, "believed": count, "worth": {}, "ended": True}
-    stay = {"seat": 0, "record": 1, "player_id": "grinder", "hold_id": "", "first_round": 1}
+    stay = {"seat": 0, "record": 1, "player_id": "grinder", "hold_id": "long", "first_round": 1}
     async with writing(hall.engine) as connection:
         for columns, row in _ROWS:
             filling = f"{numbers} INSERT INTO scoring_{columns} SELECT {row} FROM n"

@@ -57,6 +57,7 @@ async def test_an_operator_grants_erases_and_resolves_and_each_change_bears_thei
     _, listed = await admin(hall, "operations", "--json")
     assert [(x["operator_id"], x["action"], x["detail"]) for x in listed["operations"]] == [
         ("on_call", "ResolveSettlement", "no hold"),
+        ("lobby", "GrantChips", "10"),
         ("on_call", "ErasePlayer", ""),
         ("on_call", "GrantChips", "1500"),
     ]

@@ -6,7 +6,7 @@ import pytest
 
 from cardhall.v1.scoring_pb2 import LedgerEntry, Outcome, Stake
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED, END_REASON_OPERATOR
-from cardhall_cli.commands.history import _details
+from cardhall_cli.disputes.stays import summary
 from cardhall_domain.table import commands as c
 from cardhall_scoring import schema
 from tests.scoring.helpers import after_round, call_off, forfeit, in_round, points_played
@@ -195,7 +195,7 @@ async def test_a_top_up_is_held_with_the_stack_and_is_neither_a_loss_nor_a_win(h
     await outcomes(hall, call_off(journal))
     (stay,) = await stays(hall, "p0")
     assert (stay.outcome.chips, stay.payout.paid) == (-lost, 1_000)
-    assert list(_details(stay, UTC))[-1] == f"Staked 1000, added {lost}, and was paid 1000."
+    assert list(summary(stay, UTC))[-1] == f"Staked 1000, added {lost}, and was paid 1000."
 
 
 async def test_a_stay_at_a_frozen_table_says_so(hall):

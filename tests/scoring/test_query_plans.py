@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from cardhall.v1 import feed_pb2, replay_pb2, scoring_pb2
+from cardhall.v1 import desk_pb2, feed_pb2, replay_pb2, scoring_pb2
 from cardhall_domain.table import commands as c
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import writing
@@ -47,11 +47,16 @@ BACKGROUND_WORK = (
 )
 RPCS = [
     f"{module}.{method.name}"
-    for module, proto in (("api", scoring_pb2), ("replay.api", replay_pb2), ("feed.api", feed_pb2))
+    for module, proto in (
+        ("api", scoring_pb2),
+        ("replay.api", replay_pb2),
+        ("feed.api", feed_pb2),
+        ("desk.api", desk_pb2),
+    )
     for service in proto.DESCRIPTOR.services_by_name.values()
     for method in service.methods
-    # One runs an audit in a task of its own, and the other only inserts a row.
-    if method.name not in ("WatchAudit", "RecordOperation")
+    # These run an audit in a task of its own, only insert a row, and ask a table server.
+    if method.name not in ("WatchAudit", "RecordOperation", "ListSigningKeys")
 ]
 
 
@@ -138,9 +143,9 @@ async def operate(hall, match, frozen):
     await hall.call("RenamePlayer", player_id="guest2", display_name="Guest", lock=True)
     await hall.call("RevokeTokens", player_id="guest2")
     await hall.lobby("GrantChips", player_id="guest-0", amount=1, memo="Welcome")
-    await hall.call("LinkGuest", by="guest2", guest_token=hall.tokens.mint("guest-0", "player", 60))
-    await hall.call("ExportPlayer", by="guest2")
-    await hall.call("ErasePlayer", player_id="guest2")
+    await hall.call("LinkGuest", by="guest5", guest_token=hall.tokens.mint("guest-0", "player", 60))
+    await hall.call("ExportPlayer", by="guest5")
+    await hall.call("ErasePlayer", player_id="guest5")
     await hall.call("ResolveSettlement", table_id=id_of(frozen))
     await two_pages(hall, "ListOperations")
     oldest = page_token(time_of(9)["seconds"] * 1000, 0)
@@ -153,6 +158,18 @@ async def operate(hall, match, frozen):
     while not any(each.repaired for each in page.differences):
         assert page.next_page_token
         page = await hall.call("Rebuild", repair=True, page_token=page.next_page_token)
+
+
+async def work_the_desk(hall, long_table):
+    await two_pages(hall, "ReviewSittings", player_id="regular")
+    for player in ("regular", "grinder", "p0"):
+        for times in ({}, {"start_time": time_of(9), "end_time": time_of(STORED // 2)}):
+            await hall.call("ReviewSittings", player_id=player, **times)
+            await hall.call("ListCounterparties", player_id=player, **times)
+    for subject in ("regular", long_table):
+        await two_pages(hall, "ListOperations", subject=subject)
+    await hall.call("ListOperations", subject="p0")
+    await hall.call("TakeBackChips", player_id="guest4", amount=1, request_id="a", reason="Why")
 
 
 async def follow_the_feed(hall):
@@ -198,6 +215,7 @@ async def test_no_statement_scans_sorts_or_reads_much_of_an_old_database(
         await replay(hall, match, cash, long_table)
         await move_chips(hall, cash)
         await operate(hall, match, frozen)
+        await work_the_desk(hall, long_table)
         await follow_the_feed(hall)
         await recover(hall)
         await hall.stop()

@@ -117,7 +117,7 @@ async def test_bad_requests_are_refused_by_name_and_change_nothing(hall):
 
 async def test_only_services_and_operators_touch_chips_and_only_operators_do_the_rest(hall):
     chips = ["GrantChips", "HoldStake", "BindStakes", "ReleaseStake"]
-    rest = ["ErasePlayer", "Audit", "Rebuild", "ResolveSettlement", "ListOperations"]
+    rest = ["Audit", "Rebuild", "ResolveSettlement", "ListOperations"]
     barred = {Role.PLAYER: chips + rest, Role.REVIEWER: chips + rest, Role.SERVICE: rest}
     for role, rpcs in barred.items():
         for rpc in rpcs:

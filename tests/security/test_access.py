@@ -20,6 +20,7 @@ from tests.support.sockets import connect
 PLAYERS = {"player"}
 OPERATORS = {"operator"}
 ADMINS = {"operator", "service"}
+AGENTS = {"reviewer", "operator"}
 READERS = {"player", "reviewer", "operator"}
 SIGNED_IN = {role.value for role in Role}
 ANYONE = SIGNED_IN | {"no token", "forged token"}
@@ -44,9 +45,10 @@ ALLOWED = {
     "ScoringService": {
         "GetResult ListResults GetPlayers GetLeaderboard": SIGNED_IN,
         "ListLedgerEntries SetDisplayName": SIGNED_IN,
-        "GrantChips SpendChips HoldStake BindStakes ReleaseStake": ADMINS,
+        "GrantChips SpendChips TakeBackChips HoldStake BindStakes ReleaseStake": ADMINS,
         "ErasePlayer": ADMINS | PLAYERS,
-        "Audit Rebuild ResolveSettlement ListOperations": OPERATORS,
+        "Audit Rebuild ResolveSettlement": OPERATORS,
+        "ListOperations": AGENTS,
         "WatchAudit RecordOperation GetStatus SettleLostTables": OPERATORS,
     },
     "AccountService": {
@@ -56,6 +58,7 @@ ALLOWED = {
         "ExportPlayer": ADMINS | PLAYERS,
         "WatchBlocks": ANYONE,
     },
+    "DeskService": {"ReviewSittings ListCounterparties": AGENTS},
     "FeedService": {"WatchFeed": ADMINS},
     "ReplayService": {
         "GetHistory GetViewAt GetDealProof ExportTable": READERS,

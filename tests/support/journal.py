@@ -116,6 +116,15 @@ class Journal:
             self._checkpoint = snapshot.head.number  # as if the table had a stream to itself
 
 
+class UnloggedJournal(Journal):
+    """A quicker one, which writes no records."""
+
+    table = None
+
+    def _write(self, decision):
+        self.table = decision.table
+
+
 def check_down(journal, folder=None, until=lambda table: False):
     """Hold'em in which everyone sees each showdown, but for one who folds every hand."""
     while journal.table.phase is not Phase.ENDED and not until(journal.table):

@@ -14,8 +14,9 @@ from itertools import count
 
 import grpc
 
-from cardhall.v1 import accounts_pb2, scoring_pb2
+from cardhall.v1 import accounts_pb2, desk_pb2, scoring_pb2
 from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
+from cardhall.v1.desk_pb2_grpc import DeskServiceStub
 from cardhall.v1.feed_pb2_grpc import FeedServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_client.exporting import merged
@@ -69,6 +70,7 @@ class Replica:
         self._channel = open_channel(self.address)
         self.feed = FeedServiceStub(self._channel)
         self.stub = ScoringServiceStub(self._channel)
+        self.desk = DeskServiceStub(self._channel)
         self.accounts = AccountServiceStub(self._channel)
 
     async def stop(self):
@@ -110,6 +112,8 @@ class ScoringHall:
         messages, stub = scoring_pb2, replica.stub
         if hasattr(replica.accounts, rpc):
             messages, stub = accounts_pb2, replica.accounts
+        elif hasattr(replica.desk, rpc):
+            messages, stub = desk_pb2, replica.desk
         request = getattr(messages, f"{rpc}Request")(**fields)
         metadata = bearer(bearing or self.tokens.mint(by, role, 3_600))
         try:

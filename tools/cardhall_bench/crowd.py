@@ -20,6 +20,7 @@ from cardhall_rpc.channels import open_channel
 from cardhall_rpc.link import Link
 from cardhall_rpc.retry import retrying
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.lobby import LOBBY
 from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_tooling.errors import CommandError, printable
@@ -159,7 +160,7 @@ class Crowd:
 def _link_token(hall: Hall) -> str:
     """Where one server has every table, link to it as a gateway does. Elsewhere it must relay."""
     is_alone = isinstance(hall, LocalHall) and len(hall.pids["table"]) == 1
-    return hall.mint("bench", Role.SERVICE if is_alone else Role.OPERATOR)
+    return hall.mint(LOBBY, Role.SERVICE) if is_alone else hall.mint("bench", Role.OPERATOR)
 
 
 async def for_each(items: Iterable[_Item], job: Callable[[_Item], Awaitable[object]]) -> None:

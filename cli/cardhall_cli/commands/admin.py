@@ -8,7 +8,7 @@ import click
 _MODULES = {
     "status": "admin_status",
     **dict.fromkeys(("table", "end", "remove", "drain"), "admin_tables"),
-    **dict.fromkeys(("audit", "rebuild", "grant", "resolve"), "admin_scoring"),
+    **dict.fromkeys(("audit", "rebuild", "grant", "take-back", "resolve"), "admin_scoring"),
     **dict.fromkeys(("find", "ban", "unban", "rename", "revoke", "erase"), "admin_players"),
     "export-player": "admin_players",
     "statement": "admin_statement",

@@ -116,6 +116,24 @@ def grant(
     show(described if as_json else None, sentence)
 
 
+@click.command("take-back")
+@click.argument("player")
+@click.argument("amount", type=click.IntRange(1, MAX_STAKE))
+@click.option("--reason", required=True, metavar="TEXT", help="Why. It is in the player's export.")
+@click.option("--request-id", metavar="ID", help="A second call with this id takes nothing more.")
+@data_option
+@json_option
+def take_back(
+    player: str, amount: int, reason: str, request_id: str | None, data: Path | None, as_json: bool
+) -> None:
+    """Take an AMOUNT of chips from PLAYER's balance, and out of play."""
+    request_id = tidy(request_id or secrets.token_hex(16))
+    request = pb.TakeBackChipsRequest(amount=amount, request_id=request_id, reason=tidy(reason))
+    person, taken = call_about(data, player, "TakeBackChips", request)
+    described = {"player_id": person.id, "balance": taken.balance}
+    show(described if as_json else None, f"{person} now has {taken.balance:,} chips.")
+
+
 @click.command()
 @click.argument("table", required=False)
 @click.option("--hold", metavar="ID", help="In place of TABLE, a bound hold that has no seat.")
@@ -176,7 +194,7 @@ async def _settle_lost(data: Path | None, note: str) -> pb.SettleLostTablesRespo
 @data_option
 @json_option
 def operations(last: int, data: Path | None, as_json: bool) -> None:
-    """List the latest changes that operators have made, newest first."""
+    """List what staff and services have done lately, and whose hands they saw, newest first."""
     rows = [
         {
             "at": each.at.ToDatetime(UTC).isoformat(timespec="seconds"),

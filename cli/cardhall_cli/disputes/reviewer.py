@@ -10,9 +10,11 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
+from cardhall.v1.desk_pb2_grpc import DeskServiceStub
 from cardhall.v1.replay_pb2_grpc import ReplayServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_cli.locate import reach_hall
+from cardhall_cli.operating import login
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.retry import retrying
 from cardhall_runtime.auth.tokens import Role
@@ -27,6 +29,7 @@ class ReviewerClient:
         self.replay = ReplayServiceStub(channel)
         self.scoring = ScoringServiceStub(channel)
         self.accounts = AccountServiceStub(channel)
+        self.desk = DeskServiceStub(channel)
         self.metadata = bearer(token)
 
     async def ask(self, rpc: Callable[..., Awaitable[_Reply]], request: Message) -> _Reply:
@@ -43,7 +46,7 @@ class ReviewerClient:
 async def connect_as_reviewer(data: Path | None) -> AsyncIterator[ReviewerClient]:
     """As whoever CARDHALL_TOKEN names or, given the hall's keys, as a reviewer."""
     async with reach_hall(data, services=["scoring"]) as hall:
-        token = hall.token("support", Role.REVIEWER)
+        token = hall.token(login(), Role.REVIEWER)
         async with open_channel(hall.scoring, hall.authorities) as channel:
             yield ReviewerClient(channel, token)
 

@@ -18,6 +18,7 @@ export { Code, HallError } from "./errors.js";
 export { exportLineToJson } from "./export.js";
 export * from "./gen/cardhall/v1/accounts_pb.js";
 export * from "./gen/cardhall/v1/deal_pb.js";
+export * from "./gen/cardhall/v1/desk_pb.js";
 export * from "./gen/cardhall/v1/export_pb.js";
 export * from "./gen/cardhall/v1/game_pb.js";
 export * from "./gen/cardhall/v1/lobby_pb.js";

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
-from cardhall.v1 import accounts_pb2, lobby_pb2, replay_pb2, scoring_pb2
+from cardhall.v1 import accounts_pb2, desk_pb2, lobby_pb2, replay_pb2, scoring_pb2
 from cardhall.v1.gateway_pb2 import ClientFrame
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
@@ -29,6 +29,7 @@ _SERVERS = {
     scoring_pb2: "scoring",
     replay_pb2: "scoring",
     accounts_pb2: "scoring",
+    desk_pb2: "scoring",
 }
 ROUTES = {
     field.name: Route(server, method)

@@ -18,6 +18,7 @@ from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.auth.following import following_blocks
+from cardhall_runtime.auth.lobby import LOBBY
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.database import open_engine
 from cardhall_runtime.serving import Service, serve
@@ -36,7 +37,7 @@ def blocks_in_use() -> float:
 async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = True) -> None:
     pools = load_pools(installed_games(), settings.pools_file, by_lot=by_lot)
     tokens = Tokens.of(settings)
-    token = ServiceToken(tokens, "lobby")
+    token = ServiceToken(tokens, LOBBY)
     async with AsyncExitStack() as stack:
         engine = open_engine(settings.database_url)
         stack.push_async_callback(engine.dispose)

@@ -1,7 +1,6 @@
 """ScoringService: who may ask what, and whether they asked properly."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 
 from cardhall.v1 import scoring_pb2 as pb
 from cardhall.v1.journal_pb2 import GrantsNote
@@ -10,7 +9,7 @@ from cardhall_domain.rules import Catalog
 from cardhall_domain.rules.options import settle_options
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
+from cardhall_runtime.auth.tokens import Caller, Role, require_player_id, require_role
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, error_for, unknown_table
@@ -20,6 +19,7 @@ from cardhall_scoring.accounts import naming
 from cardhall_scoring.accounts.names import tidy_name
 from cardhall_scoring.chips import resolving, restored, stakes, unopened
 from cardhall_scoring.chips.audit import Audit
+from cardhall_scoring.chips.entries import TAKE_BACK_KEY
 from cardhall_scoring.chips.ledger import MAX_HOLD_ID_CHARACTERS
 from cardhall_scoring.chips.statement import statement
 from cardhall_scoring.journals import erasures, grants, spends
@@ -33,6 +33,7 @@ from cardhall_scoring.requests import (
     read_amount,
     read_memo,
     read_page,
+    read_range,
     read_season,
     read_table_id,
     read_text,
@@ -48,7 +49,6 @@ PLAYER_ERASURES = 1 / 3_600, 5
 
 _USUAL_TTL_MS = 5 * 60 * 1000
 _MAX_TTL_MS = 24 * 60 * 60 * 1000
-_END_OF_TIME_MS = 2**62
 
 _EVERY_ROLE = frozenset(Role)
 _STAFF = _EVERY_ROLE - {Role.PLAYER}
@@ -63,6 +63,7 @@ _ACCESS = {
     "SetDisplayName": _EVERY_ROLE,
     "GrantChips": _BANKERS,
     "SpendChips": _BANKERS,
+    "TakeBackChips": _BANKERS,
     "HoldStake": _BANKERS,
     "BindStakes": _BANKERS,
     "ReleaseStake": _BANKERS,
@@ -71,7 +72,7 @@ _ACCESS = {
     "WatchAudit": _OPERATORS,
     "Rebuild": _OPERATORS,
     "ResolveSettlement": _OPERATORS,
-    "ListOperations": _OPERATORS,
+    "ListOperations": _OPERATORS | {Role.REVIEWER},
     "RecordOperation": _OPERATORS,
     "GetStatus": _OPERATORS,
     "SettleLostTables": _OPERATORS,
@@ -110,9 +111,7 @@ class _Scoring:
     ) -> pb.ListResultsResponse:
         player_id = own(request.player_id, caller, unless=_STAFF)
         page = read_page(request.page_size, request.page_token, (int, str, int), usual=20, most=50)
-        start, end = _time(request, "start_time", 0), _time(request, "end_time", _END_OF_TIME_MS)
-        if request.HasField("start_time") and start > end:
-            raise bad_request("start_time is after end_time.")
+        start, end = read_range(request)
         wanted = history.Wanted(player_id, start, end, request.skip_unplayed, request.skip_solo)
         await self._copier.require_current()
         async with self._store.reading() as connection:
@@ -153,7 +152,7 @@ class _Scoring:
     async def ListLedgerEntries(
         self, request: pb.ListLedgerEntriesRequest, caller: Caller
     ) -> pb.ListLedgerEntriesResponse:
-        player_id = own(request.player_id, caller, unless=_BANKERS)
+        player_id = own(request.player_id, caller, unless=_STAFF)
         page = read_page(request.page_size, request.page_token, (int,), usual=50, most=500)
         await self._copier.require_current()
         async with self._store.reading() as connection:
@@ -178,7 +177,7 @@ class _Scoring:
     async def GrantChips(
         self, request: pb.GrantChipsRequest, caller: Caller
     ) -> pb.GrantChipsResponse:
-        wanted, memo = _transfer(request, caller), read_memo(request.memo)
+        wanted, memo = _transfer(request, caller, "GrantChips"), read_memo(request.memo)
         await self._copier.require_current()
         with needing_the_log():
             balance = await grants.grant(self._store, self._copier.grants, wanted, memo)
@@ -188,7 +187,19 @@ class _Scoring:
         self, request: pb.SpendChipsRequest, caller: Caller
     ) -> pb.SpendChipsResponse:
         read_text("request_id", request.request_id, 1, 128)
-        wanted, memo = _transfer(request, caller), read_memo(request.memo)
+        wanted, memo = _transfer(request, caller, "SpendChips"), read_memo(request.memo)
+        return pb.SpendChipsResponse(balance=await self._spend(wanted, memo))
+
+    async def TakeBackChips(
+        self, request: pb.TakeBackChipsRequest, caller: Caller
+    ) -> pb.TakeBackChipsResponse:
+        read_text("request_id", request.request_id, 1, 128)
+        reason = read_text("reason", " ".join(request.reason.split()), 1, 500)
+        wanted = _transfer(request, caller, "TakeBackChips")
+        wanted.request_id = TAKE_BACK_KEY + wanted.request_id
+        return pb.TakeBackChipsResponse(balance=await self._spend(wanted, reason))
+
+    async def _spend(self, wanted: GrantsNote.Transfer, why: str) -> int:
         await self._copier.require_current()
         with needing_the_log():
             if not self._log.ready:
@@ -196,8 +207,7 @@ class _Scoring:
             if not self._has_reread_the_log:
                 await restored.require_reread(self._store, self._log)
                 self._has_reread_the_log = True
-            balance = await spends.spend(self._store, self._copier.grants, wanted, memo)
-        return pb.SpendChipsResponse(balance=balance)
+            return await spends.spend(self._store, self._copier.grants, wanted, why)
 
     async def ErasePlayer(
         self, request: pb.ErasePlayerRequest, caller: Caller
@@ -221,7 +231,9 @@ class _Scoring:
         await self._copier.require_current()
         async with self._store.writing() as connection:
             balance = await stakes.hold(connection, hold_id, player_id, amount, ttl_ms)
-            await operations.record(connection, caller, "HoldStake", hold_id, str(amount))
+            await operations.record(
+                connection, caller, "HoldStake", player_id, f"{amount} in {hold_id}"
+            )
         return pb.HoldStakeResponse(balance=balance)
 
     async def BindStakes(
@@ -281,10 +293,11 @@ class _Scoring:
         self, request: pb.ListOperationsRequest, caller: Caller
     ) -> pb.ListOperationsResponse:
         page = read_page(request.page_size, request.page_token, (int, int), usual=50, most=500)
-        with suppress(LogUnavailable):
-            await self._copier.operations.catch_up()
+        if not (subject := read_text("subject", request.subject.strip(), 0, 256)):
+            require_role(caller, _OPERATORS, "ListOperations without a subject")
+        await operations.catch_up(self._copier.operations)
         async with self._store.reading() as connection:
-            return await operations.listed(connection, page)
+            return await operations.listed(connection, subject, page)
 
     async def RecordOperation(
         self, request: pb.RecordOperationRequest, caller: Caller
@@ -310,25 +323,20 @@ class _Scoring:
 
 
 def _transfer(
-    request: pb.GrantChipsRequest | pb.SpendChipsRequest, caller: Caller
+    request: pb.GrantChipsRequest | pb.SpendChipsRequest | pb.TakeBackChipsRequest,
+    caller: Caller,
+    action: str,
 ) -> GrantsNote.Transfer:
     return GrantsNote.Transfer(
         player_id=require_player_id(request.player_id),
         amount=read_amount(request.amount),
         request_id=read_text("request_id", request.request_id, 0, 128),
         at_ms=now_ms(),
-        operator_id=operations.operator_id_of(caller),
+        operator_id=operations.operator_id_of(
+            caller, action, request.player_id, request.request_id
+        ),
     )
 
 
 def _hold_id(text: str) -> str:
     return read_text("hold_id", text, 1, MAX_HOLD_ID_CHARACTERS)
-
-
-def _time(request: pb.ListResultsRequest, field: str, absent: int) -> int:
-    if not request.HasField(field):  # type: ignore[arg-type]
-        return absent
-    try:
-        return int(getattr(request, field).ToMilliseconds())
-    except ValueError:
-        raise bad_request(f"{field} is not a time from the year 1 to 9999.") from None

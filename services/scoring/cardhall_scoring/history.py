@@ -45,10 +45,7 @@ async def results_of(
     connection: AsyncConnection, wanted: Wanted, caller: Caller, page: Page
 ) -> ListResultsResponse:
     most = MAX_STAYS_LOOKED_AT if wanted.skip_unplayed or wanted.skip_solo else page.size
-    stays: list[Stored] = []
-    for player_id in await ids_of(connection, wanted.player_id):
-        stays += await _stays(connection, wanted._replace(player_id=player_id), page, most + 1)
-    stays.sort(key=itemgetter("sat_at", "table_id", "record"), reverse=True)
+    stays = await stays_of(connection, wanted, page, most + 1)
     response = ListResultsResponse()
     for looked_at, stay in enumerate(stays):
         if looked_at == most or len(response.sittings) == page.size:
@@ -62,6 +59,16 @@ async def results_of(
             response.sittings.append(await _sitting(connection, stay, result, wanted))
     await _add_names(connection, response.sittings)
     return response
+
+
+async def stays_of(
+    connection: AsyncConnection, wanted: Wanted, page: Page, limit: int
+) -> list[Stored]:
+    """Theirs and their guests', the latest to begin first, each with its table's result."""
+    stays: list[Stored] = []
+    for player_id in await ids_of(connection, wanted.player_id):
+        stays += await _stays(connection, wanted._replace(player_id=player_id), page, limit)
+    return sorted(stays, key=itemgetter("sat_at", "table_id", "record"), reverse=True)[:limit]
 
 
 async def _stays(
@@ -120,9 +127,9 @@ async def _sitting(
         sitting.left_at.FromMilliseconds(stay["left_at"])
         last = stay["last_round"]
     if wanted.start > stay["sat_at"]:
-        first = await _round_shortly_before(connection, table_id, wanted.start, first, last)
+        first = await first_round_ending_from(connection, table_id, wanted.start, first, last)
     in_range = (
-        rounds.c.round.between(first, min(last, first + 2 * MAX_ROUNDS_OF_A_SITTING + 1)),
+        rounds.c.round.between(first, min(last, first + MAX_ROUNDS_OF_A_SITTING)),
         rounds.c.ended_at >= wanted.start,
         rounds.c.started_at <= wanted.end,
     )
@@ -153,12 +160,12 @@ async def _add_names(connection: AsyncConnection, listed: Sequence[Sitting]) -> 
         each.display_name = named.get(each.player_id, "")
 
 
-async def _round_shortly_before(
+async def first_round_ending_from(
     connection: AsyncConnection, table_id: str, moment: int, low: int, high: int
 ) -> int:
-    """At most `MAX_ROUNDS_OF_A_SITTING` before the first round that had not ended by then."""
+    """The first from `low` that had not ended before the moment, or else `high`."""
     ended_at = select(rounds.c.ended_at).where(rounds.c.table_id == table_id)
-    while high - low > MAX_ROUNDS_OF_A_SITTING:
+    while low < high:
         middle = (low + high) // 2
         if (await connection.scalar(ended_at.where(rounds.c.round == middle)) or moment) < moment:
             low = middle + 1

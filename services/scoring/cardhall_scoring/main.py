@@ -24,6 +24,7 @@ from cardhall_scoring.api import scoring_service
 from cardhall_scoring.chips import stakes
 from cardhall_scoring.chips.unopened import keep_refunding
 from cardhall_scoring.continuity import close_resurrected_tables
+from cardhall_scoring.desk.api import desk_service
 from cardhall_scoring.feed.api import feed_service
 from cardhall_scoring.feed.publisher import Publisher
 from cardhall_scoring.fold.shares import Shares
@@ -78,6 +79,7 @@ class Scoring:
             replay_service(store, log, games, PublishedKeys(store, settings)),
             feed_service(store, self._publisher, self._tokens),
             account_service(store, self._copier, self._tokens, self._blocks),
+            desk_service(store, self._copier),
         ]
         try:
             await self._set_up()

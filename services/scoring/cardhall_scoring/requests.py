@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import grpc
+from google.protobuf.message import Message
 
 from cardhall_domain.table.terms import MAX_STAKE, settle_season
 from cardhall_log import BadTableId, LogFull, LogUnavailable, parse_table_id
@@ -20,6 +21,7 @@ NO_RESULT = "No result is known for that table. One that has just opened appears
 MAX_MEMO_CHARACTERS = 140
 
 _MAX_TOKEN_CHARACTERS = 400
+_END_OF_TIME_MS = 2**62
 _WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")  # Some scripts, and emoji, need them.
 
 
@@ -66,6 +68,23 @@ def read_text(field: str, text: str, shortest: int, longest: int) -> str:
     if not (shortest <= len(text) <= longest and text.isprintable()):
         raise bad_request(f"{field} must be {shortest} to {longest} printable characters.")
     return text
+
+
+def read_range(request: Message) -> tuple[int, int]:
+    """From its `start_time` to its `end_time`, either of which may be absent."""
+    start, end = _time(request, "start_time", 0), _time(request, "end_time", _END_OF_TIME_MS)
+    if request.HasField("start_time") and start > end:
+        raise bad_request("start_time is after end_time.")
+    return start, end
+
+
+def _time(request: Message, field: str, absent: int) -> int:
+    if not request.HasField(field):
+        return absent
+    try:
+        return int(getattr(request, field).ToMilliseconds())
+    except ValueError:
+        raise bad_request(f"{field} is not a time from the year 1 to 9999.") from None
 
 
 def read_season(text: str) -> str:

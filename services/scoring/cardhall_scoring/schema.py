@@ -34,6 +34,8 @@ _OPEN = "left_at IS NULL"
 _GRANTED = "request_id IS NOT NULL"
 # SQLite uses a partial index only for a query that repeats its condition word for word.
 HOLD_IS_OPEN = "state NOT IN ('settled', 'released')"
+# Such an operation's subject is a table, and its detail a player.
+IS_ABOUT_A_SEAT = "action IN ('RemovePlayer', 'SeatPlayer')"
 
 cursors = Table(
     "scoring_cursors",
@@ -357,6 +359,8 @@ operations = Table(
     Index("scoring_operations_noted", "note_hash", unique=True),
     Index("scoring_operations_in_order", "at", "id"),
     Index("scoring_operations_of_action", "action", "at"),
+    Index("scoring_operations_of_subject", "subject", "at", "id"),
+    partial_index("scoring_operations_of_seated", "detail", "at", "id", where=IS_ABOUT_A_SEAT),
 )
 
 # When each erased player was last erased.

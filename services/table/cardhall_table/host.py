@@ -6,7 +6,12 @@ from itertools import accumulate
 from typing import TypeAlias
 
 from cardhall.v1 import table_pb2 as pb
-from cardhall.v1.table_admin_pb2 import EndTableRequest, OpenTableRequest, RemovePlayerRequest
+from cardhall.v1.table_admin_pb2 import (
+    EndTableRequest,
+    OpenTableRequest,
+    RemovePlayerRequest,
+    SeatPlayerRequest,
+)
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.table import Decision, Phase, open_table
 from cardhall_log import LogUnavailable, TableId
@@ -17,7 +22,8 @@ from cardhall_rpc.tables import (
     checked_size,
     table_unavailable,
 )
-from cardhall_runtime.auth.tokens import Caller, Role
+from cardhall_runtime.auth.lobby import is_lobby
+from cardhall_runtime.auth.tokens import Caller, require_player_id
 from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import Quota, RateLimit
 from cardhall_runtime.refusals import error_for, not_now, rules_failed, unknown_table
@@ -46,9 +52,13 @@ _AT_MAX_TABLES = "a server has its limit of {:,}. Add a table server, or raise C
 _OVERLOADED = "a server is overloaded. Add a table server."
 _LOG_FULL = "the log's storage is nearly full. Give NATS more, or see what holds trimming back."
 
-_Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest
+_Intervention: TypeAlias = EndTableRequest | RemovePlayerRequest | SeatPlayerRequest
 _LOOKS = frozenset({pb.GetViewRequest, OpenTableRequest})
 _ERRANDS = frozenset({pb.LeaveRequest, pb.ReturnRequest})
+
+
+def _is_routine(caller: Caller, request: _Intervention) -> bool:
+    return isinstance(request, SeatPlayerRequest) and is_lobby(caller)
 
 
 class Host:
@@ -105,7 +115,7 @@ class Host:
         checked_size(request)
         text = request.table_id
         partition = self._partition_of(partition_for(text))
-        if caller.role is Role.OPERATOR and isinstance(request, _Intervention):
+        if isinstance(request, _Intervention) and not _is_routine(caller, request):
             work = self._intervene(partition, table_id_of(text), caller, request)
         elif live := partition.tables.get(text) or partition.tables.get(table_id_of(text).text):
             return self._ask(live, caller, request, at)
@@ -185,7 +195,7 @@ class Host:
     ) -> EncodedView:
         if isinstance(request, OpenTableRequest):
             live = await partition.find(table_id.text) or await self._open(
-                partition, table_id, request
+                partition, table_id, caller, request
             )
         else:
             live = await self._find(partition, table_id, caller)
@@ -196,12 +206,25 @@ class Host:
     ) -> EncodedView:
         live = partition.tables.get(table_id.text) or await self._find(partition, table_id, caller)
         live.require_serving()  # A stalled table would refuse it, after it had been recorded.
-        player = request.player_id if isinstance(request, RemovePlayerRequest) else ""
-        has_target = isinstance(request, EndTableRequest) or live.table.seat_of(player) is not None
-        if self._context.record_operation and has_target and live.table.phase is not Phase.ENDED:
-            action = type(request).__name__.removesuffix("Request")
-            await self._context.record_operation(caller, action, table_id.text, player)
+        match request:
+            case RemovePlayerRequest(player_id=player):
+                is_news = live.table.seat_of(player) is not None
+            case SeatPlayerRequest():
+                player = request.entrant.player_id and require_player_id(request.entrant.player_id)
+                is_news = request.top_up or not player or live.table.seat_of(player) is None
+            case _:
+                # The lobby ends a table that opened after it had been given up.
+                player, is_news = "", bool(live.table.round_number) or not is_lobby(caller)
+        if is_news and live.table.phase is not Phase.ENDED:
+            await self._record(caller, request, table_id, player)
         return await self._ask(live, caller, request, self._context.now())
+
+    async def _record(
+        self, caller: Caller, request: Request, table_id: TableId, detail: str
+    ) -> None:
+        if self._context.record_operation:
+            action = type(request).__name__.removesuffix("Request")
+            await self._context.record_operation(caller, action, table_id.text, detail)
 
     async def _find(self, partition: Partition, table_id: TableId, caller: Caller) -> LiveTable:
         if partition.is_adopted and (player := requests.player_of(caller)):
@@ -212,7 +235,7 @@ class Host:
         return live
 
     async def _open(
-        self, partition: Partition, table_id: TableId, request: OpenTableRequest
+        self, partition: Partition, table_id: TableId, caller: Caller, request: OpenTableRequest
     ) -> LiveTable:
         context = self._context
         if not -_CLOCK_SKEW_MS <= context.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
@@ -236,7 +259,9 @@ class Host:
             raise self._admission.hall_full(cause)
         self._opening += 1
         try:
-            return await partition.open(decision)
+            if not is_lobby(caller):
+                await self._record(caller, request, table_id, decision.table.terms.game.name)
+            return partition.tables.get(table_id.text) or await partition.open(decision)
         finally:
             self._opening -= 1
 

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.tokens import GUEST_GIFT_ID
 from cardhall_scoring import schema
 from tests.support.scoring import eventually
 
@@ -33,7 +34,7 @@ async def test_a_grant_is_made_once_for_each_request_id_and_recorded(hall):
     assert [await grant(hall, 1), await grant(hall, 1)] == [101, 102]
     reused = {"player_id": "ann", "amount": 5, "request_id": "welcome"}
     assert await hall.refusal("GrantChips", **reused) == "REQUEST_ID_REUSED"
-    await hall.lobby("GrantChips", player_id="guest", amount=7)
+    await hall.lobby("GrantChips", player_id="guest-1", amount=7, request_id=GUEST_GIFT_ID)
 
     first = await hall.call("ListOperations", page_size=3)
     rest = await hall.call("ListOperations", page_token=first.next_page_token)

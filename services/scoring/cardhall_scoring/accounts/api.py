@@ -142,7 +142,7 @@ class _Accounts:
         with needing_the_log():
             at = await restrict(self._store, self._copier.accounts, changes, why)
         async with self._store.writing() as connection:
-            await standing.add_memo(connection, player_id, caller, action, memo)
+            await standing.add_memo(connection, player_id, caller.player_id, action, memo)
         await self._blocks.read()
         return at
 

@@ -4,7 +4,7 @@ from sqlalchemy import insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.accounts_pb2 import Account
-from cardhall_runtime.auth.tokens import Caller, Role
+from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.clock import now_ms
 from cardhall_scoring.accounts.identities import accounts_of, ids_of
 from cardhall_scoring.journals.accounts import Kind
@@ -54,8 +54,8 @@ async def account_of(connection: AsyncConnection, player_id: str) -> Account:
 
 
 async def add_memo(
-    connection: AsyncConnection, player_id: str, caller: Caller, action: str, text: str
+    connection: AsyncConnection, player_id: str, operator_id: str, action: str, text: str
 ) -> None:
     if text:
-        row = {"player_id": player_id, "operator_id": caller.player_id, "action": action}
+        row = {"player_id": player_id, "operator_id": operator_id, "action": action}
         await connection.execute(insert(memos), {**row, "at": now_ms(), "text": text})

@@ -14,6 +14,8 @@ PLAYER, HOLD, TABLE, LINK = "player:", "hold:", "table:", "link:"
 # A caller's request_id is printable. The stored one begins with one of these if scoring drew it, or
 # if it is a spend's, so that a grant and a spend can have the same.
 DRAWN_KEY, SPEND_KEY = "\t", "\n"
+TAKE_BACK_KEY = "\v"
+"""After SPEND_KEY, it marks chips that staff took back. They leave play as spent ones do."""
 
 
 class Kind(StrEnum):
@@ -39,13 +41,19 @@ class Step(StrEnum):
     RETURNED_AGAIN = "returned again"
 
 
+def is_take_back(row: Mapping[Any, Any]) -> bool:
+    return (row.get("request_id") or "").startswith(SPEND_KEY + TAKE_BACK_KEY)
+
+
 def write_entry(out: LedgerEntry, row: Mapping[Any, Any]) -> None:
     out.kind = getattr(LedgerEntry, f"KIND_{row['kind'].upper()}")
     out.amount = row["amount"] if row["credit"] == PLAYER + row["player_id"] else -row["amount"]
     out.at.FromMilliseconds(row["at"])
     out.hold_id, out.table_id = row.get("hold_id") or "", row.get("table_id") or ""
     if (key := row.get("request_id")) and not key.startswith(DRAWN_KEY):
-        out.request_id = key.removeprefix(SPEND_KEY)
+        out.request_id = key.removeprefix(SPEND_KEY).removeprefix(TAKE_BACK_KEY)
+    if is_take_back(row):
+        out.kind = LedgerEntry.KIND_TAKE_BACK
 
 
 def entry_event(row: Mapping[Any, Any], step: Step | None = None) -> FeedEvent:

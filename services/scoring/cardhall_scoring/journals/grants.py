@@ -95,7 +95,7 @@ async def apply(connection: AsyncConnection, notes: list[GrantsNote]) -> None:
         is_grant = row["kind"] is Kind.GRANT
         amounts[row["player_id"]] += row["amount"] if is_grant else -row["amount"]
         if operator_id:
-            action = "GrantChips" if is_grant else spends.ACTION
+            action = "GrantChips" if is_grant else spends.action_of(row)
             change = action, row["player_id"], str(row["amount"])
             await operations.add(connection, operator_id, *change, at=row["at"])
     await add_to_balances(connection, amounts)

@@ -1,4 +1,4 @@
-"""Chips that leave play, for a studio's shop or an entry fee.
+"""Chips that leave play, for a studio's shop or an entry fee, or taken back by staff.
 
 Only SQL can say whether the balance covers a spend, so unlike a grant it is stored there first. It
 is then noted in the journal of grants before the caller hears of it. Until the note has been read
@@ -11,15 +11,15 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.journal_pb2 import GrantsNote
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import Values, for_each, insert_if_new
+from cardhall_runtime.refusals import not_now
 from cardhall_scoring import operations
-from cardhall_scoring.chips.entries import PLAYER, SHOP, SPEND_KEY, Kind, entry_event
+from cardhall_scoring.accounts.standing import add_memo
+from cardhall_scoring.chips.entries import PLAYER, SHOP, SPEND_KEY, Kind, entry_event, is_take_back
 from cardhall_scoring.chips.ledger import balance_of, refuse_if_reused, take
 from cardhall_scoring.feed.outbox import emit
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import entries, unjournaled
 from cardhall_scoring.store import Store
-
-ACTION = "SpendChips"
 
 _NOTED_AGAIN_IN_A_PASS = 100
 _NOTED_AGAIN_AFTER_MS = 2_000
@@ -30,21 +30,29 @@ _THIS_ONE = (
 
 
 async def spend(
-    store: Store, journal: Follower[GrantsNote], wanted: GrantsNote.Transfer, memo: str
+    store: Store, journal: Follower[GrantsNote], wanted: GrantsNote.Transfer, why: str
 ) -> int:
-    """The player's balance afterwards. After `LogUnavailable` or `LogFull`, the chips are taken."""
+    """The player's balance afterwards. After `LogUnavailable` or `LogFull`, the chips are taken.
+
+    A spend's `why` is for the player's statement, and a take-back's only for staff.
+    """
     row = row_of(wanted)
+    memo, reason = ("", why) if is_take_back(row) else (why, "")
     key = {"player": wanted.player_id, "request": row["request_id"]}
     note: bytes | None = GrantsNote(spends=[wanted]).SerializeToString()
     async with store.writing() as connection:
         once = insert_if_new(connection, entries).returning(entries.c.id)
         if await connection.scalar(once, row | {"memo": memo or None}):
+            if reason and wanted.amount > (has := await balance_of(connection, wanted.player_id)):
+                sentence = f"They have only {has:,} chips that are not staked. None were taken."
+                raise not_now("INSUFFICIENT_CHIPS", sentence)
             balance = await take(connection, wanted.player_id, wanted.amount, "That costs")
+            await add_memo(connection, wanted.player_id, wanted.operator_id, action_of(row), reason)
             waiting = {name: row[name] for name in ("player_id", "request_id", "at")}
             await connection.execute(insert(unjournaled), {**waiting, "note": note})
             await emit(connection, [entry_event(row)])
             if wanted.operator_id:
-                change = ACTION, wanted.player_id, str(wanted.amount)
+                change = action_of(row), wanted.player_id, str(wanted.amount)
                 await operations.add(connection, wanted.operator_id, *change, at=wanted.at_ms)
         else:
             await refuse_if_reused(connection, row)
@@ -53,6 +61,10 @@ async def spend(
     if note:
         await journal.append(note)
     return balance
+
+
+def action_of(row: Values) -> str:
+    return "TakeBackChips" if is_take_back(row) else "SpendChips"
 
 
 def row_of(spent: GrantsNote.Transfer) -> Values:

@@ -12,6 +12,7 @@ from cardhall_runtime.auth.tokens import Caller, Role
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import not_found
 from cardhall_runtime.serving import ANYONE, Access, Service
+from cardhall_scoring import operations
 from cardhall_scoring.replay import access
 from cardhall_scoring.replay.folding import Folding, in_time, require_finished
 from cardhall_scoring.replay.segments import Segment, TableSegments, late_moves_from
@@ -69,6 +70,7 @@ class _Replay:
         steps = await self._folding.steps(segment, caller)
         if not any(map(viewer.was_there, steps)):
             raise access.not_seated(caller, f" with that number in round {segment.round}")
+        await self._record_look(caller, segment, viewer, "replayed")
         following = await anext(later, None)
         late = await late_moves_from(following, later, steps[-1].snapshot.table.at)
         return pb.GetHistoryResponse(
@@ -96,6 +98,8 @@ class _Replay:
         )
         for step in await self._folding.steps(segment, caller):
             if step.snapshot.head.number == version and viewer.was_there(step):
+                if not viewer.sees_all:  # That one's view is a spectator's.
+                    await self._record_look(caller, segment, viewer, "replayed")
                 return pb.GetViewAtResponse(view=in_time(segment, partial(viewer.view, step)))
         raise access.not_seated(caller, not_then)
 
@@ -112,6 +116,7 @@ class _Replay:
         end = next(filter(ends_a_round, await self._folding.steps(segment, caller)))
         result = end.snapshot.table.last_result
         assert result is not None  # a round has just ended
+        await self._record_look(caller, segment, Viewer(), "replayed")
         if not table.player:
             return pb.GetDealProofResponse(proof=whole_proof(result, end.snapshot))
         if proof := Viewer(table.player).proof(end):
@@ -128,6 +133,7 @@ class _Replay:
             access.require_sight_of_hands(caller, self._folding.terms(first, caller))
         require_finished(first)
         gets_records = not table.player or await self._sat_throughout(table, first, caller)
+        await self._record_look(caller, first, Viewer(table.player), "exported")
         linker = Linker()
         header = linker.header(table.table_id, "" if gets_records else table.player)
         yield pb.ExportTableResponse(lines=[header])
@@ -152,6 +158,22 @@ class _Replay:
         self, request: pb.ListSigningKeysRequest, caller: None
     ) -> pb.ListSigningKeysResponse:
         return await self._keys.list()
+
+    async def _record_look(
+        self, caller: Caller, segment: Segment, viewer: Viewer, what: str
+    ) -> None:
+        """Before the answer, so that no look goes without its record."""
+        if caller.role is Role.REVIEWER and self._has_private_hands(segment, caller):
+            seat = "every seat" if viewer.seat is None else f"seat {viewer.seat + 1}"
+            look = segment.terms.table_id, viewer.player or seat, what
+            async with self._store.writing() as connection:
+                await operations.record_look(connection, caller, *look)
+
+    def _has_private_hands(self, segment: Segment, caller: Caller) -> bool:
+        try:
+            return self._folding.terms(segment, caller).game.private_hands
+        except HallError:  # A reviewer may export records whose game this server lacks.
+            return True
 
     async def _sat_throughout(self, table: TableSegments, first: Segment, caller: Caller) -> bool:
         """Whether the records, from the first on, hold only rounds whose secrets they are given."""

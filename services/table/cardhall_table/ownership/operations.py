@@ -1,4 +1,4 @@
-"""Recording operators' changes. Scoring copies them from the log into SQL."""
+"""Recording what staff and services change. Scoring copies them from the log into SQL."""
 
 from cardhall.v1.scoring_pb2 import Operation
 from cardhall_log import JetStreamLog, LogFull, LogUnavailable

@@ -1,0 +1,1 @@
+"""What a support desk asks about a player: what went wrong, and where their chips went."""
