@@ -20,6 +20,7 @@ name = "duel"
 game = "memory"
 seats = 2
 stake = 100
+season = "2027-spring"
 options = { grid = "2x2" }
 """
 

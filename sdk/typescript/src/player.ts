@@ -16,12 +16,19 @@ import {
   type Ticket,
   TicketState,
 } from "./gen/cardhall/v1/lobby_pb.js";
-import type { GetResultResponse, Player as Profile } from "./gen/cardhall/v1/scoring_pb.js";
+import type {
+  GetLeaderboardResponse,
+  GetResultResponse,
+  ListLedgerEntriesResponse,
+  Player as Profile,
+} from "./gen/cardhall/v1/scoring_pb.js";
 import { callApart } from "./listeners.js";
 import { ask } from "./retries.js";
 import { stream } from "./streams.js";
 import { Table } from "./table.js";
 import { backOffMs, Scope } from "./time.js";
+
+type PageOptions = CallOptions & { pageToken?: string };
 
 export interface CallOptions {
   /** Stops waiting. What the call has done stays done. */
@@ -143,8 +150,24 @@ export class Player {
   }
 
   /** Those players' names and ratings or, with none, this player's own and their balance. */
-  async profiles(playerIds: string[] = [], options?: CallOptions): Promise<Profile[]> {
-    return (await this.call("getPlayers", { playerIds }, options)).players;
+  async profiles(
+    playerIds: string[] = [],
+    { season = "", signal }: CallOptions & { season?: string } = {},
+  ): Promise<Profile[]> {
+    return (await this.call("getPlayers", { playerIds, season }, { signal })).players;
+  }
+
+  /** A page of a game's best ratings, of all time or in one of the `seasons` that it lists. */
+  leaderboard(
+    game: string,
+    { season = "", pageToken = "", signal }: PageOptions & { season?: string } = {},
+  ): Promise<GetLeaderboardResponse> {
+    return this.call("getLeaderboard", { game, season, pageToken }, { signal });
+  }
+
+  /** This player's balance and open stakes, and a page of its changes with their memos. */
+  statement({ pageToken = "", signal }: PageOptions = {}): Promise<ListLedgerEntriesResponse> {
+    return this.call("listLedgerEntries", { pageToken }, { signal });
   }
 
   /** The stored result with all its rounds and outcomes. `final` waits for scoring, which lags. */

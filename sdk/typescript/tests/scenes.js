@@ -122,6 +122,10 @@ test("callbacks play a match, and its export and rematch follow", async (scene) 
 
   assert.deepEqual(turns, [...new Set(turns)]);
   assert.equal((await player.result(table.id)).rounds.length, 2);
+  assert.equal((await player.statement()).balance, (await player.profiles())[0].balance);
+  assert.deepEqual((await player.leaderboard("hearts", { season: "none" })).leaders, []);
+  await assert.rejects(player.leaderboard("hearts", { season: "?" }), /season's name/);
+  await assert.rejects(player.profiles([], { season: "?" }), /season's name/);
   let lines = 0;
   for await (const part of player.stream("exportTable", { tableId: table.id })) {
     lines += part.lines.length;

@@ -17,6 +17,7 @@ from cardhall_scoring.journals import accounts, copier
 from tests.scoring.backups import back_up, restore
 from tests.scoring.helpers import in_round
 from tests.scoring.replay.reader import Reader
+from tests.support.feed import Consumer, balances
 from tests.support.scoring import eventually, id_of
 
 GUEST = "guest-1"
@@ -142,6 +143,23 @@ async def test_a_link_outlives_a_restore_from_before_the_guest_played(hall):
     assert (await profile(hall, "ann"), await hall.balances(GUEST)) == (before, [0])
     assert not (await hall.audited()).overdrawn_player_ids
     assert await hall.refusal("GetPlayers", by=GUEST) == "GUEST_LINKED"
+
+
+async def test_a_guests_match_that_is_read_again_for_their_account_keeps_its_ids_in_the_feed(hall):
+    consumer, backup = Consumer(hall), await back_up(hall)
+    await hall.lobby("GrantChips", player_id=GUEST, amount=500)
+    for players in ((GUEST, "bo"), (GUEST,)):
+        await play(hall, *players)
+    await link(hall)
+    first_time = await consumer.catch_up()
+    assert [balances(first_time)[x] for x in (GUEST, "ann")] == [0, 500]
+
+    await restore(hall, backup)
+    await hall.caught_up()
+    markers = {x.table_id for x in await consumer.catch_up()} - {x.table_id for x in first_time}
+    again = [x for x in consumer.events[len(first_time) :] if x.table_id not in markers]
+    assert sorted(x.id for x in again) == sorted(x.id for x in first_time)
+    assert {x.player_id for x in again if x.change.HasField("solo_best")} == {"ann"}
 
 
 async def test_a_link_whose_note_was_not_stored_is_noted_later(hall, monkeypatch):

@@ -3,7 +3,7 @@
 import { shortId } from "../hall/names.js";
 import { link } from "../routes.js";
 import { millis, numberIn } from "../sdk.js";
-import { dataTable, h, readerOf, redraw } from "../ui/dom.js";
+import { dataTable, field, h, readerOf, redraw, select } from "../ui/dom.js";
 import { pagedList } from "../ui/pages.js";
 import { figure, minutes, ordinal } from "../ui/words.js";
 import { optionField, readOptions } from "./new-table.js";
@@ -43,8 +43,31 @@ export async function leaderboard(room, name = "") {
 
 /** @param {Room} room @param {GameInfo} game */
 function ratedBoard(room, game) {
-  const list = board(room, () => ({ game: game.name }), false);
-  return h("section", { class: "panel" }, h("h2", {}, "Ratings"), list);
+  const [chooser, list] = [h("div"), h("div")];
+  const current = game.pools.map((pool) => pool.season).filter(Boolean);
+  let season = current[0] ?? "";
+
+  /** @param {string[]} played The seasons that have ratings, which a new one may not. */
+  function offer(played) {
+    const seasons = [...new Set([...current, ...played])];
+    if (seasons.length === 0 || chooser.hasChildNodes()) return;
+    /** @type {[string, string][]} */
+    const choices = [["", "All time"]];
+    for (const each of seasons) choices.push([each, each]);
+    const choice = select(choices, season, {
+      onchange() {
+        season = choice.value;
+        load();
+      },
+    });
+    chooser.append(field("Season", choice));
+  }
+  function load() {
+    const request = { game: game.name, season };
+    list.replaceChildren(board(room, () => request, false, offer));
+  }
+  load();
+  return h("section", { class: "panel" }, h("h2", {}, "Ratings"), chooser, list);
 }
 
 /** @param {Room} room @param {GameInfo} game */
@@ -66,14 +89,17 @@ function soloBoard(room, game) {
 
 /**
  * @param {Room} room
- * @param {() => {game: string, options?: Record<string, string>}} request It may refuse what was typed.
+ * @param {() => {game: string, season?: string, options?: Record<string, string>}} request
+ *   It may refuse what was typed.
  * @param {boolean} solo
+ * @param {(seasons: string[]) => void} [onSeasons]
  */
-function board(room, request, solo) {
+function board(room, request, solo, onSeasons) {
   const { hall, signal } = room;
   return pagedList({
     async fetch(pageToken) {
       const page = await hall.call("getLeaderboard", { ...request(), solo, pageToken }, { signal });
+      onSeasons?.(page.seasons);
       return [page.leaders, page.nextPageToken];
     },
     draw: (/** @type {Leader[]} */ leaders) => table(room, leaders, solo),

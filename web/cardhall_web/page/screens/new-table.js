@@ -172,10 +172,11 @@ const numbers = (from, to) =>
   Array.from({ length: to - from + 1 }, (_, n) => [`${from + n}`, `${from + n}`]);
 
 /** @param {GameInfo} game @param {Pool} pool */
-const describe = (game, { seats, options, rated, byLevel, botsAfter }) =>
+const describe = (game, { seats, options, rated, byLevel, season, botsAfter }) =>
   details(
     counted(seats, "seat"),
     ...unusualOptions(game, options),
     byLevel ? "matched by rating" : rated && "rated",
+    season && `season ${season}`,
     botsAfter && `bots fill in after ${millis(botsAfter) / 1000} s`,
   );

@@ -16,6 +16,7 @@ const HEADINGS = {
   [Kind.REFUND]: "Stake returned",
   [Kind.PAYOUT]: "Paid out",
   [Kind.SPEND]: "Spent",
+  [Kind.LINK]: "Moved from a guest to an account",
 };
 
 /** @type {Screen} */
