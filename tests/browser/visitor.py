@@ -103,7 +103,10 @@ class Visitor:
         card = self.page.locator(".card.legal:not(.picked)")
         buttons = self.page.locator(".controls button:enabled")
         while await this_turn.count():
-            if await picked.count() and await buttons.count():
+            if await self.button("Suggest").count():
+                await self.button("Suggest").click()
+                await self.page.locator(".controls .primary").click()
+            elif await picked.count() and await buttons.count():
                 await buttons.first.click()
             elif await card.count():
                 # A fanned card shows only its corner. A grid is tried in a changing order.

@@ -221,13 +221,13 @@ export class Table {
    * Sends the move until the hall answers. False if the turn was over. An illegal move throws
    * `HallError`, and the turn is then still open. Name the turn that the player was looking at.
    */
-  async play(turn: number, move: MoveInit): Promise<boolean> {
-    try {
-      return await this.#callIfPlaying("act", { turn, move });
-    } catch (error) {
-      if (hasReason(error, "TURN_OVER")) return false;
-      throw error;
-    }
+  play(turn: number, move: MoveInit): Promise<boolean> {
+    return this.#act({ turn, move });
+  }
+
+  /** Makes an optional move, from the `offers` of the view with this `offer`. False if it lapsed. */
+  takeOffer(offer: number, move: MoveInit): Promise<boolean> {
+    return offer ? this.#act({ offer, move }) : Promise.resolve(false);
   }
 
   /** Steps away while the server plays the seat or, with `forfeit`, leaves for good. */
@@ -274,6 +274,15 @@ export class Table {
   #turn(): Turn {
     const { view } = this;
     return { ...view, play: (move) => this.play(view.turn, move) };
+  }
+
+  async #act(request: Omit<RequestOf<"act">, "tableId">): Promise<boolean> {
+    try {
+      return await this.#callIfPlaying("act", request);
+    } catch (error) {
+      if (hasReason(error, "TURN_OVER")) return false;
+      throw error;
+    }
   }
 
   async #callIfPlaying<Name extends TableCallName>(

@@ -17,10 +17,11 @@ const hex = (data) => Buffer.from(data).toString("hex");
 const JOBS = {
   deal(vector) {
     const { table_id, round, playing, hand_size } = vector;
+    const deal = { playing, handSize: hand_size };
     const secret = bytes(vector.secret);
     const seed = algorithm.shuffleSeed(secret, table_id, round, vector.entropies.map(bytes));
     const order = algorithm.shuffle(seed, vector.deck);
-    const hand = (seat) => algorithm.handPositions(playing, hand_size, seat).map((at) => order[at]);
+    const hand = (seat) => algorithm.handPositions(deal, seat).map((at) => order[at]);
     return {
       secret_hash: hex(algorithm.secretHash(secret)),
       seed: hex(seed),
@@ -29,6 +30,8 @@ const JOBS = {
       hands: Object.fromEntries(playing.map((seat) => [seat, hand(seat)])),
     };
   },
+
+  positions: (deal) => deal.playing.map((seat) => algorithm.handPositions(deal, seat)),
 
   draw({ seed, n, values }) {
     const below = algorithm.randomStream(bytes(seed));

@@ -15,6 +15,7 @@ from cardhall.v1.statement_pb2 import RoundStatement
 from cardhall.v1.view_pb2 import View
 from cardhall_client import NotationError, Verdict, receipt_from_json, receipt_to_json
 from cardhall_client.moves import read_move
+from cardhall_domain.deal import hand_positions
 from cardhall_domain.games import installed_games
 from cardhall_domain.table import Leaving, Phase, viewing_seat
 from cardhall_domain.table import commands as c
@@ -62,6 +63,15 @@ async def test_it_gives_the_published_vectors(answers):
     assert await answers("draw", VECTORS["draws"]) == [each["values"] for each in VECTORS["draws"]]
 
 
+async def test_both_sdks_pass_over_full_hands_in_an_uneven_deal(answers):
+    playing, uneven = [2, 0, 1], list(product((0, 1, 3), repeat=3))
+    deals = [{"playing": playing, "handSize": max(each), "handSizes": each} for each in uneven]
+
+    found = await answers("positions", deals)
+
+    assert found == [[hand_positions(playing, each, seat) for seat in playing] for each in uneven]
+
+
 def views_of(journal, player, chance):
     """What a slow reader is sent: some of the views, each with its delta."""
     before = (b"", b"")
@@ -77,7 +87,6 @@ def views_of(journal, player, chance):
 def with_sorted_cards(receipt):
     for kept in receipt.rounds:
         kept.seen.sort()
-        kept.ClearField("other_hands")  # Only the Python SDK keeps them.
     return receipt
 
 
@@ -175,6 +184,27 @@ async def test_its_receipt_keeps_the_signature_and_is_genuine(answers, game):
     assert verify_receipt(kept, [SIGNER.public_key]).verdict == "verified"
 
 
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+async def test_any_games_deal_is_checked_against_its_listed_deck(answers, game):
+    receipt, proof = first_round(game.name, game.usual_seats)
+    defaults = {each.name: each.default for each in game.options}
+    deck = deck_of(game, game.usual_seats, defaults, 1, range(game.usual_seats))
+    case = {"proof": MessageToDict(proof), "listedDeck": list(values.codes(deck))}
+    honest = receipt_to_json(receipt)
+    kept = receipt.rounds[0]
+    held = kept.other_hands[0].cards if kept.other_hands else kept.hand or kept.seen
+    held[0] = "no-such-card"
+
+    found = await answers(
+        "check", [{**case, "saved": s} for s in (honest, receipt_to_json(receipt))]
+    )
+
+    assert found == [
+        Verdict.PARTLY_PROVED if game.private_hands else Verdict.PROVED,
+        Verdict.MISMATCH,
+    ]
+
+
 async def test_an_unknown_games_deck_is_proved_only_if_the_hall_lists_it(answers):
     receipt, proof = first_round("memory", 2, {"grid": "4x6"})
     deck = sorted(proof.order)
@@ -201,9 +231,13 @@ async def test_it_knows_the_decks_of_the_first_five_games(answers):
 
 
 async def test_both_sdks_read_typed_text_as_the_same_move(answers):
-    turns = [getattr(test_moves, name) for name in ("PLAY", "WILD", "GIVE", "BID", "BET", "FLIP")]
+    names = "PLAY", "WILD", "GIVE", "BID", "BET", "FLIP", "HINTS", "OWN", "KNOCK"
+    turns = [getattr(test_moves, name) for name in names]
     texts = """play QS;\ufeff  Q♠\r\n;PL 10h;d;p;2c;dance;8c hearts;play 8c naming ♥;as,2c, 3c;0;7;
-        b 3;bid;bid 1 2;ch;raise;call 5;bet 40;3;flip #2;flip place 1;play zz;play h s;xr;-1; """
+        b 3;bid;bid 1 2;ch;raise;call 5;bet 40;3;flip #2;flip place 1;play zz;play h s;xr;-1; ;
+        hint bot 2 red;h seat 3 3;hint 2 3;hint 2 purple;hint @1 :2;hint seat 0 red;red;play 3;
+        Red 3;wild card blue;catch;catch 4;catch @1 @2;k qs|2c 3c 4c;knock qs | 7;=1;=2;
+        play :a :b"""
     cases = list(product(texts.split(";"), [*turns, ()]))
 
     def by_python(typed, choices):

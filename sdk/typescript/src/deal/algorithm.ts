@@ -55,13 +55,26 @@ export function deckHash(secret: Uint8Array, order: readonly string[]): Uint8Arr
   return hashOfCommitments(order.map((code, at) => commitment(hmac(key, u32(at)), code)));
 }
 
-export function handPositions(
-  playing: readonly number[],
-  handSize: number,
-  seat: number,
-): number[] {
-  const first = playing.indexOf(seat);
-  return first < 0 ? [] : Array.from({ length: handSize }, (_, n) => first + n * playing.length);
+/** The part of a `Deal` that says how cards went round. */
+export interface Dealing {
+  playing: readonly number[];
+  handSize: number;
+  /** Only in an uneven deal. */
+  handSizes?: readonly number[];
+}
+
+export function handSizeOf({ playing, handSize, handSizes }: Dealing, seat: number): number {
+  const at = playing.indexOf(seat);
+  return at < 0 ? 0 : (handSizes?.[at] ?? handSize);
+}
+
+/** Cards go round one at a time, passing over full hands. */
+export function handPositions(deal: Dealing, seat: number): number[] {
+  const sizes = deal.playing.map((each) => handSizeOf(deal, each));
+  const at = deal.playing.indexOf(seat);
+  const dealtBefore = (lap: number) =>
+    sizes.reduce((sum, size, n) => sum + Math.min(size, n < at ? lap + 1 : lap), 0);
+  return Array.from({ length: sizes[at] ?? 0 }, (_, lap) => dealtBefore(lap));
 }
 
 export const handSalt = (secret: Uint8Array, seat: number): Uint8Array =>

@@ -1,6 +1,7 @@
 // Holding a round's proof against the receipt: "Checking a proof" in docs/deal.md.
 
 import { equals } from "@bufbuild/protobuf";
+import { isCard } from "../cards.js";
 import {
   type Deal,
   type DealProof,
@@ -17,7 +18,6 @@ const VERDICTS = ["proved", "partly proved", "unproved", "mismatch"] as const;
 const [, PARTLY, UNPROVED, MISMATCH] = VERDICTS;
 const MAX_SEATS = 64;
 const MAX_CARDS = 4096;
-const CARD = /^([2-9TJQKA][CDHS]|X[RB])$/;
 
 /** From the best to the worst. docs/deal.md says what each means. */
 export type Verdict = (typeof VERDICTS)[number];
@@ -98,7 +98,7 @@ function* findings(
   }
   const isWhole = proof.secret.length > 0;
   const cards = isWhole ? proof.order : proof.openings.map(({ card }) => card);
-  if (!cards.every((code) => CARD.test(code))) {
+  if (!cards.every(isCard)) {
     return yield [MISMATCH, "The proof names something that is not a card."];
   }
   yield* (isWhole ? ofTheWholeDeck : ofOpenings)(receipt, kept, proof, game);
@@ -115,14 +115,16 @@ function* ofTheSignature(receipt: Receipt, kept: RoundReceipt, proof: DealProof)
 }
 
 function isWellFormed(receipt: Receipt, proof: DealProof): proof is Proof {
-  const { playing = [], handSize = 0 } = proof.deal ?? {};
+  const { playing = [], handSize = 0, handSizes = [] } = proof.deal ?? {};
   const size = (proof.secret.length > 0 ? proof.order : proof.commitments).length;
   return (
     playing.length > 0 &&
     new Set(playing).size === playing.length &&
     playing.every((seat) => seat < receipt.seats) &&
     receipt.seats <= MAX_SEATS &&
-    playing.length * handSize <= size &&
+    (handSizes.length === 0 ||
+      (handSizes.length === playing.length && Math.max(...handSizes) === handSize)) &&
+    playing.reduce((sum, _, at) => sum + (handSizes[at] ?? handSize), 0) <= size &&
     size <= MAX_CARDS
   );
 }
@@ -218,14 +220,23 @@ function* ofCards(
   { deal }: Proof,
   faces: Map<number, string>,
 ): Findings {
-  const positions = algorithm.handPositions(deal.playing, deal.handSize, receipt.seat);
-  const dealt = positions.map((position) => faces.get(position) ?? "").sort();
+  const dealtTo = (seat: number) =>
+    algorithm
+      .handPositions(deal, seat)
+      .map((position) => faces.get(position) ?? "")
+      .sort();
+  const dealt = dealtTo(receipt.seat);
   if (dealt.includes("")) {
     yield [MISMATCH, "The proof does not open your hand."];
   } else if (kept.hand.length > 0 && !sameCards(kept.hand, dealt)) {
     yield [MISMATCH, `The order gives you ${dealt.join(" ")}, which is not the hand you got.`];
-  } else if (dealt.length > 0 && kept.hand.length === 0 && kept.deal) {
+  } else if (dealt.length > 0 && kept.hand.length + kept.otherHands.length === 0 && kept.deal) {
     yield [PARTLY, "You did not see your hand as it was dealt."];
+  }
+  for (const { seat, cards } of kept.otherHands.slice(0, MAX_SEATS)) {
+    if (!sameCards(cards, dealtTo(seat))) {
+      yield [MISMATCH, `The order does not give seat ${seat} the hand that you saw.`];
+    }
   }
   if (lacking(kept.seen, faces.values()).length > 0) {
     yield [MISMATCH, "You were shown a card that the proof does not have."];

@@ -29,7 +29,7 @@ function memoryPairs({ options }: Pick<Receipt, "options">) {
   return [...pairs, ...pairs];
 }
 
-/** The games that come with cardhall. */
+/** The games whose decks are checked without the hall's word. Any other's is as `ListGames` has it. */
 export const BUILT_IN_GAMES: Readonly<Record<string, KnownGame>> = {
   crazy_eights: { deck: ({ seats }) => (seats < 6 ? onePack() : [...onePack(), ...onePack()]) },
   hearts: { deck: onePack },

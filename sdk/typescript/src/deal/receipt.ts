@@ -1,16 +1,24 @@
 // Writing down what a seat is shown, as the message `Receipt` that `cardhall verify` reads.
 
 import { create, equals, fromJsonString, toJsonString } from "@bufbuild/protobuf";
-import { type DealProof, DealSchema, LogHeadSchema } from "../gen/cardhall/v1/deal_pb.js";
+import {
+  type Deal,
+  type DealProof,
+  DealSchema,
+  LogHeadSchema,
+} from "../gen/cardhall/v1/deal_pb.js";
+import { ZoneKind } from "../gen/cardhall/v1/game_pb.js";
 import {
   Contradiction,
   type Receipt,
   ReceiptSchema,
   type RoundReceipt,
   RoundReceiptSchema,
+  SeenHandSchema,
 } from "../gen/cardhall/v1/receipt_pb.js";
 import { Phase } from "../gen/cardhall/v1/view_pb.js";
-import { FACE_DOWN, handOf, type View } from "../view.js";
+import { FACE_DOWN, type View } from "../view.js";
+import { handSizeOf } from "./algorithm.js";
 import { lacking, same } from "./compare.js";
 import { saltOfHand } from "./signature.js";
 
@@ -77,7 +85,7 @@ export function noteView(receipt: Receipt, view: View) {
   } else if (view.phase === Phase.PLAYING) {
     kept.deal = view.deal;
     kept.seatsWithoutPlayers = view.seats.flatMap(({ playerId }, seat) => (playerId ? [] : [seat]));
-    kept.hand = handAsDealt(view, view.deal.handSize);
+    noteHands(kept, view, view.deal);
   }
   const atOnce = view.zones.flatMap((zone) => zone.cards).filter((code) => code !== FACE_DOWN);
   kept.seen.push(...lacking(atOnce, kept.seen));
@@ -104,10 +112,29 @@ function contradict(kept: RoundReceipt, what: Contradiction) {
 const cardsTold = ({ happenings, firstHappening }: View) =>
   happenings.filter(({ number }) => number >= firstHappening).flatMap(({ cards }) => cards);
 
+/** The seat's own hand or, where it sees only the others', theirs. */
+function noteHands(kept: RoundReceipt, view: View, deal: Deal) {
+  const shownOf = (seat: number) =>
+    view.zones
+      .filter((zone) => zone.kind === ZoneKind.HAND && zone.seat === seat)
+      .map(({ cards }) => cards)
+      .filter((cards) => cards.length > 0 && !cards.includes(FACE_DOWN));
+  const dealtTo = (seat: number) =>
+    asDealt(
+      view,
+      shownOf(seat).find(({ length }) => length === handSizeOf(deal, seat)),
+    );
+  const { seat: own = -1 } = view;
+  if (shownOf(own).length > 0) kept.hand = dealtTo(own);
+  else if (deal.playing.includes(own)) {
+    kept.otherHands = deal.playing
+      .map((seat) => create(SeenHandSchema, { seat, cards: dealtTo(seat) }))
+      .filter(({ cards }) => cards.length > 0);
+  }
+}
+
 /** The hand, or nothing if a card may have come into it since the deal. */
-function handAsDealt(view: View, size: number): string[] {
-  const hand = handOf(view, view.seat)?.cards ?? [];
-  if (hand.length !== size || hand.includes(FACE_DOWN)) return [];
+function asDealt(view: View, hand: string[] = []): string[] {
   const ownHappenings = view.message.you?.happenings ?? [];
   if (view.moves || ownHappenings.some(({ number }) => number >= view.firstHappening)) {
     const tellsAll = (view.happenings[0]?.number ?? 0) <= view.firstHappening;

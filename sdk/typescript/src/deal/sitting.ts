@@ -80,11 +80,10 @@ export class Sitting implements SavedReceipt {
   /** Whether the round was this sitting's. Of one that the player did not see, the proof tells. */
   played(kept: RoundReceipt, proof: DealProof | undefined): boolean {
     if (kept.deal) return true;
-    const { playing = [] } = proof?.deal ?? {};
-    const [first] = handPositions(playing, 1, this.receipt.seat);
-    if (!proof || first === undefined) return false;
-    const hasHidden = proof.secret.length === 0 && proof.deal?.handSize;
-    return !hasHidden || proof.openings.some(({ position }) => position === first);
+    if (!proof?.deal?.playing.includes(this.receipt.seat)) return false;
+    if (proof.secret.length > 0 || proof.deal.handSize > proof.commitments.length) return true;
+    const [first] = handPositions(proof.deal, this.receipt.seat);
+    return first === undefined || proof.openings.some(({ position }) => position === first);
   }
 
   forget(kept: RoundReceipt) {

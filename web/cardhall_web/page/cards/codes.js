@@ -1,6 +1,7 @@
-// What a card's two characters mean.
+// What a card's code means.
 
 import { FACE_DOWN } from "../sdk.js";
+import { isOwnCard, ownName, ownPlace } from "./own.js";
 
 const RANKS = "23456789TJQKA";
 const RANK_NAMES = "two three four five six seven eight nine ten jack queen king ace".split(" ");
@@ -21,6 +22,7 @@ export const isRed = (code) => /[DHR]$/.test(code);
 /** @param {string} code */
 export function cardName(code) {
   if (code === FACE_DOWN) return "face down";
+  if (isOwnCard(code)) return ownName(code);
   if (code[0] === "X") return isRed(code) ? "red joker" : "black joker";
   return `${RANK_NAMES[RANKS.indexOf(code[0])]} of ${SUIT_NAMES[code[1]]}`;
 }
@@ -30,16 +32,16 @@ export function cardName(code) {
  * @param {string} code
  */
 export function shortName(code) {
+  if (isOwnCard(code)) return ownName(code);
   const sign = SUIT_SIGNS[code[1]];
   return sign ? `${code[0].replace("T", "10")}${sign}\ufe0e` : `the ${cardName(code)}`;
 }
 
 /**
- * By suit, in alternating colours, then by rank.
- * @param {string[]} codes
+ * A card's place in a sorted hand: by suit, in alternating colours, then by rank.
+ * @param {string} code
  */
-export function arranged(codes) {
-  /** @param {string} code */
-  const place = (code) => SUITS_IN_A_HAND.indexOf(code[1]) * RANKS.length + RANKS.indexOf(code[0]);
-  return codes.toSorted((a, b) => place(a) - place(b));
-}
+export const placeInHand = (code) =>
+  isOwnCard(code)
+    ? SUITS_IN_A_HAND.length * RANKS.length + ownPlace(code)
+    : SUITS_IN_A_HAND.indexOf(code[1]) * RANKS.length + RANKS.indexOf(code[0]);

@@ -3,6 +3,7 @@
 import { FACE_DOWN } from "../sdk.js";
 import { classes, h, svg } from "../ui/dom.js";
 import { cardName, isRed } from "./codes.js";
+import { isOwnCard, ownFace } from "./own.js";
 
 /**
  * Each fills a box from -10 to 10.
@@ -82,20 +83,22 @@ const drawn = new Map();
  * A card as a button. It is disabled unless `props` says otherwise.
  * @param {string} code
  * @param {import("../ui/dom.js").Props & {class?: string}} props
+ * @param {string} note What all know of it.
  */
-export function card(code, props = {}) {
+export function card(code, props = {}, note = "") {
   const isDown = code === FACE_DOWN;
   return h(
     "button",
     {
       type: "button",
       disabled: true,
-      "aria-label": cardName(code),
+      "aria-label": note ? `${cardName(code)}: ${note}` : cardName(code),
       "data-card": code,
       ...props,
       class: classes("card", isDown ? "back" : isRed(code) && "red", props.class),
     },
-    !isDown && face(code),
+    !isDown && (isOwnCard(code) ? ownFace(code) : face(code)),
+    note && h("span", { class: "note" }, note),
   );
 }
 

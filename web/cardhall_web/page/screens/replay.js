@@ -1,6 +1,7 @@
 // Stepping through a finished round, as one seat saw it.
 
 import { withMotion } from "../cards/motion.js";
+import { useFaces } from "../cards/own.js";
 import { go, link } from "../routes.js";
 import { millis, readView } from "../sdk.js";
 import { cardSource, felt, nearHand } from "../table/felt.js";
@@ -18,7 +19,7 @@ const STEP_MS = 900;
 
 /** @type {Screen} */
 export async function replay(
-  { hall, me, names, main, signal, titleOf },
+  { hall, me, games, names, main, signal, titleOf },
   tableId = "",
   round = "1",
   seat = "0",
@@ -65,6 +66,7 @@ export async function replay(
   function draw() {
     const view = views.get(moments[at].version);
     if (!view) return "";
+    useFaces(games.find(({ name }) => name === view.terms.game)?.faces);
     names.learn(view.seats.map(({ playerId }) => playerId));
     const scene = { view, nameOf: seatNames(names, view) };
     const stage = h(

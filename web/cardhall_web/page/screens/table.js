@@ -1,12 +1,13 @@
 // The one table screen, for every game.
 
 import { withMotion } from "../cards/motion.js";
+import { useFaces } from "../cards/own.js";
 import { savedChecks } from "../deal/verdicts.js";
 import { Phase } from "../sdk.js";
 import { announcer } from "../table/announcer.js";
 import { banners } from "../table/banners.js";
 import { bar } from "../table/bar.js";
-import { controls } from "../table/controls.js";
+import { controls, offerControls } from "../table/controls.js";
 import { farewell } from "../table/farewell.js";
 import { cardSource, felt, nearHand } from "../table/felt.js";
 import { keepingFocus } from "../table/focus.js";
@@ -19,11 +20,11 @@ import { Presence } from "../table/presence.js";
 import { promptLine } from "../table/prompt.js";
 import { seatNames, tickCountdowns } from "../table/seats.js";
 import { button, classes, h, redraw } from "../ui/dom.js";
-import { openLiveDialog, report } from "../ui/notices.js";
+import { openLiveDialog, report, toast } from "../ui/notices.js";
 import { every } from "../ui/timers.js";
 import { counted } from "../ui/words.js";
 
-/** @import { Table, View } from "../sdk.js" */
+/** @import { MoveInit, Table, View } from "../sdk.js" */
 /** @import { Proofs } from "../deal/verdicts.js" */
 /** @import { Room, Screen } from "../room.js" */
 /** @import { Child } from "../ui/dom.js" */
@@ -56,7 +57,8 @@ export const watchTable = async (room, tableId = "", inviteCode = "") =>
 /** @param {Room} room @param {Table} table @param {boolean} cameToPlay */
 async function showTable(room, table, cameToPlay) {
   const { hall, names, main, signal } = room;
-  const picker = new Picker((turn, move) => table.play(turn, move).catch(report), draw);
+  useFaces(room.games.find(({ name }) => name === table.view.terms.game)?.faces);
+  const picker = new Picker(table.view, (...move) => send(table, ...move).catch(report), draw);
   const announce = announcer(room);
   const withFocus = keepingFocus(main);
   // One who comes back to a seat that has gone still has the receipts of their sittings.
@@ -124,6 +126,12 @@ async function showTable(room, table, cameToPlay) {
   if (table.failure && !table.isReplaced && !presence.isOut) throw table.failure;
 }
 
+/** @param {Table} table @param {View} view @param {MoveInit} move @param {boolean} isOptional */
+async function send(table, view, move, isOptional) {
+  if (!isOptional) await table.play(view.turn, move);
+  else if (!(await table.takeOffer(view.offer, move))) toast("Too late: another move came first.");
+}
+
 /**
  * What a player who is looking at another tab needs to know.
  * @param {Table} table
@@ -148,7 +156,11 @@ function screen(visit, scene, picker) {
     },
     bar(visit, scene),
     banners(visit, view),
-    felt(scene, !view.ending && h("p", { class: "notice" }, notice(view))),
+    felt(
+      scene,
+      !view.ending && h("p", { class: "notice" }, notice(view)),
+      offerControls(scene, picker),
+    ),
     h("div", { class: "dock" }, dock(visit, scene, picker)),
     pace.showsResult && endPanel(visit, scene),
   );

@@ -1,8 +1,10 @@
 // Choosing what the live region says of each view: each thing once.
 
 import { announce } from "../ui/notices.js";
+import { listed } from "../ui/words.js";
 import { prompt } from "./controls.js";
 import { tell, tellResult, tellWinner, youOrName } from "./narration.js";
+import { labelOf } from "./picks.js";
 
 /** @import { Scene } from "./zones.js" */
 
@@ -12,6 +14,7 @@ export function announcer(room) {
     happening: Number.POSITIVE_INFINITY,
     round: Number.POSITIVE_INFINITY,
     turn: 0,
+    offers: "",
     ending: false,
   };
   return (/** @type {Scene} */ scene) => {
@@ -26,8 +29,11 @@ export function announcer(room) {
     said.ending = Boolean(view.ending);
     if (picker?.choices.length && view.turn !== said.turn) {
       said.turn = view.turn;
-      sentences.push(`${prompt(picker)}.`);
+      sentences.push(prompt(scene, picker).replace(/(?<![.!?])$/, "."));
     }
+    const offers = listed(view.offers.map(labelOf));
+    if (offers && offers !== said.offers) sentences.push(`Optional: ${offers}.`);
+    said.offers = offers;
     if (sentences.length > 0) announce(sentences.join(" "));
   };
 }

@@ -1,194 +1,193 @@
-// The prompt and the buttons for a turn's choices.
+// The prompt and the buttons for a turn's choices, and for optional moves.
 
-import { SUIT_NAMES } from "../cards/codes.js";
+import { SUIT_NAMES, shortName } from "../cards/codes.js";
 import { suitIcon } from "../cards/face.js";
-import { numberIn } from "../sdk.js";
-import { button, form, h } from "../ui/dom.js";
-import { capital, counted, figure } from "../ui/words.js";
+import { button, h } from "../ui/dom.js";
+import { capital, counted } from "../ui/words.js";
+import { amountControl, hasFewAmounts } from "./amounts.js";
+import { keyOf } from "./picker.js";
+import { isFixed, labelOf, mostPicks, nextPart } from "./picks.js";
 
-/** @import { Choice, View } from "../sdk.js" */
-/** @import { Scene } from "./zones.js" */
+/** @import { Choice } from "../sdk.js" */
+/** @import { Child } from "../ui/dom.js" */
 /** @import { Picker } from "./picker.js" */
+/** @import { Scene } from "./zones.js" */
 
-/** Up to this many amounts are a button each; more take a slider. */
-const MOST_AMOUNT_BUTTONS = 18;
-const SLIDER_STEPS = 100;
+/** @param {Scene} scene @param {Picker} picker */
+export function prompt({ view, nameOf }, picker) {
+  const choice = promptedBy(picker);
+  const { target } = picker.parts;
+  const asked =
+    choice &&
+    (target === undefined
+      ? choice.label || `${capital(choice.verb)} ${things(choice)}`.trim()
+      : `${labelOf(choice)} ${nameOf(target)}`);
+  if (view.prompt && target === undefined) {
+    // Any other label is on a button, or says no more than the verb.
+    const isOnlyHere =
+      choice?.label && !choice.maxGroups && choice.label.toLowerCase() !== choice.verb;
+    return `Your turn: ${view.prompt}${isOnlyHere ? ` (${asked})` : ""}`;
+  }
+  return asked ? `Your turn: ${asked}` : "Your turn";
+}
 
-/** @param {Picker} picker */
-export function prompt(picker) {
-  const choice =
-    picker.fitting.find(({ count }) => count) ??
-    (picker.choices.every(hasFewAmounts) && picker.choices[0]);
-  if (!choice) return "Your turn";
-  return `Your turn: ${choice.label || (choice.count ? `${capital(choice.verb)} ${things(choice)}` : capital(choice.verb))}`;
+/**
+ * Why some things are barred, or how to go on.
+ * @param {Picker} picker
+ */
+export function advice({ draft, choices }) {
+  if (draft?.maxGroups) return `Each ${groupName(draft)} has a number. Tap a card to take it out.`;
+  return choices.find(({ barred }) => barred)?.barred ?? "";
 }
 
 /** @param {Scene} scene @param {Picker} picker */
-export function controls({ view }, picker) {
-  const allIn = allInAmount(view);
-  const isShown = (/** @type {Choice} */ choice) =>
-    !choice.count ||
-    (picker.fitting.includes(choice) && (choice.count > 1 || picker.picks.length > 0));
-  const shown = picker.choices.filter(isShown);
-  const few = shown.filter(hasFewAmounts);
+export function controls(scene, picker) {
+  const { draft, choices } = picker;
+  if (!draft) return controlsFor(scene, picker, choices);
+  const mayAdd = picker.picks.length > 0 && picker.groups.length < draft.maxGroups;
+  const isOnlyWay = draft.maxGroups > 0 && choices.length === 1 && choices[0] === draft;
   return [
-    ...shown
-      .filter((choice) => !few.includes(choice))
-      .map((choice) => control(picker, choice, allIn)),
-    ...[...Map.groupBy(few, ({ verb }) => verb).values()].map((group) =>
-      amountButtons(picker, group, allIn),
-    ),
+    nextStep(scene, picker, [draft]),
+    draft.maxGroups > 0 &&
+      button(`Add ${groupName(draft)}`, () => picker.addGroup(), {
+        key: "group",
+        disabled: !mayAdd,
+      }),
+    suggestButton(picker, draft),
+    !isOnlyWay && button("Back", () => picker.startAgain(), { key: "back" }),
   ];
 }
 
 /**
- * The amount that stakes all of the player's chips, in a game whose facts tell it.
- * @param {View} view
+ * They have a place of their own, so that no button moves when one comes or goes.
+ * @param {Scene} scene
+ * @param {Picker} picker
  */
-function allInAmount({ facts, seat }) {
-  const behind = numberIn(facts, "chips behind", seat);
-  return behind && behind + (numberIn(facts, "bet", seat) ?? 0);
+export function offerControls(scene, picker) {
+  const buttons = picker.draft ? [] : controlsFor(scene, picker, picker.offers);
+  const props = { class: "offers", role: "group", "aria-label": "Optional moves" };
+  return buttons.length > 0 && h("div", props, buttons);
 }
 
-/** @param {string} text What a number's field holds. */
-const wholeNumber = (text) => BigInt(Math.trunc(Number(text)));
+/** @param {Scene} scene @param {Picker} picker @param {Choice[]} choices */
+function controlsFor(scene, picker, choices) {
+  const { lead, fitting, picks } = picker;
+  /** The prompt speaks for a choice of one card, until that is picked. */
+  const isShown = (/** @type {Choice} */ choice) => {
+    if (mostPicks(choice) === 0 || choice.maxGroups || isFixed(choice)) return true;
+    if (choice.suggestions.length > 0) return true;
+    const isPrompted = choice.verb === lead?.verb && choice.count === 1 && mostPicks(choice) === 1;
+    return fitting.includes(choice) && (picks.length > 0 || !isPrompted);
+  };
+  const isRange = (/** @type {Choice} */ choice) =>
+    nextPart(choice, {}) === "amount" && hasFewAmounts(choice) && !choice.maxGroups;
+  const sets = Map.groupBy(choices.filter(isShown), (choice) =>
+    isRange(choice) ? keyOf(choice) : choice,
+  );
+  return [...sets.values()].flatMap((set) => {
+    const [choice] = set;
+    if (choice.maxGroups)
+      return button(`${capital(choice.verb)}…`, () => picker.begin(choice), {
+        key: keyOf(choice),
+        class: "button plain",
+      });
+    return [suggestButton(picker, choice), nextStep(scene, picker, set)].filter(Boolean);
+  });
+}
 
-/** @param {Choice} choice */
-const things = ({ count }) => (count === 1 ? "a card" : counted(count, "card"));
-
-/** @param {Choice} choice */
-const labelOf = (choice) => choice.label || capital(choice.verb);
-
-/** @param {Choice} choice */
-const hasFewAmounts = ({ minAmount, maxAmount, suits }) =>
-  minAmount !== undefined &&
-  !suits.length &&
-  Number(maxAmount) - Number(minAmount) < MOST_AMOUNT_BUTTONS;
+/**
+ * The control for what the move must name next, or else the button that sends it.
+ * @param {Scene} scene
+ * @param {Picker} picker
+ * @param {Choice[]} set One choice, or several that differ only in their amounts.
+ */
+function nextStep(scene, picker, set) {
+  const [choice] = set;
+  const disabled = !picker.hasPicksFor(choice);
+  /** @param {Child} label @param {import("./picks.js").Parts} part */
+  const naming = (label, part, props = {}) =>
+    button(label, () => picker.answer(choice, part), { class: "button token", disabled, ...props });
+  const caption = choice !== promptedBy(picker) && h("span", { class: "caption" }, labelOf(choice));
+  /** @param {Child[]} children */
+  const row = (...children) =>
+    h(
+      "div",
+      { class: "tokens", role: "group", "aria-label": labelOf(choice), key: keyOf(choice) },
+      ...children,
+    );
+  switch (nextPart(choice, picker.parts)) {
+    case "target":
+      return row(
+        choice.targets.map((target) =>
+          naming(
+            `${labelOf(choice)} ${scene.nameOf(target)}`,
+            { target },
+            { class: "button aimed" },
+          ),
+        ),
+      );
+    case "word":
+      return row(
+        caption,
+        choice.words.map((word) => naming(capital(word), { word })),
+      );
+    case "suit":
+      return row(
+        caption,
+        choice.suits.map((suit) =>
+          naming(suitIcon(suit), { suit }, { "aria-label": capital(SUIT_NAMES[suit]) }),
+        ),
+      );
+    case "amount":
+      return amountControl(scene.view, picker, set, caption);
+    default: {
+      const style = mostPicks(choice) > 0 || choice.maxGroups ? "button primary" : "button plain";
+      return naming(sendLabel(picker, choice), {}, { key: keyOf(choice), class: style });
+    }
+  }
+}
 
 /** @param {Picker} picker @param {Choice} choice */
-const lacksPicks = (picker, choice) => choice.count > 0 && picker.picks.length !== choice.count;
-
-/** @param {Picker} picker @param {Choice} choice @param {number | undefined} allIn */
-function control(picker, choice, allIn) {
-  if (choice.minAmount !== undefined) return amountForm(picker, choice, allIn);
-  if (choice.suits.length > 0) return suitButtons(picker, choice, undefined);
-  const label =
-    choice.count > 1
-      ? `${capital(choice.verb)} ${picker.picks.length} of ${choice.count}`
-      : labelOf(choice);
-  return button(label, () => picker.submit(choice), {
-    key: labelOf(choice),
-    class: choice.count ? "button primary" : "button plain",
-    disabled: lacksPicks(picker, choice),
-  });
+function sendLabel(picker, choice) {
+  const { picks } = picker;
+  if (choice.maxGroups) {
+    const isLoose = picks.length > 0 && picks.length <= mostPicks(choice);
+    const named = isLoose ? picks.map(({ code }) => shortName(code)) : [];
+    const none = choice.count === 0 && choice.maxCount > 0 && picks.length === 0;
+    return none ? capital(choice.verb) : [labelOf(choice), ...named].join(" ");
+  }
+  if (isFixed(choice))
+    return choice.label || [labelOf(choice), ...choice.cards.map(shortName)].join(" ");
+  if (choice.count < 2 || mostPicks(choice) > choice.count) return labelOf(choice);
+  const progress = `${picks.length} of ${choice.count}`;
+  return choice === promptedBy(picker) || !choice.label
+    ? `${capital(choice.verb)} ${progress}`
+    : `${choice.label} (${progress})`;
 }
 
-/** @param {Picker} picker @param {Choice} choice @param {bigint | undefined} amount */
-function suitButtons(picker, choice, amount) {
-  const buttons = choice.suits.map((suit) =>
-    button(suitIcon(suit), () => picker.submit(choice, { suit, amount }), {
-      class: "button token",
-      "aria-label": capital(SUIT_NAMES[suit]),
-      disabled: lacksPicks(picker, choice),
-    }),
-  );
-  return h("div", { class: "tokens", role: "group", "aria-label": "Name a suit" }, buttons);
-}
+/** @param {Picker} picker @param {Choice} choice */
+const suggestButton = (picker, choice) =>
+  choice.suggestions.length > 0 &&
+  button("Suggest", () => picker.suggest(choice), { key: `suggest ${choice.verb}` });
 
 /**
- * One row for all of a verb's ranges. An amount between them is shown, but disabled.
+ * The choice whose label the prompt shows.
  * @param {Picker} picker
- * @param {Choice[]} group
- * @param {number | undefined} allIn
  */
-function amountButtons(picker, group, allIn) {
-  const ends = group.flatMap(({ minAmount, maxAmount }) => [Number(minAmount), Number(maxAmount)]);
-  const lowest = Math.min(...ends);
-  const span = Math.max(...ends) - lowest + 1;
-  const offering = (/** @type {number} */ amount) =>
-    group.find(
-      ({ minAmount, maxAmount }) => Number(minAmount) <= amount && amount <= Number(maxAmount),
-    );
-  const run = (/** @type {number} */ from, /** @type {number} */ length) =>
-    Array.from({ length }, (_, n) => from + n);
-  const amounts =
-    span <= MOST_AMOUNT_BUTTONS
-      ? run(lowest, span)
-      : group.flatMap((each) =>
-          run(Number(each.minAmount), Number(each.maxAmount) - Number(each.minAmount) + 1),
-        );
-  const buttons = amounts.map((amount) => {
-    const choice = offering(amount);
-    const isLone = span === 1;
-    const label = isLone ? `${labelOf(group[0])} ${figure(amount)}` : figure(amount);
-    return button(
-      amount === allIn ? `All in: ${figure(amount)}` : label,
-      () => choice && picker.submit(choice, { amount: BigInt(amount) }),
-      {
-        class: "button token",
-        "aria-label":
-          isLone || amount === allIn ? undefined : `${capital(group[0].verb)} ${amount}`,
-        disabled: !choice || lacksPicks(picker, choice),
-      },
-    );
-  });
-  return h("div", { class: "tokens", role: "group", "aria-label": labelOf(group[0]) }, buttons);
+function promptedBy({ draft, lead, choices }) {
+  if (choices.length === 0) return undefined;
+  const [first] = choices;
+  const isOneQuestion = choices.every(
+    (each) => keyOf(each) === keyOf(first) && (each.suits.length > 0 || hasFewAmounts(each)),
+  );
+  return draft ?? lead ?? (isOneQuestion ? first : undefined);
 }
 
-/**
- * "All in" only fills the amount in, so that no single slip of a finger stakes everything.
- * @param {Picker} picker
- * @param {Choice} choice
- * @param {number | undefined} allIn
- */
-function amountForm(picker, choice, allIn) {
-  const [min, max] = [Number(choice.minAmount), Number(choice.maxAmount)];
-  const amount = picker.amount || `${min}`;
-  // The slider is finer at its low end, where most amounts are, and stops at round numbers.
-  const step = Math.round(
-    SLIDER_STEPS * Math.sqrt(Math.max(Number(amount) - min, 0) / (max - min || 1)),
-  );
-  /** @param {number} at */
-  const amountAt = (at) => {
-    const rounded = Math.round(
-      Number((min + (max - min) * (at / SLIDER_STEPS) ** 2).toPrecision(2)),
-    );
-    return at === 0 ? min : at === SLIDER_STEPS ? max : Math.min(Math.max(rounded, min), max);
-  };
-  return form(
-    (read) => choice.suits.length || picker.submit(choice, { amount: wholeNumber(read("amount")) }),
-    { class: "amount", key: `${labelOf(choice)} ${min}` },
-    max === allIn &&
-      button("All in", () => picker.setAmount(`${max}`), {
-        key: "all in",
-        "aria-pressed": Number(amount) === max,
-      }),
-    h("input", {
-      type: "range",
-      key: "slider",
-      max: SLIDER_STEPS,
-      value: step,
-      "aria-label": `${labelOf(choice)}, from ${figure(min)} to ${figure(max)}`,
-      "aria-valuetext": amount,
-      oninput: (event) => picker.setAmount(`${amountAt(event.target.valueAsNumber)}`),
-    }),
-    h("input", {
-      type: "number",
-      name: "amount",
-      inputmode: "numeric",
-      required: true,
-      min,
-      max,
-      value: amount,
-      "aria-label": "Amount",
-      oninput: (event) => picker.setAmount(event.target.value),
-    }),
-    choice.suits.length > 0
-      ? suitButtons(picker, choice, wholeNumber(amount))
-      : h(
-          "button",
-          { class: "button primary", disabled: lacksPicks(picker, choice) },
-          Number(amount) === allIn ? "Go all in" : labelOf(choice),
-        ),
-  );
+/** @param {Choice} choice */
+function things(choice) {
+  if (mostPicks(choice) > choice.count) return "some cards";
+  return choice.count === 1 ? "a card" : choice.count ? counted(choice.count, "card") : "";
 }
+
+/** @param {Choice} choice */
+const groupName = ({ groupLabel }) => groupLabel.toLowerCase() || "group";

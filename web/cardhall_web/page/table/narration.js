@@ -11,6 +11,7 @@ import { botName } from "./seats.js";
 
 /** @type {Partial<Record<Mover, string>>} */
 const MOVERS = { [Mover.TIMEOUT]: " (out of time)", [Mover.POLICY]: " (played by the server)" };
+const YOU = "You";
 const DECIDED = [EndReason.COMPLETED, EndReason.FORFEIT];
 
 /** @param {string} code */
@@ -18,9 +19,26 @@ const inFull = (code) => `the ${cardName(code)}`;
 
 /** @param {Happening} told @param {(seat: number) => string} nameOf */
 export function tell(told, nameOf, spell = inFull) {
-  const who = told.seat === undefined ? capital(told.verb) : `${nameOf(told.seat)} ${told.verb}`;
   const hidden = told.hiddenCards ? [counted(told.hiddenCards, "card")] : [];
-  return `${[who, ...hidden, ...details(told, spell)].join(" ")}${MOVERS[told.by] ?? ""}.`;
+  const [seat, target] = [told.seat, told.target].map((each) =>
+    each === undefined ? "" : nameOf(each),
+  );
+  /** @type {Record<string, string>} */
+  const blanks = {
+    "{seat}": seat,
+    "{target}": target === YOU && !told.sentence.startsWith("{target}") ? "you" : target,
+    "{cards}": listed([...told.cards.map(spell), ...hidden]),
+  };
+  const deed = [
+    seat ? `${seat} ${told.verb}` : capital(told.verb),
+    blanks["{target}"],
+    ...hidden,
+    ...details(told, spell),
+  ];
+  const sentence = told.sentence
+    ? told.sentence.replace(/\{\w+\}/g, (blank) => blanks[blank] ?? blank)
+    : deed.filter(Boolean).join(" ");
+  return `${sentence}${MOVERS[told.by] ?? ""}`.replace(/(?<![.!?])$/, ".");
 }
 
 /**
@@ -54,13 +72,15 @@ export function tellMove(move, isOfZero) {
 export const youOrName =
   ({ view, nameOf }) =>
   (seat) =>
-    seat === view.seat ? "You" : nameOf(seat);
+    seat === view.seat ? YOU : nameOf(seat);
 
 /** @param {Scene} scene */
 export function tellResult(scene) {
   const { lastResult, seats } = scene.view;
   if (!lastResult) return "";
   if (lastResult.void) return `Round ${lastResult.round} is void.`;
+  if (scene.view.terms.teams === 1)
+    return `Round ${lastResult.round}: ${signed(Number(lastResult.points[0]))} together.`;
   const scores = lastResult.points.flatMap((points, seat) =>
     seats[seat].playerId || seats[seat].bot
       ? [`${youOrName(scene)(seat)} ${signed(Number(points))}`]
@@ -78,7 +98,9 @@ export const standingName = ({ names }, { playerId, seat }) =>
   playerId ? names.of(playerId) : botName(seat);
 
 /** @param {Room} room @param {View} view */
-export function tellWinner(room, { ending }) {
+export function tellWinner(room, { ending, terms, seat }) {
+  if (terms.teams === 1 && ending?.reason === EndReason.COMPLETED)
+    return `${seat === undefined ? "They" : "You"} ${ending.wonTogether ? "win together!" : "lose together"}`;
   const winners = ending?.standings.filter(({ place }) => place === 1) ?? [];
   if (!ending || !DECIDED.includes(ending.reason) || winners.length === 0)
     return "The table has ended";
@@ -90,14 +112,15 @@ export function tellWinner(room, { ending }) {
 }
 
 /**
- * @param {Pick<Happening, "cards" | "positions" | "amount" | "suit">} what
+ * @param {Pick<Happening, "cards" | "positions" | "amount" | "suit" | "word">} what
  * @param {(code: string) => string} spell
  */
-function details({ cards, positions, amount, suit }, spell) {
+function details({ cards, positions, amount, suit, word }, spell) {
   return [
     listed(cards.map(spell)),
     positions.length > 0 && `at ${listed(positions.map((position) => `place ${position + 1}`))}`,
     amount !== undefined && figure(amount),
     suit && `and named ${SUIT_NAMES[suit]}`,
+    word && `and named ${word}`,
   ].filter(Boolean);
 }

@@ -58,13 +58,13 @@ export function scores({ view, nameOf }) {
       lastResult && !lastResult.void ? signed(Number(lastResult.points[number])) : "",
       figure(score),
     ]);
+  const aim =
+    terms.teams === 1
+      ? "All win or lose together."
+      : `The ${terms.lowestWins ? "lowest" : "highest"} score wins.`;
   return [
     dataTable("Scores", ["Player", "Last round", "Total"], rows),
-    h(
-      "p",
-      { class: "muted" },
-      `After ${counted(lastResult?.round ?? 0, "round")}. The ${terms.lowestWins ? "lowest" : "highest"} score wins.`,
-    ),
+    h("p", { class: "muted" }, `After ${counted(lastResult?.round ?? 0, "round")}. ${aim}`),
   ];
 }
 
@@ -110,7 +110,7 @@ export function endPanel(visit, scene) {
   const rows = (view.ending?.standings ?? [])
     .toSorted((a, b) => a.place - b.place)
     .map((standing) => [
-      ordinal(standing.place),
+      view.terms.teams === 1 ? "–" : ordinal(standing.place),
       h(
         "bdi",
         { class: standing.playerId === hall.id ? "own" : undefined },

@@ -3,7 +3,7 @@
 import { Phase } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
 import { listed } from "../ui/words.js";
-import { prompt } from "./controls.js";
+import { advice, prompt } from "./controls.js";
 import { openLog } from "./log.js";
 import { tellBriefly, tellResult, youOrName } from "./narration.js";
 
@@ -44,10 +44,8 @@ function headline(scene, picker) {
       h("b", {}, sentence),
       note && h("span", { class: "why" }, note),
     );
-  if (picker.choices.length > 0) {
-    const why = picker.choices.find(({ barred }) => barred)?.barred;
-    return line("yours", prompt(picker), view.turn, why);
-  }
+  if (picker.choices.length > 0)
+    return line("yours", prompt(scene, picker), view.turn, advice(picker));
   if (view.phase === Phase.SCORING || view.ending) return line("result", tellResult(scene));
   const awaited = view.seats.flatMap((seat, number) =>
     seat.toAct && number !== view.seat ? [nameOf(number)] : [],

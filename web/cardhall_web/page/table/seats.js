@@ -2,10 +2,10 @@
 
 import { SUIT_NAMES } from "../cards/codes.js";
 import { suitIcon } from "../cards/face.js";
-import { Absence, millis, Phase } from "../sdk.js";
+import { Absence, millis, Phase, ZoneKind } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
 import { capital, counted, figure, minutes, signed } from "../ui/words.js";
-import { nearSeat, seatZone } from "./zones.js";
+import { nearSeat, placesIn, seatZone } from "./zones.js";
 
 /** @import { Names } from "../hall/names.js" */
 /** @import { Fact, View } from "../sdk.js" */
@@ -40,7 +40,10 @@ export function seatPlate(scene, number) {
   const isFree = !seat.playerId && !seat.bot;
   const name = nameOf(number);
   const zones = view.zones.filter(
-    (zone) => zone.seat === number && zone.count > 0 && number !== nearSeat(scene),
+    (zone) =>
+      zone.seat === number &&
+      placesIn(zone) > 0 &&
+      (number !== nearSeat(scene) || zone.kind === ZoneKind.ROW),
   );
   const result =
     view.phase === Phase.SCORING && view.deal?.playing.includes(number)
@@ -49,7 +52,7 @@ export function seatPlate(scene, number) {
   const state = isFree ? "" : stateOf(view, number);
   // The server moves for an absent player long before their deadline.
   const isOnTheClock = picker && seat.deadline && !seat.absence && !seat.bot;
-  const hue = ((view.terms.teams ? number % view.terms.teams : number) * 137 + 205) % 360;
+  const hue = ((view.terms.teams > 1 ? number % view.terms.teams : number) * 137 + 205) % 360;
   return h(
     "div",
     {
@@ -89,7 +92,7 @@ export function seatPlate(scene, number) {
           "span",
           { class: "fact state" },
           state,
-          picker && seat.returnBy && [" ", timeLeft(millis(seat.returnBy))],
+          picker && !view.ending && seat.returnBy && [" ", timeLeft(millis(seat.returnBy))],
         ),
       factsAbout(view, number),
     ),
@@ -134,7 +137,7 @@ function countdown(deadlineMs, wholeMs) {
 function scoreOf({ seats, terms, deal }, number) {
   const { score, stack } = seats[number];
   if (terms.cash) return deal ? `${signed(Number(score))} so far` : `${figure(stack)} chips`;
-  return `${counted(Number(score), "pt")}${terms.teams ? ` · side\u00a0${(number % terms.teams) + 1}` : ""}`;
+  return `${counted(Number(score), "pt")}${terms.teams > 1 ? ` · side\u00a0${(number % terms.teams) + 1}` : ""}`;
 }
 
 /** @param {View} view @param {number} number */

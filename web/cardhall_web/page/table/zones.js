@@ -1,14 +1,16 @@
 // Drawing a zone by its kind.
 
 import { arrowKeys } from "../cards/arrows.js";
-import { arranged } from "../cards/codes.js";
+import { placeInHand } from "../cards/codes.js";
 import { card } from "../cards/face.js";
-import { FACE_DOWN, ZoneKind, zoneId } from "../sdk.js";
+import { ZoneKind, zoneId } from "../sdk.js";
 import { classes, h } from "../ui/dom.js";
 import { capital, counted } from "../ui/words.js";
+import { picksIn } from "./picks.js";
 
 /** @import { View, Zone } from "../sdk.js" */
-/** @import { Pick, Picker } from "./picker.js" */
+/** @import { Picker } from "./picker.js" */
+/** @import { Pick } from "./picks.js" */
 
 /**
  * @typedef {object} Scene
@@ -37,18 +39,28 @@ export const nearSeat = ({ view, formerSeat }) => view.seat ?? formerSeat ?? 0;
  */
 export function bigHand(scene, zone) {
   const perRow = (/** @type {number} */ most) =>
-    Math.ceil(zone.count / Math.ceil(zone.count / most)) || 1;
+    Math.ceil(placesIn(zone) / Math.ceil(placesIn(zone) / most)) || 1;
   const vars = { "phone-row": perRow(MOST_IN_A_PHONE_ROW), "wide-row": perRow(MOST_IN_A_WIDE_ROW) };
   const label =
     zone.seat === scene.view.seat ? "Your hand" : `${scene.nameOf(zone.seat ?? 0)}: ${zone.name}`;
   const props = {
-    class: "hand",
+    class: classes("hand", zone.notes.length > 0 && "noted"),
     role: "group",
     "aria-label": label,
     vars,
     onkeydown: arrowKeys(1),
   };
-  return h("div", props, cardsOf(scene, zone, arranged(facesOf(zone)), true));
+  const dealt = picksIn(scene.view, zone);
+  const picks = zone.ordered
+    ? dealt
+    : dealt.toSorted((a, b) => placeInHand(a.code) - placeInHand(b.code));
+  const unmarked = [...(scene.received ?? [])];
+  const cards = picks.map((pick) => {
+    const isNew = unmarked.includes(pick.code) && unmarked.splice(unmarked.indexOf(pick.code), 1);
+    const marks = { "aria-description": isNew ? "new" : undefined };
+    return cardOf(pick, { ...marks, ...pickable(scene.picker, pick) });
+  });
+  return h("div", props, cards, emptyPlaces(zone));
 }
 
 /**
@@ -84,7 +96,8 @@ export function smallZone(scene, zone) {
  * @param {Zone} zone
  */
 export function seatZone(scene, zone) {
-  if (zone.cards.length > 0) return group(zone, "shown", smallZone(scene, zone));
+  const isSpread = zone.cards.length > 0 || zone.places > 0 || zone.notes.length > 0;
+  if (isSpread || hasChoiceIn(scene, zone)) return group(zone, "shown", smallZone(scene, zone));
   const backs = Array.from({ length: Math.min(zone.count, MOST_BACKS_IN_A_FAN) }, () =>
     h("i", { class: "card back" }),
   );
@@ -97,8 +110,16 @@ export function seatZone(scene, zone) {
   );
 }
 
-/** @param {Zone} zone @returns {string[]} */
-const facesOf = (zone) => (zone.cards.length > 0 ? zone.cards : Array(zone.count).fill(FACE_DOWN));
+/** @param {Zone} zone */
+export const placesIn = (zone) => Math.max(zone.count, zone.places);
+
+/** @param {Scene} scene @param {Zone} zone */
+const hasChoiceIn = ({ view, picker }, zone) =>
+  picksIn(view, zone).some((pick) => picker?.allows(pick));
+
+/** @param {Zone} zone */
+const emptyPlaces = (zone) =>
+  Array.from({ length: placesIn(zone) - zone.count }, () => h("i", { class: "card vacant" }));
 
 /** @param {Zone} zone @param {string} kind @param {import("../ui/dom.js").Child[]} children */
 const group = (zone, kind, ...children) =>
@@ -117,17 +138,29 @@ function captioned(zone, cards) {
 
 /** @param {Scene} scene @param {Zone} zone @param {string} kind */
 function spread(scene, zone, kind) {
+  const count = placesIn(zone);
   return h(
     "div",
-    { class: kind, vars: { count: zone.count } },
-    cardsOf(scene, zone, facesOf(zone), false),
+    { class: kind, vars: { count } },
+    picksIn(scene.view, zone).map((pick) => tableCard(scene, pick)),
+    emptyPlaces(zone),
   );
 }
 
-/** @param {Scene} scene @param {Zone} zone */
+/**
+ * It is spread out while a card under the top one may be picked.
+ * @param {Scene} scene
+ * @param {Zone} zone
+ */
 function pile(scene, zone) {
-  const top = cardsOf(scene, zone, facesOf(zone).slice(-1), false);
-  return h("div", { class: classes("pile", zone.count > 1 && "deep") }, top);
+  const buried = picksIn(scene.view, zone);
+  const top = buried.pop();
+  if (buried.some((pick) => scene.picker?.allows(pick))) return spread(scene, zone, "fan");
+  return h(
+    "div",
+    { class: classes("pile", zone.count > 1 && "deep") },
+    top ? tableCard(scene, top) : h("i", { class: "card vacant" }),
+  );
 }
 
 /**
@@ -138,15 +171,15 @@ function pile(scene, zone) {
 function trick(scene, zone) {
   const { view, nameOf, finishedTrick } = scene;
   const shown = finishedTrick ?? zone;
-  const cards = facesOf(shown).map((code, index) => {
-    const seat = shown.playedBy[index] ?? index;
+  const cards = picksIn(view, shown).map((pick) => {
+    const seat = shown.playedBy[pick.position] ?? pick.position;
     const angle = (2 * Math.PI * (seat - nearSeat(scene))) / view.seats.length;
     const vars = {
       x: (-Math.sin(angle)).toFixed(3),
       y: Math.cos(angle).toFixed(3),
       tilt: `${((seat * 5) % 9) - 4}deg`,
     };
-    return card(code, { key: `${seat} ${code}`, vars, title: nameOf(seat) });
+    return tableCard(scene, pick, { vars, title: nameOf(seat) });
   });
   return h(
     "div",
@@ -160,10 +193,8 @@ function trick(scene, zone) {
 }
 
 /** @param {Scene} scene @param {Zone} zone */
-function grid({ picker }, zone) {
-  const cards = facesOf(zone).map((code, position) =>
-    card(code, { key: position, ...pickable(picker, { id: `${position}`, position }) }),
-  );
+function grid({ view, picker }, zone) {
+  const cards = picksIn(view, zone).map((pick) => cardOf(pick, pickable(picker, pick)));
   const vars = { columns: zone.columns, rows: Math.ceil(cards.length / zone.columns) };
   return h(
     "div",
@@ -178,22 +209,17 @@ function grid({ picker }, zone) {
   );
 }
 
-/** @param {Scene} scene @param {Zone} zone @param {string[]} codes @param {boolean} isHand */
-function cardsOf({ view, picker, received = [] }, zone, codes, isHand) {
-  return codes.map((code, index) => {
-    const copies = (/** @type {string[]} */ cards) => cards.filter((each) => each === code).length;
-    const key = `${code} ${copies(codes.slice(0, index))}`;
-    const isNew = isHand && copies(codes.slice(index)) <= copies(received);
-    const pick = { id: `${zoneId(zone)} ${key}`, code };
-    // With two decks a card on the table can have its twin in the hand, which is the one meant.
-    const isMeant = isHand || (picker?.allows(pick) && !view.hand.includes(code));
-    return card(code, {
-      key,
-      "aria-description": isNew ? "new" : undefined,
-      ...(isMeant && pickable(picker, pick)),
-    });
-  });
-}
+/** @param {Pick} pick @param {import("../ui/dom.js").Props} props */
+const cardOf = ({ id, code, zone, position }, props) =>
+  card(code, { key: id, ...props }, zone.notes[position]);
+
+/**
+ * Outside the hand and the grid, the keyboard stops only at a card that may be picked.
+ * @param {Scene} scene
+ * @param {Pick} pick
+ */
+const tableCard = ({ picker }, pick, props = {}) =>
+  cardOf(pick, { ...props, ...(picker?.allows(pick) && pickable(picker, pick)) });
 
 /**
  * It stays focusable when it cannot be picked, so that the keyboard keeps its place.
@@ -203,11 +229,13 @@ function cardsOf({ view, picker, received = [] }, zone, codes, isHand) {
 function pickable(picker, pick) {
   if (!picker) return {};
   const isLegal = picker.allows(pick);
-  const isBarred =
-    !isLegal && "code" in pick && picker.choices.some(({ cards }) => cards.length > 0);
+  const group = picker.groupOf(pick);
+  const isBarred = !isLegal && pick.isNamed && picker.choices.some(({ cards }) => cards.length > 0);
   return {
     class: classes(isLegal && "legal", isBarred && "barred", picker.has(pick) && "picked"),
     disabled: false,
+    "data-group": group || undefined,
+    ...(group > 0 && { "aria-description": `in group ${group}` }),
     tabindex: isBarred ? -1 : undefined,
     "aria-disabled": !isLegal,
     "aria-pressed": isLegal && !picker.isWholeMove(pick) ? picker.has(pick) : undefined,
