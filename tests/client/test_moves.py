@@ -101,3 +101,7 @@ KNOCK = (
 )
 def test_seats_words_own_cards_and_groups_read_as_people_type_them(typed, choices, meant):
     assert read_move(typed, choices) == parse_move(meant)
+
+
+def test_a_held_card_that_is_not_on_offer_still_reads_as_a_card():
+    assert read_move("blue 5", OWN, parse_cards("blue-5")) == parse_move("play blue-5")

@@ -11,12 +11,13 @@ from cardhall.v1.table_pb2_grpc import TableServiceServicer, add_TableServiceSer
 from cardhall.v1.view_pb2 import ABSENCE_AWAY, ABSENCE_LEFT, SeatView
 from cardhall_client import Client, DealMismatch, HallError, Verdict
 from cardhall_client.feed import RECONNECTING
-from cardhall_domain.rules import Mover
+from cardhall_domain.rules import Catalog, Mover
 from cardhall_domain.table import events as e
 from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.link import Link
 from cardhall_rpc.tables import PAUSED, Public, table_unavailable
+from tests.support.games import Snap
 from tests.support.tables import Server, Tables, until
 from tests.support.tunnel import Tunnel
 
@@ -306,3 +307,23 @@ async def test_a_move_whose_cards_are_in_a_list_is_played(tables, client):
     await asyncio.gather(*map(play_lists, seats))
 
     assert [acted.by for acted in await tables.events(seats[0].id, e.Acted)] == [Mover.PLAYER] * 24
+
+
+async def test_of_two_optional_moves_sent_at_once_one_lands_and_the_turn_stays_open(nats_url):
+    async with Tables(nats_url, Catalog([Snap()])) as tables, client_of(tables) as client:
+        table_id = await tables.open(players=PLAYERS)
+        opened = [await client.player(tables.token(name)).resume(table_id) for name in PLAYERS]
+        views = [await table.until(lambda view: view.zones) for table in opened]
+        offered = [view for view in views if view.offers]
+        assert [view.seat for view in offered] == [0, 1]
+
+        landed = await asyncio.gather(*(view.play("snap") for view in offered))
+
+        assert sorted(landed) == [False, True]
+        assert await offered[landed.index(True)].play("snap")
+        on_turn = next(view for view in views if view.choices)
+        assert await on_turn.play(on_turn.choices[0].first())
+        assert [each.move.verb for each in await tables.events(table_id, e.Acted)] == [
+            "snap",
+            "play",
+        ]

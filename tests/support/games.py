@@ -99,6 +99,21 @@ class AllAtOnce(InTurn):
         return only(seat)
 
 
+class Snap(InTurn):
+    """Seats 0 and 1 may snap at any time, to no effect. Play pauses at the second card."""
+
+    def optional_choices(self, state, seat):
+        return (Choice("snap"),) if seat < 2 else ()
+
+    def play(self, state, seat, move, chance):
+        if move.verb == "snap":
+            return state, (Happening("snapped", seat),)
+        return super().play(state, seat, move, chance)
+
+    def pause_ms(self, state):
+        return 1_000 if state.moves == 2 else 0
+
+
 class PlantedFault(Exception):
     pass
 

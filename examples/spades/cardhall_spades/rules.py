@@ -82,6 +82,12 @@ def score(state: Round, seat: int) -> tuple[int, int]:
 class Spades(rules.Game[Round]):
     name = "spades"
     title = "Spades"
+    how_to_play = """
+        Partners sit opposite, and each bids tricks. Follow suit if you can. Spades are trumps.
+
+        A side that makes its bids scores 10 for each, and otherwise loses as much. Each extra trick
+        is a bag, and ten bags cost 100. A bid of 0, or nil, wins or loses 100.
+    """
     seats = range(SEATS, SEATS + 1)
     usual_seats = SEATS
     teams = 2

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cardhall_domain.cards import Card, CardError
 from cardhall_domain.notation import NotationError, is_word, parse_move
 from cardhall_domain.refusal import quoted
-from cardhall_domain.rules import Choice, Move
+from cardhall_domain.rules import Cards, Choice, Move
 
 _NUMBER = re.compile(r"-?[0-9]{1,18}")
 # The hall's sentences have these, and a move should read back as it was told.
@@ -15,7 +15,7 @@ _SUGGESTION = re.compile(r"=([0-9]{1,3})")
 _SEAT = re.compile(r"\b(?:seat|bot) ([0-9]{1,3})\b")
 
 
-def read_move(text: str, choices: Sequence[Choice]) -> Move:
+def read_move(text: str, choices: Sequence[Choice], hand: Cards = ()) -> Move:
     """Read "play QS", "raise 300" or "play 8c hearts". Raises `NotationError`.
 
     The verb may be cut short, written as its choice's label, or left out where the rest makes it
@@ -27,7 +27,7 @@ def read_move(text: str, choices: Sequence[Choice]) -> Move:
         raise NotationError("Type a move.")
     if picked := _SUGGESTION.fullmatch("".join(words)):
         return _suggestion(int(picked[1]), choices)
-    words = _with_codes(words, choices)
+    words = _with_codes(words, (*hand, *(card for each in choices for card in each.cards)))
     verb, words = _split_verb(words, choices)
     words = [word for word in words if word not in _FILLERS]
     offered = [choice for choice in choices if choice.verb == verb]
@@ -50,9 +50,9 @@ def _suggestion(number: int, choices: Sequence[Choice]) -> Move:
     return suggestions[number - 1]
 
 
-def _with_codes(words: list[str], choices: Sequence[Choice]) -> list[str]:
-    """Join "red 3" into the code of a card that is on offer."""
-    codes, joined = {card.code for choice in choices for card in choice.cards}, words[:1]
+def _with_codes(words: list[str], cards: Cards) -> list[str]:
+    """Join "red 3" into the code of one of the cards."""
+    codes, joined = {card.code for card in cards}, words[:1]
     for word in words[1:]:
         if (code := f"{joined[-1]}-{word}") in codes:
             joined[-1] = code

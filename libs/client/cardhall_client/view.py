@@ -123,7 +123,8 @@ class View:
         False if that was over. An illegal move raises `HallError` and unreadable text raises
         `NotationError`; the turn is then still open.
         """
-        made = read_move(move, self.choices + self.offers) if isinstance(move, str) else move
+        offered = self.choices + self.offers
+        made = read_move(move, offered, self.hand) if isinstance(move, str) else move
         if self.offers and (not self.choices or is_optional(made, self.choices, self.offers)):
             return await self._act(0, made, self.you.offer)
         return await self._act(self.you.turn, made, 0)

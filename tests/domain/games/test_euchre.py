@@ -48,3 +48,10 @@ def test_defenders_can_be_asked_only_when_the_maker_is_alone():
 
 def test_the_bot_clearly_beats_random_play():
     assert edge_over_random(game, merit=lambda s: s.result.points[0] - s.result.points[1]).is_clear
+
+
+def test_a_lone_makers_partner_neither_leads_nor_plays():
+    scene = dealt()
+    scene.plays("pass", "pass", "order", "discard 9C", "alone")
+    scene.plays("play 9D", "play JH", "play 9H")
+    assert scene.sight(0).zone("last trick").played_by == (2, 3, 0)

@@ -6,25 +6,10 @@ import pytest
 
 from cardhall_domain.kit import Scene
 from cardhall_domain.refusal import Reason
-from cardhall_domain.rules import Choice, Happening, Move, Mover
+from cardhall_domain.rules import Move, Mover
 from cardhall_domain.table import Impossible, due_at, evolve
-from tests.support.games import InTurn
+from tests.support.games import Snap
 from tests.support.last_card import down_to_two
-
-
-class Snap(InTurn):
-    """Anyone may snap at any time, and it changes nothing. The second card is on show a while."""
-
-    def optional_choices(self, state, seat):
-        return (Choice("snap"),) if seat < 2 else ()
-
-    def play(self, state, seat, move, chance):
-        if move.verb == "snap":
-            return state, (Happening("snapped", seat),)
-        return super().play(state, seat, move, chance)
-
-    def pause_ms(self, state):
-        return 1_000 if state.moves == 2 else 0
 
 
 def play_a_card(scene):

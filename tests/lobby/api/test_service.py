@@ -60,7 +60,7 @@ async def test_the_menu_has_every_game_and_each_players_calls_are_limited(harnes
     assert list(games) == [game.name for game in installed_games()]
     faces = {face.code: face for face in games["last_card"].faces}
     assert faces.keys() == set(games["last_card"].deck) and faces["red-draw2"].text == "+2"
-    assert all(game.rules for name, game in games.items() if name != "spades")
+    assert all(game.rules for game in games.values())
     assert games["memory"].rules.splitlines()[1].endswith("and the next player tries.")
     oh_hell = games["oh_hell"]
     assert (oh_hell.min_seats, oh_hell.default_seats, oh_hell.max_seats) == (3, 6, 7)

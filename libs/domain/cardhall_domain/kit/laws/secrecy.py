@@ -158,9 +158,16 @@ def _faces(sight: Sight) -> list[Card]:
     return [card for row in _rows(sight) for card in row if card]
 
 
-def _sightings(sight: Sight, swap: _Swap) -> list[tuple[int, int, Card | None]]:
-    rows = enumerate(_rows(sight))
-    return [(n, at, card) for n, row in rows for at, card in enumerate(row) if card in swap.cards]
+def _sightings(sight: Sight, swap: _Swap) -> list[tuple[object, ...]]:
+    """Being given a card and drawing it are two ways to be shown it, so the verb counts too."""
+    names = [(z.name, z.seat) for z in sight.zones] + [(h.verb, h.seat) for h in sight.history]
+    rows = enumerate(zip(names, _rows(sight), strict=True))
+    return [
+        (n, name, at, card)
+        for n, (name, row) in rows
+        for at, card in enumerate(row)
+        if card in swap.cards
+    ]
 
 
 def _change(sight: Sight, twin: Sight) -> str:
