@@ -68,7 +68,7 @@ def verify(file: Path | None, keys: tuple[str, ...], receipt: Path | None, as_js
             what = f"{report.entries} {what}"
         elif kept is not None:
             report = verification.verify_receipt(kept, trusted)
-            what = f"the receipt of {report.player_id or 'a player'} in seat {kept.seat}"
+            what = f"the receipt of {report.player_id or 'a player'} in seat {kept.seat + 1}"
     except (BadExport, BadReceipt, BadKeys, OSError) as error:
         fault = str(error)
         if isinstance(error, OSError):

@@ -14,7 +14,7 @@ from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, error_for, unknown_table
 from cardhall_runtime.serving import Service
-from cardhall_scoring import history, lost, operations, players, results
+from cardhall_scoring import history, leaderboards, lost, operations, players, results
 from cardhall_scoring.accounts import naming
 from cardhall_scoring.accounts.names import tidy_name
 from cardhall_scoring.chips import resolving, restored, stakes, unopened
@@ -133,7 +133,9 @@ class _Scoring:
     async def GetLeaderboard(
         self, request: pb.GetLeaderboardRequest, caller: Caller
     ) -> pb.GetLeaderboardResponse:
-        page = read_page(request.page_size, request.page_token, (int,), usual=20, most=100)
+        page = read_page(
+            request.page_size, request.page_token, leaderboards.PAGE_KEY, usual=20, most=100
+        )
         if request.options and not request.solo:
             raise bad_request("options apply only with solo: a rating covers the whole game.")
         if (season := read_season(request.season)) and request.solo:
@@ -146,8 +148,8 @@ class _Scoring:
         await self._copier.require_current()
         async with self._store.reading() as connection:
             if request.solo:
-                return await players.best_alone(connection, game.name, options, page)
-            return await players.best_rated(connection, game.name, season, page)
+                return await leaderboards.best_alone(connection, game.name, options, page)
+            return await leaderboards.best_rated(connection, game.name, season, page)
 
     async def ListLedgerEntries(
         self, request: pb.ListLedgerEntriesRequest, caller: Caller

@@ -12,6 +12,7 @@ from cardhall_domain.table import Ending, Table
 from cardhall_runtime.database.statements import Values, rows_among, upsert
 from cardhall_scoring.erased import erased_since
 from cardhall_scoring.feed.outbox import emit, match_changed
+from cardhall_scoring.past_places import note_changes
 from cardhall_scoring.schema import bests, rounds
 from cardhall_wire import values
 
@@ -46,9 +47,12 @@ async def keep_bests(connection: AsyncConnection, ended: Sequence[Table]) -> Non
     keep = new.on_conflict_do_update(
         index_elements=bests.primary_key, set_=changes, where=is_better
     )
-    await emit(
-        connection, [_event(x) for x in rows if (await connection.execute(keep, x)).rowcount]
-    )
+    for row in rows:
+        held = select(bests).where(*(column == row[column.name] for column in bests.primary_key))
+        before = (await connection.execute(held)).mappings().first()
+        if (await connection.execute(keep, row)).rowcount:
+            await note_changes(connection, bests, [(row, before)])
+            await emit(connection, [_event(row)])
 
 
 def _event(row: Values) -> FeedEvent:

@@ -1,22 +1,17 @@
 """What is known of players: names, ratings, bests and balances."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby, islice
-from typing import Any
 
-from sqlalchemy import Row, Select, select
+from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from cardhall.v1.scoring_pb2 import GetLeaderboardResponse, Player, SoloBest
+from cardhall.v1.scoring_pb2 import Player, SoloBest
 from cardhall_scoring.accounts.identities import accounts_of
-from cardhall_scoring.bests import MERIT, options_key
 from cardhall_scoring.ratings import rating_in, ratings_in
-from cardhall_scoring.requests import Page, page_token
-from cardhall_scoring.schema import balances, bests, names, seasons
+from cardhall_scoring.schema import balances, bests, names
 
 MAX_BESTS_SHOWN = 50
-MAX_SEASONS_SHOWN = 100
-LOWEST_PLACE_SHOWN = 10_000
 
 _BESTS_IN_A_READ = 10 * MAX_BESTS_SHOWN
 
@@ -73,49 +68,3 @@ async def _latest_bests(connection: AsyncConnection, unread: set[str]) -> dict[s
         cut_short = {last} if len(latest[last]) < MAX_BESTS_SHOWN else set()
         unread = (unread - latest.keys()) | cut_short
     return latest
-
-
-async def best_rated(
-    connection: AsyncConnection, game: str, season: str, page: Page
-) -> GetLeaderboardResponse:
-    rated = ratings_in(season)
-    of = rated.selected_columns
-    query = rated.where(of.game == game).order_by(of.ordinal.desc(), of.player_id)
-    response, rows = await _leaders(connection, query, page)
-    for leader, row in zip(response.leaders, rows, strict=True):
-        leader.rating.CopyFrom(rating_in(row._mapping))
-    latest = select(seasons.c.season).where(seasons.c.game == game).limit(MAX_SEASONS_SHOWN)
-    latest = latest.order_by(seasons.c.began_at.desc(), seasons.c.season.desc())
-    response.seasons.extend(await connection.scalars(latest))
-    return response
-
-
-async def best_alone(
-    connection: AsyncConnection, game: str, options: Mapping[str, str], page: Page
-) -> GetLeaderboardResponse:
-    query = (
-        select(bests.c.player_id, bests.c.best)
-        .where(bests.c.game == game, bests.c.options == options_key(options))
-        .order_by(*(bests.c[name] for name in MERIT), bests.c.achieved_at, bests.c.player_id)
-    )
-    response, rows = await _leaders(connection, query, page)
-    for leader, row in zip(response.leaders, rows, strict=True):
-        leader.solo_best.CopyFrom(SoloBest.FromString(row.best))
-    return response
-
-
-async def _leaders(
-    connection: AsyncConnection, ranked: Select[*tuple[Any, ...]], page: Page
-) -> tuple[GetLeaderboardResponse, Sequence[Row[*tuple[Any, ...]]]]:
-    above = min(page.after[0], LOWEST_PLACE_SHOWN) if page.after else 0
-    size = min(page.size, LOWEST_PLACE_SHOWN - above)
-    rows = (await connection.execute(ranked.offset(above).limit(size + 1))).all()
-    named = await names_of(connection, [row.player_id for row in rows])
-    response = GetLeaderboardResponse()
-    for place, row in enumerate(rows[:size], above + 1):
-        response.leaders.add(
-            place=place, player_id=row.player_id, display_name=named.get(row.player_id)
-        )
-    if len(rows) > size and above + size < LOWEST_PLACE_SHOWN:
-        response.next_page_token = page_token(above + size)
-    return response, rows[:size]

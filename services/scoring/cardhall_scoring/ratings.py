@@ -14,6 +14,7 @@ from cardhall_domain.table.standings import side_of
 from cardhall_runtime.database.statements import Values, insert_if_new, overwriting, rows_among
 from cardhall_scoring.erased import erased_since
 from cardhall_scoring.feed.outbox import emit, match_changed
+from cardhall_scoring.past_places import note_changes
 from cardhall_scoring.places import Place, final_places, is_decided
 from cardhall_scoring.schema import ratings, season_ratings, seasons
 
@@ -82,6 +83,9 @@ async def _rate_on_board(
     query = select(stored).filter_by(**board).order_by(stored.c.player_id).with_for_update()
     for row in await rows_among(connection, query, stored.c.player_id, players):
         rows[row["player_id"]] = dict(row)
+    await note_changes(
+        connection, stored, ((x, x if x["matches"] else None) for x in rows.values())
+    )
     events, unknown = [], _row("", board, _MODEL.rating(), 0)
     for table in matches:
         forgotten = erased[table.terms.table_id]

@@ -252,6 +252,24 @@ bests = Table(
     Index("scoring_bests_of_player", "player_id", "achieved_at"),
 )
 
+# A row of ratings or bests as it was before a change. One that was new has no rank.
+past_places = Table(
+    "scoring_past_places",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Column("board", Text, nullable=False),
+    Column("player_id", Text, nullable=False),
+    Column("rank_1", Double),
+    Column("rank_2", BigInteger),
+    Column("rank_3", BigInteger),
+    Column("rank_4", BigInteger),
+    Column("rating", JSON),
+    Column("best", LargeBinary),
+    Index("scoring_past_places_ranked", "board", *(f"rank_{n}" for n in range(1, 5)), "player_id"),
+    Index("scoring_past_places_of_player", "player_id", "board", "id"),
+)
+
 balances = Table(
     "scoring_balances",
     metadata,

@@ -207,7 +207,8 @@ def _of_cards(
         yield _PARTLY, "You did not see your hand as it was dealt."
     for other in kept.other_hands[:MAX_SEATS]:
         if sorted(other.cards) != dealt_to(other.seat):
-            yield _MISMATCH, f"The order does not give seat {other.seat} the hand that you saw."
+            seat = other.seat + 1
+            yield _MISMATCH, f"The order does not give seat {seat} the hand that you saw."
     if Counter(kept.seen) - Counter(faces.values()):
         yield _MISMATCH, "You were shown a card that the proof does not have."
 

@@ -13,6 +13,7 @@ from cardhall_scoring.bests import MERIT
 from cardhall_scoring.chips.entries import DRAWN_KEY, LINK, PLAYER, Kind, entry_event
 from cardhall_scoring.chips.ledger import add_to_balances
 from cardhall_scoring.feed.outbox import emit, player_changed
+from cardhall_scoring.past_places import note_changes
 from cardhall_scoring.schema import (
     bests,
     entries,
@@ -85,9 +86,12 @@ async def _keep_better(
         same = [x == getattr(row, x.name) for x in table.primary_key if x.name != "player_id"]
         accounts = *same, table.c.player_id == link.player_id
         own = (await connection.execute(select(table).where(*accounts).with_for_update())).first()
+        await note_changes(connection, table, [(row._mapping, row._mapping)])
         if own is None or demerit(row) < demerit(own):
+            moved = row._asdict() | {"player_id": link.player_id}
+            await note_changes(connection, table, [(moved, own._mapping if own else None)])
             await connection.execute(delete(table).where(*accounts))
-            await connection.execute(insert(table), row._asdict() | {"player_id": link.player_id})
+            await connection.execute(insert(table), moved)
     await connection.execute(delete(table).where(table.c.player_id == link.guest_id))
 
 

@@ -14,7 +14,16 @@ from cardhall_scoring import operations
 from cardhall_scoring.accounts.identities import ids_of
 from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.journals.follower import Follower
-from cardhall_scoring.schema import bests, entries, erasures, memos, names, ratings, season_ratings
+from cardhall_scoring.schema import (
+    bests,
+    entries,
+    erasures,
+    memos,
+    names,
+    past_places,
+    ratings,
+    season_ratings,
+)
 from cardhall_scoring.store import Store
 
 _ERASURES_IN_A_NOTE = 100
@@ -55,7 +64,7 @@ async def apply(connection: AsyncConnection, notes: list[ErasuresNote]) -> None:
                 await operations.add(connection, each.operator_id, *change, at=each.at_ms)
     rows = [{"player_id": player_id, "at": at} for player_id, at in new.items()]
     await for_each(connection, overwriting(connection, erasures, ["at"]), rows)
-    for table in (ratings, season_ratings, bests, names, memos) if new else ():
+    for table in (ratings, season_ratings, bests, past_places, names, memos) if new else ():
         await connection.execute(delete(table).where(table.c.player_id.in_(new)))
     if new:
         theirs = entries.c.player_id.in_(new), entries.c.memo.is_not(None)

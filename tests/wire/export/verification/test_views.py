@@ -84,5 +84,5 @@ def test_another_history_or_another_players_views_fail_with_the_receipt(played):
     receipt = receipt_of(played, "p0")
     rewritten = check_down(cash_game(seed=5, table_id=played.table.terms.table_id))
     assert "not the one in the receipt" in fault_in(views_file(rewritten, "p0"), receipt)
-    assert "seat 0, and the file of seat 1" in fault_in(views_file(played, "p1"), receipt)
+    assert "seat 1, and the file of seat 2" in fault_in(views_file(played, "p1"), receipt)
     assert "not a view of" in fault_in(views_file(played, "p0", own_entries(played, "p1")))

@@ -20,7 +20,7 @@ def verify_receipt(receipt: Receipt, keys: Collection[bytes] = ()) -> Report:
     report.entries = len(signatures.signed)
     if signatures.signed:
         report.checked.append(
-            f"That seat {receipt.seat}'s hands, its entropy, the deals and the log's heads are "
+            f"That seat {receipt.seat + 1}'s hands, its entropy, the deals and the log's heads are "
             "those in the signed statements."
         )
     report.leave_unchecked(

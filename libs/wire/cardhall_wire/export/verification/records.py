@@ -144,7 +144,7 @@ class RecordsCheck:
 
     def _show(self, step: Step, audit: ReceiptAudit) -> None:
         if audit.seat >= step.snapshot.table.terms.seats:
-            raise BadExport(f"The receipt is of another table: this has no seat {audit.seat}.")
+            raise BadExport(f"The receipt is of another table: this has no seat {audit.seat + 1}.")
         cache = self._views.cache if self._views else None
         try:
             views = self._views = encode_views(step.snapshot, cache)

@@ -93,7 +93,7 @@ class ReceiptAudit:
         if witness.receipt.seat != self.seat:
             if not kept.HasField("deal") and kept.head == proof.head:
                 return None  # Its keeper missed the round, and had another seat by then.
-            seats = f"seat {self.seat}, and the file of seat {witness.receipt.seat}"
+            seats = f"seat {self.seat + 1}, and the file of seat {witness.receipt.seat + 1}"
             raise BadExport(f"In round {proof.round} the receipt is of {seats}.")
         check = check_deal(self._receipt, kept, proof, self._games)
         if check.verdict is Verdict.MISMATCH:
@@ -124,7 +124,7 @@ class ReceiptAudit:
         if not self._has_overlap:
             raise BadExport("The receipt has nothing to compare with this file.")
         report.checked.append(
-            f"Seat {self.seat}'s receipt: the hashes that it was shown, its entropy, "
+            f"Seat {self.seat + 1}'s receipt: the hashes that it was shown, its entropy, "
             "the log's heads and the cards that it saw."
         )
 
