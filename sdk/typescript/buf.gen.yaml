@@ -8,6 +8,7 @@ inputs:
       - cardhall.v1.ServerFrame
       - cardhall.v1.Receipt
       - cardhall.v1.RoundStatement
+      - cardhall.v1.AccountService.ExportPlayer
       - cardhall.v1.LobbyService
       - cardhall.v1.ReplayService
 plugins:

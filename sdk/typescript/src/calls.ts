@@ -4,6 +4,7 @@
 import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
 import { Code, HallError } from "./errors.js";
+import type { AccountService } from "./gen/cardhall/v1/accounts_pb.js";
 import { ClientFrameSchema, type ServerFrame } from "./gen/cardhall/v1/gateway_pb.js";
 import type { LobbyService } from "./gen/cardhall/v1/lobby_pb.js";
 import type { ReplayService } from "./gen/cardhall/v1/replay_pb.js";
@@ -14,7 +15,9 @@ const MAX_FRAME_BYTES = 16 * 1024;
 export type AnyRequest = NonNullable<MessageInitShape<typeof ClientFrameSchema>["request"]>;
 export type AnyAnswer = ServerFrame["answer"];
 
-type Methods = (typeof LobbyService)["method"] & (typeof ReplayService)["method"];
+type Methods = (typeof AccountService)["method"] &
+  (typeof LobbyService)["method"] &
+  (typeof ReplayService)["method"];
 type RequestName = NonNullable<AnyRequest["case"]>;
 
 /** The calls that are answered many times. */

@@ -4,6 +4,8 @@ import { type AnswerTo, repeatable } from "./calls.js";
 import { Connection, type TokenSource, type WebSocketClass } from "./connection.js";
 import type { DealOptions } from "./deal/audit.js";
 import { Code, HallError, unreachable } from "./errors.js";
+import { isGuest, keepRenewing } from "./guests.js";
+import { callApart } from "./listeners.js";
 import { Player } from "./player.js";
 import { ask } from "./retries.js";
 
@@ -14,6 +16,8 @@ export interface ClientOptions extends DealOptions {
   onConnection?: (isConnected: boolean) => void;
   /** Hears when the hall will no longer take a player's token. Their calls and tables then fail. */
   onSignedOut?: (error: HallError) => void;
+  /** Hears of a guest's first token, and of each that renews it. Store it, or the guest is lost. */
+  onToken?: (token: string, playerId: string) => void;
   /** For where there is no global one, as before Node 22. */
   WebSocket?: WebSocketClass;
 }
@@ -35,8 +39,12 @@ export class Client {
     this.#patienceMs = options.patienceMs ?? 60_000;
   }
 
-  /** Whoever the token names. Give a function, and the token is renewed before it expires. */
-  async player(token: string | TokenSource): Promise<Player> {
+  /** Whoever the token names. A guest's renews itself. For any other, give a function. */
+  player(token: string | TokenSource): Promise<Player> {
+    return this.#signIn(token, false);
+  }
+
+  async #signIn(token: string | TokenSource, isNewGuest: boolean): Promise<Player> {
     if (typeof token !== "function" && !token?.trim()) {
       throw new HallError(Code.UNAUTHENTICATED, "TOKEN_MISSING", "The token is empty.");
     }
@@ -51,15 +59,21 @@ export class Client {
       const isRefusal = reason instanceof HallError && reason.code !== Code.CANCELLED;
       if (isRefusal) queueMicrotask(() => this.#options.onSignedOut?.(reason));
     });
-    return new Player(hall, this.#patienceMs, this.#options);
+    const player = new Player(hall, this.#patienceMs, this.#options);
+    if (typeof token === "string" && isGuest(hall)) {
+      const tell = (latest: string) => callApart(() => this.#options.onToken?.(latest, player.id));
+      if (isNewGuest) tell(token);
+      keepRenewing(hall, isNewGuest, this.#patienceMs, tell);
+    }
+    return player;
   }
 
-  /** A new player, at a hall that allows guests. Keep their `token` to come back as them. */
+  /** A new player, at a hall that allows guests. Keep their latest token to come back as them. */
   async guest(displayName = ""): Promise<Player> {
     const request = repeatable("signInAsGuest", { displayName });
     const door = this.#connect();
     const guest = await ask(door, request, this.#patienceMs).finally(() => door.life.stop());
-    return this.player((guest as AnswerTo<"signInAsGuest">).token);
+    return this.#signIn((guest as AnswerTo<"signInAsGuest">).token, true);
   }
 
   /** Opens new sockets at once. Call it when the device's network changes. */

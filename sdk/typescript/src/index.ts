@@ -16,6 +16,7 @@ export { BadReceipt, receiptFromJson, receiptToJson } from "./deal/receipt.js";
 export { type ReceiptStorage, type SavedReceipt, savedReceipts } from "./deal/store.js";
 export { Code, HallError } from "./errors.js";
 export { exportLineToJson } from "./export.js";
+export { exportToJson } from "./exporting.js";
 export * from "./gen/cardhall/v1/accounts_pb.js";
 export * from "./gen/cardhall/v1/deal_pb.js";
 export * from "./gen/cardhall/v1/desk_pb.js";

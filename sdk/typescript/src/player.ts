@@ -10,6 +10,8 @@ import {
 import type { Connection } from "./connection.js";
 import type { DealOptions } from "./deal/audit.js";
 import { Code, HallError } from "./errors.js";
+import { merged } from "./exporting.js";
+import type { ExportPlayerResponse } from "./gen/cardhall/v1/accounts_pb.js";
 import {
   type GameInfo,
   type TableSeat,
@@ -26,7 +28,7 @@ import { callApart } from "./listeners.js";
 import { ask } from "./retries.js";
 import { stream } from "./streams.js";
 import { Table } from "./table.js";
-import { backOffMs, Scope } from "./time.js";
+import { backOffMs, millis, Scope } from "./time.js";
 
 type PageOptions = CallOptions & { pageToken?: string };
 
@@ -74,6 +76,11 @@ export class Player {
 
   set token(token: string) {
     this.#hall.renew(token);
+  }
+
+  /** When the token runs out, by the clock of `now`. */
+  get expiresAt(): number {
+    return millis(this.#hall.caller?.expiresAt);
   }
 
   get isConnected(): boolean {
@@ -184,6 +191,21 @@ export class Player {
       found.nextPageToken = nextPageToken;
     }
     return found;
+  }
+
+  /** Brings a guest into this account, for good. Gives the chips that came over. */
+  async link(guestToken: string, options?: CallOptions): Promise<bigint> {
+    return (await this.call("linkGuest", { guestToken }, options)).chips;
+  }
+
+  /** All that the hall keeps about this player. */
+  export(options?: CallOptions): Promise<ExportPlayerResponse> {
+    return merged(this.stream("exportPlayer", {}, options));
+  }
+
+  /** Has the hall forget this player's name, ratings and solo bests, for good. */
+  async erase(options?: CallOptions): Promise<void> {
+    await this.call("erasePlayer", { playerId: this.id }, options);
   }
 
   /** Closes the socket and every table, as if the network had dropped. */

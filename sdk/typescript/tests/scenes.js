@@ -8,6 +8,7 @@ import {
   Client,
   Code,
   DealMismatch,
+  exportToJson,
   HallError,
   overallVerdict,
   randomMove,
@@ -301,6 +302,23 @@ test("tokens", { concurrency: true }, async (scenes) => {
 
       assert.deepEqual(await player.seats(), []);
       assert.notEqual(player.token, first);
+    }),
+
+    scenes.test("of a guest renew themselves, and can be linked to an account", async (scene) => {
+      const stored = [];
+      const client = clientFor(scene, { onToken: (...told) => stored.push(told) });
+      const guest = await client.player(await tokenFor("guest-old", 600));
+      await guest.call("setDisplayName", { displayName: "Old hand" });
+      await eventually(() => guest.expiresAt > guest.now() + 29 * 86_400_000);
+      assert.deepEqual(stored, [[guest.token, "guest-old"]]);
+
+      const di = await client.player(await tokenFor("di", 600));
+      assert.equal(await di.link(guest.token), 0n);
+      await eventually(() => !guest.isConnected);
+      const data = JSON.parse(exportToJson(await di.export()));
+      assert.equal(data.profile.display_name, "Old hand");
+      await di.erase();
+      assert.equal((await di.profiles())[0].displayName, "");
     }),
 
     scenes.test("that cannot be renewed sign the player out", async (scene) => {

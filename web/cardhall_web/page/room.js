@@ -4,6 +4,7 @@ import { enter, signInPanel } from "./hall/entrance.js";
 import { titleIn } from "./hall/games.js";
 import { Names } from "./hall/names.js";
 import { currentRoute, link } from "./routes.js";
+import { account } from "./screens/account.js";
 import { invited } from "./screens/invited.js";
 import { leaderboard } from "./screens/leaderboard.js";
 import { lobby } from "./screens/lobby.js";
@@ -44,6 +45,7 @@ const SCREENS = new Map([
   ["chips", statement],
   ["leaders", leaderboard],
   ["replay", replay],
+  ["account", account],
   ["sign-in", signIn],
 ]);
 

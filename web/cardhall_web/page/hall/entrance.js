@@ -1,13 +1,22 @@
 // Getting in: with this tab's pasted token, as this browser's guest, or as a new guest.
 
-import { Client, Code, HallError } from "../sdk.js";
-import { button, byId, field, form, h, redraw } from "../ui/dom.js";
+import { Client, HallError } from "../sdk.js";
+import { button, byId, form, h, redraw } from "../ui/dom.js";
 import { announce, sentenceOf } from "../ui/notices.js";
-import { browserStore, tabStore } from "../ui/storage.js";
+import { tabStore } from "../ui/storage.js";
+import {
+  connectAsGuest,
+  GuestRefused,
+  playerIn,
+  setGuestAside,
+  storedGuest,
+  storeRenewed,
+} from "./guest.js";
+import { tokenField, tokenIn, warnBeforeExpiry } from "./pasted.js";
 
 /** @import { Player, ReceiptStorage } from "../sdk.js" */
 
-const MAX_TOKEN_CHARACTERS = 4096;
+const GATEWAY = `${location.protocol === "https:" ? "wss" : "ws"}://${location.host}/ws`;
 
 /**
  * A player whom the hall has accepted. Without one it shows the sign-in form, and never
@@ -16,10 +25,12 @@ const MAX_TOKEN_CHARACTERS = 4096;
  * @returns {Promise<Player>}
  */
 export async function enter(receiptStorage) {
-  const client = new Client(
-    `${location.protocol === "https:" ? "wss" : "ws"}://${location.host}/ws`,
-    { receiptStorage, onConnection: showConnection, onSignedOut: () => location.reload() },
-  );
+  const client = new Client(GATEWAY, {
+    receiptStorage,
+    onConnection: showConnection,
+    onToken: storeRenewed,
+    onSignedOut: () => location.reload(),
+  });
   addEventListener("offline", () => client.reconnect());
   addEventListener("online", () => byId("reconnecting").hidden || client.reconnect());
   // A page that Back brings out of the browser's cache has missed all that happened since.
@@ -27,10 +38,15 @@ export async function enter(receiptStorage) {
   for (;;) {
     try {
       const pasted = tabStore.get("token");
-      return await (pasted ? client.player(pasted) : connectAsGuest(client));
+      if (!pasted) return await connectAsGuest(client);
+      const player = await client.player(pasted);
+      storeRenewed(pasted, player.id); // Support may have given a lost guest a new token.
+      warnBeforeExpiry(player, new Client(GATEWAY));
+      return player;
     } catch (error) {
       if (error instanceof HallError && error.reason === "HALL_UNREACHABLE") continue;
-      redraw(byId("main"), signInPanel(sentenceOf(error)));
+      const refusal = error instanceof GuestRefused && refusedGuestPanel(error.message);
+      redraw(byId("main"), refusal, signInPanel(refusal ? "" : sentenceOf(error)));
       return new Promise(() => {});
     }
   }
@@ -38,23 +54,12 @@ export async function enter(receiptStorage) {
 
 /** @param {string} why */
 export function signInPanel(why) {
-  const token = h("input", {
-    name: "token",
-    type: "password",
-    required: true,
-    autocomplete: "off",
-    maxlength: MAX_TOKEN_CHARACTERS,
-  });
   return form(
-    (read) => startAgainWith(read("token").replace(/^bearer\s+/i, "")),
+    (read) => startAgainWith(tokenIn(read)),
     { class: "panel narrow" },
     h("h1", {}, "Sign in with a token"),
-    h("p", {}, why),
-    field(
-      "Token",
-      token,
-      "It stays in this tab. An operator makes one with “cardhall token NAME”.",
-    ),
+    why && h("p", {}, why),
+    tokenField(),
     h(
       "div",
       { class: "buttons" },
@@ -71,37 +76,25 @@ function startAgainWith(token) {
   location.reload();
 }
 
-/**
- * Tabs that open together may each make a guest. All of them then take the one that is stored.
- * Web Locks would not do, as a page on plain http has none.
- * @param {Client} client
- */
-async function connectAsGuest(client) {
-  const guest = await storedOrNewGuest(client);
-  const follow = () => {
-    const stored = browserStore.get("guest");
-    if (stored && stored !== guest.token) location.reload();
+/** @param {string} why */
+function refusedGuestPanel(why) {
+  const startAfresh = () => {
+    setGuestAside();
+    location.reload();
   };
-  addEventListener("storage", follow);
-  follow();
-  return guest;
-}
-
-/** @param {Client} client @returns {Promise<Player>} */
-async function storedOrNewGuest(client) {
-  const kept = browserStore.get("guest");
-  try {
-    if (kept) return await client.player(kept);
-  } catch (error) {
-    if (!(error instanceof HallError && error.code === Code.UNAUTHENTICATED)) throw error;
-  }
-  const guest = await client.guest(`Guest ${1000 + Math.floor(Math.random() * 9000)}`);
-  if (browserStore.get("guest") !== kept) {
-    guest.close();
-    return storedOrNewGuest(client);
-  }
-  browserStore.set("guest", guest.token);
-  return guest;
+  return h(
+    "div",
+    { class: "panel narrow", role: "alert" },
+    h("h2", {}, "Your guest cannot sign in"),
+    h("p", {}, `The hall refused ${playerIn(storedGuest()) ?? "this browser's guest"}. ${why}`),
+    h("p", {}, "A new guest has none of their chips or history. Support can find them by that id."),
+    h(
+      "div",
+      { class: "buttons" },
+      button("Try again", () => location.reload()),
+      button("Start as a new guest", startAfresh),
+    ),
+  );
 }
 
 /** @param {boolean} isConnected */

@@ -9,6 +9,7 @@ import { action, button, h, redraw } from "../ui/dom.js";
 import { report } from "../ui/notices.js";
 import { poll } from "../ui/timers.js";
 import { chips, counted, details, figure, listed } from "../ui/words.js";
+import { accountLabel } from "./account.js";
 import { codeForm } from "./invited.js";
 import { openPools, openTableForm } from "./new-table.js";
 import { ownTables, withViews } from "./own-tables.js";
@@ -121,6 +122,8 @@ export async function lobby(room) {
           { class: "footnote" },
           "Chips are for play only. ",
           h("a", { href: link("sign-in") }, "Sign in with a token"),
+          " · ",
+          h("a", { href: link("account") }, accountLabel(room.hall)),
         ),
       ),
     );
