@@ -64,7 +64,7 @@ async def spectators(options: argparse.Namespace) -> None:
         alone, beside, delays = array("f"), array("f"), array("f")
         gc.freeze()  # A full collection over every bot would be counted as the hall's latency.
         # Real spectators are on other machines, so these give way to everything else.
-        with ProcessPoolExecutor(1, spawning, partial(os.nice, 19)) as elsewhere:
+        with ProcessPoolExecutor(1, spawning, partial(os.nice, options.nice)) as elsewhere:
             await asyncio.wrap_future(elsewhere.submit(_look_on, audience._replace(tokens=[]), 0))
             for number in range(1, options.rounds + 1):
                 say(f"Round {number} of {options.rounds}.")
@@ -96,7 +96,7 @@ def _look_on(audience: Audience, seconds: float) -> list[float]:
 async def _watch_together(audience: Audience, seconds: float) -> list[float]:
     """Returns how long after each move some of the spectators had it, in milliseconds."""
     delays_ms: list[float] = []
-    readers: list[asyncio.Task[None]] = []
+    readers: list[asyncio.Task[str]] = []
     watch = ClientFrame(id=2, watch_deltas=WatchRequest(table_id=audience.table_id))
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
 
@@ -116,19 +116,20 @@ async def _watch_together(audience: Audience, seconds: float) -> list[float]:
         await asyncio.sleep(seconds / 4)
         delays_ms.clear()  # The first views were of older moves.
         await asyncio.sleep(seconds * 3 / 4)
-        if any(reader.done() for reader in readers):
-            raise RuntimeError("The gateway turned a spectator away.")
+        if why := next((reader.result() for reader in readers if reader.done()), ""):
+            raise CommandError(f"A spectator was turned away: {why}. On busy cores, try --nice 0.")
         for reader in readers:
             reader.cancel()
     return delays_ms
 
 
-async def _read(socket: aiohttp.ClientWebSocketResponse, delays_ms: list[float] | None) -> None:
+async def _read(socket: aiohttp.ClientWebSocketResponse, delays_ms: list[float] | None) -> str:
+    """Returns why the watch has ended."""
     parts = DeltaReader()
     async for message in socket:
         frame = ServerFrame.FromString(message.data)
         if frame.HasField("failure"):
-            return
+            return frame.failure.reason
         if delays_ms is not None and frame.HasField("delta"):
             parts.apply(frame.delta)
             # A move opens the next turn, so that turn's deadline tells when it was made.
@@ -136,6 +137,7 @@ async def _read(socket: aiohttp.ClientWebSocketResponse, delays_ms: list[float] 
             delays_ms += [
                 wall_ms() - due.ToMilliseconds() + 1000 * LONG_TURN_S for due in deadlines
             ]
+    return f"close code {socket.close_code}"
 
 
 def _report(samples: Mapping[str, Sequence[float]]) -> None:
@@ -166,6 +168,7 @@ def main() -> None:
     parser.add_argument("--watched-think-ms", type=between(1, 120_000), default=500)
     parser.add_argument("--rounds", type=between(1, 20), default=3)
     parser.add_argument("--seconds", type=between(1, 60), default=10, help="each way, each round")
+    parser.add_argument("--nice", type=between(0, 19), default=19, help="the spectators' process")
     run(spectators(parser.parse_args()))
 
 

@@ -24,6 +24,7 @@ SWEEP_PAUSE_S = 1
 
 _log = logging.getLogger(__name__)
 
+_IDLE_PAUSE_S = 12
 _MAX_STEPS_IN_PROGRESS = 2_000
 _CASH_TABLES_A_TICK = 4
 _CASH_TABLE_FRESH_MS = 1_000
@@ -51,7 +52,7 @@ async def repeat(job: Callable[[], Awaitable[bool | None]], pause_s: float) -> N
             _log.exception("A job failed")
         await asyncio.sleep(0 if more else pause_s)
         if not more:
-            await doze()
+            await doze(_IDLE_PAUSE_S)
 
 
 async def each_of(jobs: Iterable[Awaitable[object]]) -> None:

@@ -28,6 +28,7 @@ KEEP_GRANTS_S = 30 * 24 * 60 * 60
 _log = logging.getLogger(__name__)
 
 _COPY_INTERVAL_S = 2
+_IDLE_COPY_INTERVAL_S = 20
 _COPIES_BETWEEN_TRIMS = 30
 _CONNECT_WAIT_S = 2
 
@@ -83,7 +84,7 @@ class Copier:
                 troubles.report(troubles.Kind.SCORING_FAILING, sentence)
             await asyncio.sleep(_COPY_INTERVAL_S)
             if self._is_current.is_set():
-                await doze()
+                await doze(_IDLE_COPY_INTERVAL_S)
 
     async def _copy(self, *, trimming: bool) -> None:
         await self.require_current()
