@@ -15,7 +15,7 @@ spec:
             requests: {cpu: 1, memory: 320Mi}
             limits: {cpu: 2, memory: 1Gi}
 ---
-# A socket costs 9 kB, or under 70 kB when compressed, as a browser's is. The request is for 10,000
+# A socket costs 9 kB, or under 70 kB when compressed, as JSON ones are. The request is for 10,000
 # of those, and the limit for CARDHALL_WEBSOCKET_MAX_SOCKETS.
 apiVersion: apps/v1
 kind: Deployment
