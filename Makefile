@@ -125,7 +125,11 @@ bench-lobby: protos ## Measure joins a second and the time to a seat (ARGS=--hel
 	$(BIN)/python -m bench.lobby $(ARGS)
 
 test-browser: protos node_modules ## Run the card room's tests in Chromium (needs npm, for axe)
-	$(BIN)/pytest -n 2 --dist worksteal tests/browser -m browser $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal tests/browser -m "browser and not other_browsers" $(ARGS)
+
+.PHONY: test-other-browsers
+test-other-browsers: protos ## Play one round in Firefox and one in WebKit (see docs/browser.md)
+	$(BIN)/pytest -n 0 tests/browser -m other_browsers $(ARGS)
 
 BUNDLE := web/cardhall_web/page/sdk.js
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.async_api import expect
 
-SIZES = [(320, 568), (360, 640), (640, 360), (844, 390), (1366, 625)]
+from tests.browser.felt import SIZES
 
 MISFITS = """(inSight) => {
   const root = document.querySelector("dialog[open]") ?? document.body;

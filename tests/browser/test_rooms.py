@@ -9,6 +9,7 @@ from playwright.async_api import expect
 from cardhall.v1.scoring_pb2 import GrantChipsRequest
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall_rpc.channels import bearer, open_channel
+from tests.browser.felt import against_bots, arrive, sit
 from tests.browser.fitting import fits
 from tests.browser.visitor import PHONE, Visitor, finish
 
@@ -132,6 +133,37 @@ async def test_a_staked_table_is_opened_once_and_its_invitation_tells_the_truth(
     await fits(bob, "sign-in", "form .button")
 
 
+async def test_a_match_does_not_pull_its_player_from_a_table_with_a_stake(visit, room):
+    ann, bob = await visit(viewport=PHONE), await arrive(visit, room)
+    bar = ann.page.locator("#queue")
+
+    async def join_the_pool(visitor):
+        await visitor.page.goto("/#/")
+        await visitor.game("Memory").get_by_role("button", name="Join a pool").click()
+        await visitor.button("Join: 100 chips").click()
+
+    await join_the_pool(ann)
+    await ann.button("Stop waiting").click()
+    await expect(ann.game("Memory")).to_be_visible()
+    await expect(bar).to_be_hidden()
+    await join_the_pool(ann)
+    await shows(ann, "You are 1st in the queue.")
+    await sit(ann, "createTable", game="hearts", stake="50")
+    staked = ann.page.url
+    await expect(bar).to_contain_text("You are 1st in the queue.")
+    await fits(ann, "table-queued", "#queue")
+
+    await join_the_pool(bob)
+
+    await expect(bar).to_contain_text("Your match of Memory has begun.")
+    assert ann.page.url == staked
+    await fits(ann, "table-called", "#queue .button")
+    await ann.link("Go to it").click()
+    await expect(ann.places).to_have_count(4)
+    await expect(bar).to_be_hidden()
+    await finish(ann, bob)
+
+
 async def test_two_new_tabs_are_one_guest_whose_statement_adds_each_page_once(visit, room):
     first = await visit("/static/icon.svg")
     second = Visitor(await first.page.context.new_page())
@@ -190,3 +222,15 @@ async def test_memory_outlasts_back_and_a_reload_and_is_not_among_the_results(vi
     await expect(ann.button("face down")).to_have_count(4)
     await expect(ann.places.first).to_be_enabled()
     await expect(ann.places.first).to_be_focused()
+
+
+async def test_a_replay_of_a_full_table_fits(visit, room):
+    ann = await arrive(visit, room)
+    await against_bots(ann, "oh_hell", 6, rounds=1, tricks=2)
+    await finish(ann)
+
+    await ann.link("Replay").click()
+    await ann.page.locator(".moment").filter(has_text="played").nth(3).click()
+
+    await expect(ann.page.locator(".middle .trick .card")).to_have_count(4)
+    await fits(ann, "replay", ".card, .plate, .transport, .timeline, .bar > *")

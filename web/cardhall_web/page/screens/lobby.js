@@ -85,7 +85,7 @@ export async function lobby(room) {
       h(
         "div",
         { class: "me" },
-        h("bdi", {}, player?.displayName || shortId(me.playerId)),
+        h("bdi", {}, player && (player.displayName || shortId(me.playerId))),
         balance,
         button("Rename", rename, { class: "button small" }),
       ),
