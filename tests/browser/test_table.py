@@ -30,6 +30,11 @@ async def tap(visitor, target, at):
         await session.send("Input.dispatchMouseEvent", event)
 
 
+async def to_act(one, other):
+    await expect(one.page.locator(".to-act")).to_have_count(1)
+    return one if await one.page.locator(".near .to-act").count() else other
+
+
 async def saved(visitor, label):
     async with visitor.page.expect_download() as download:
         await visitor.button(label).click()
@@ -127,15 +132,11 @@ async def test_a_cash_player_busts_buys_in_sits_out_gets_up_and_accuses_nobody(v
     code = await sit(ann, "createTable", game="holdem", seats=3, stake="1000")
     await sit(bob, "join", inviteCode=code)
 
-    async def actor():
-        await expect(ann.page.locator(".to-act")).to_have_count(1)
-        return ann if await ann.page.locator(".near .to-act").count() else bob
-
     def last_round():
         return ann.views[-1]["table"].get("lastResult", {"round": 0, "chips": ["0"]})
 
     while not int(last_round()["chips"][0]):  # A split pot busts nobody.
-        first, number = await actor(), last_round()["round"] + 1
+        first, number = await to_act(ann, bob), last_round()["round"] + 1
         await first.button("All in").click()
         await first.button("Go all in").click()
         await (bob if first is ann else ann).page.get_by_role("button", name="(all in)").click()
@@ -150,7 +151,7 @@ async def test_a_cash_player_busts_buys_in_sits_out_gets_up_and_accuses_nobody(v
     await loser.button("Chips").click()
     await loser.button("Sit out").click()
     await expect(banner(loser, "You will sit out after this round")).to_be_visible()
-    await (await actor()).button("Fold").click()
+    await (await to_act(ann, bob)).button("Fold").click()
     await expect(banner(loser, r"You are sitting out. Come back within \d:\d\d")).to_be_visible()
 
     await loser.button("Leave").click()
@@ -170,6 +171,55 @@ async def test_a_cash_player_busts_buys_in_sits_out_gets_up_and_accuses_nobody(v
     await loser.button("Deal partly proved").click()
     await expect(loser.page.locator(".checks b")).to_have_count(last_round()["round"])
     await expect(loser.page.get_by_role("dialog")).not_to_contain_text("did not give")
+    receipt = await saved(loser, re.compile("^Save the receipt( of sitting 1)?$"))
+    await other_tab.button("Leave").click()
+    await other_tab.button("Leave for good").click()
+    await other_tab.button("Save…").click()
+    assert await verifies(await saved(other_tab, "Save the export"), receipt)
+
+
+async def test_standings_name_both_players_who_had_one_seat(visit, room):
+    ann, bob, cy = [await arrive(visit, room) for _ in range(3)]
+    code = await sit(ann, "createTable", game="holdem", seats=2, options={"rounds": "2"})
+    await sit(bob, "join", inviteCode=code)
+    await bob.cards_held()
+    await bob.button("Chips").click()
+    await bob.button("Sit out").click()
+    await expect(banner(bob, "You will sit out")).to_be_visible()
+    await (await to_act(ann, bob)).button("Fold").click()
+    await bob.button("Leave").click()
+    await bob.button("Leave for good").click()
+    await expect(ann.page.get_by_role("group", name="Free seat")).to_be_visible()
+    await sit(cy, "join", inviteCode=code)
+
+    await (await to_act(ann, cy)).button("Fold").click()
+
+    rows = cy.ending.locator("bdi")
+    await expect(rows).to_have_count(3)
+    await expect(rows.filter(has_text="(got up)")).to_have_count(1)
+    await expect(cy.ending.locator(".own")).to_have_count(1)
+    assert len({text.removesuffix(" (got up)") for text in await rows.all_text_contents()}) == 3
+
+
+async def test_rounds_missed_offline_are_listed_in_order_and_not_called_proved(visit, room):
+    ann, eve = [await arrive(visit, room) for _ in range(2)]
+    options = {"rounds": "3", "tricks": "1"}
+    table = {"game": "oh_hell", "seats": 3, "bots": 1, "turnTimeout": {"seconds": "1"}}
+    code = await sit(ann, "createTable", **table, options=options)
+    await ann.page.context.set_offline(True)
+    await expect(ann.page.locator("#reconnecting")).to_be_visible()
+    await play_on_unseen(eve, code)
+    await eve.page.goto(ann.page.url.replace("/table/", "/watch/"))
+    await expect(eve.page.locator("[data-phase=ENDED]")).to_be_visible()
+
+    await ann.page.context.set_offline(False)
+
+    await expect(ann.ending).to_contain_text("deal of round 3")
+    await ann.button("See the table").click()
+    await expect(ann.button("Deal proved")).to_have_count(0)
+    await ann.page.locator(".verdict").click()
+    listed = [re.compile(f"Round {number}: (partly |un)proved") for number in (3, 2, 1)]
+    await expect(ann.page.locator(".checks b")).to_have_text(listed)
 
 
 async def test_a_lost_seat_and_a_win_by_forfeit_are_explained(visit, tmp_path):

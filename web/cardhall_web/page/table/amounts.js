@@ -33,7 +33,7 @@ function allInAmount({ facts, seat }) {
 }
 
 /** @param {string} text What a number's field holds. */
-const wholeNumber = (text) => BigInt(Math.trunc(Number(text)));
+const amountIn = (text) => BigInt(Math.trunc(Number(text)));
 
 /**
  * One row for all of a verb's ranges. An amount between them is shown, but disabled.
@@ -102,7 +102,7 @@ function amountForm(picker, choice, allIn) {
     return at === 0 ? min : at === SLIDER_STEPS ? max : Math.min(Math.max(rounded, min), max);
   };
   return form(
-    (read) => picker.answer(choice, { amount: wholeNumber(read("amount")) }),
+    (read) => picker.answer(choice, { amount: amountIn(read("amount")) }),
     { class: "amount", key: `${labelOf(choice)} ${min}` },
     max === allIn &&
       button("All in", () => picker.setAmount(`${max}`), {

@@ -15,7 +15,8 @@ import { figure } from "../ui/words.js";
 export function topUpButton({ room }, { seat, seats, terms, tableId }) {
   const { stack } = seats[seat ?? 0];
   const amount = terms.stake && terms.stake - stack;
-  if (terms.stake && amount <= 0) return undefined;
+  const buyIn = Number(terms.stake || terms.options.buy_in);
+  if (stack >= buyIn) return undefined;
   async function topUp() {
     await room.hall.call("topUp", { tableId, amount });
     closeDialog();
