@@ -74,6 +74,7 @@ def test_the_public_names_and_their_signatures_are_the_pinned_ones():
 def test_the_manual_and_the_examples_import_only_what_is_public():
     root = PAGE.parents[1]
     files = [*root.glob("docs/*.md"), *root.glob("examples/*.py")]
+    files += root.glob("examples/tournament/*.py")
     files += root.glob("examples/spades/cardhall_spades/*.py")
     text = "".join(file.read_text() for file in files)
     imports = re.findall(r"from (cardhall_(?!spades)[\w.]+) import (.+)", text)

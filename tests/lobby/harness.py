@@ -148,7 +148,7 @@ class Harness:
         rpc = getattr((via or self.lobbies[0]).stub, name)
         try:
             call = rpc(getattr(pb, f"{name}Request")(**fields), metadata=bearer(token))
-            return await (call.read() if name == "WatchTicket" else call)
+            return await (call.read() if name.startswith("Watch") else call)
         except grpc.aio.AioRpcError as error:
             raise HallError.from_rpc(error) from None
 
@@ -166,6 +166,13 @@ class Harness:
             return answer.seat if answer.HasField("seat") else None
 
         return await until(seated)
+
+    async def match(self, request_id, *players, **fields):
+        """As a studio's backend would. None is a bot."""
+        seats = [{"player_id": each} if each else {"bot": True} for each in players]
+        token = self.tables.token("studio", Role.SERVICE)
+        fields = {"game": "crazy_eights", "seats": seats, "request_id": request_id} | fields
+        return await self.patiently("CreateMatch", "", token=token, **fields)
 
     async def seat_all(self, *players, **fields):
         return await asyncio.gather(*(self.seat(player, **fields) for player in players))

@@ -29,6 +29,8 @@ ALLOWED = {
     "LobbyService": {
         "SignInAsGuest": ANYONE,
         "ListGames ListTables": SIGNED_IN,
+        "CreateMatch": ADMINS,
+        "WatchMatches CreateParty GetParty AvoidPlayer ListAvoided": PLAYERS,
         "Join WatchTicket CancelTicket CreateTable Rematch ListSeats": PLAYERS,
         "GetInvite GetRematch TopUp RenewGuest": PLAYERS,
     },

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 
 import grpc
 
@@ -45,17 +45,23 @@ class Player:
         stake: int = 0,
         pool: str = "",
         invite_code: str = "",
+        party_code: str = "",
         seat: int | None = None,
         on_wait: Callable[[lobby_pb2.Ticket], object] | None = None,
     ) -> Table:
-        """Sit down by game, pool or invite code, waiting for as long as it takes.
+        """Sit down by game, pool, invite code or party code, waiting for as long as it takes.
 
         `on_wait` hears of the ticket as it changes. Cancelling this call gives the ticket up.
         If that comes too late, a warning is logged, and the seat stands: `seats` lists it.
         """
         hall = self._hall
         request = lobby_pb2.JoinRequest(
-            game=game, stake=stake, pool=pool, invite_code=invite_code, seat=seat
+            game=game,
+            stake=stake,
+            pool=pool,
+            invite_code=invite_code,
+            party_code=party_code,
+            seat=seat,
         )
         while True:
             request.request_id = secrets.token_hex(16)
@@ -68,6 +74,30 @@ class Player:
             except (Exception, asyncio.CancelledError):
                 await self._give_up(joining)
                 raise
+
+    async def create_party(
+        self, game: str = "", *, size: int = 2, stake: int = 0, pool: str = ""
+    ) -> lobby_pb2.Party:
+        """Each member, this player too, then calls `join` with its `party_code`."""
+        request = lobby_pb2.CreatePartyRequest(
+            game=game, size=size, stake=stake, pool=pool, request_id=secrets.token_hex(16)
+        )
+        return (await self._credential.ask(self._hall.lobby.CreateParty, request)).party
+
+    async def party(self, party_code: str) -> lobby_pb2.Party:
+        """The party that a code leads to, without joining or paying."""
+        request = lobby_pb2.GetPartyRequest(party_code=party_code)
+        return (await self._credential.ask(self._hall.lobby.GetParty, request)).party
+
+    async def avoid(self, player_id: str, *, undo: bool = False) -> None:
+        """Have no pool seat this player with that one."""
+        request = lobby_pb2.AvoidPlayerRequest(player_id=player_id, undo=undo)
+        await self._credential.ask(self._hall.lobby.AvoidPlayer, request)
+
+    async def avoided(self) -> list[str]:
+        """The ids of those whom this player avoids."""
+        request = lobby_pb2.ListAvoidedRequest()
+        return list((await self._credential.ask(self._hall.lobby.ListAvoided, request)).player_ids)
 
     async def create_table(
         self,
@@ -123,6 +153,31 @@ class Player:
         """Where this player sits now, newest first."""
         request = lobby_pb2.ListSeatsRequest()
         return list((await self._credential.ask(self._hall.lobby.ListSeats, request)).seats)
+
+    async def matches(self) -> AsyncGenerator[lobby_pb2.TableSeat]:
+        """Each seat that the studio gives this player, once: those live now, then new ones.
+
+        It waits out any outage. Take a seat up with `resume`.
+        """
+        request, waits = lobby_pb2.WatchMatchesRequest(), delays()
+        known: set[str] = set()
+        while True:
+            token = self.token
+            call = self._hall.lobby.WatchMatches(request, metadata=bearer(token))
+            try:
+                async for news in call:
+                    for seat in reversed(news.seats):
+                        if seat.table_id not in known:
+                            yield seat
+                    known = {seat.table_id for seat in news.seats}
+            except grpc.aio.AioRpcError as failed:
+                error = HallError.from_rpc(failed)
+                if not (error.retryable or self._credential.will_mend(error, token)):
+                    raise error from None
+                await asyncio.sleep((error.retry_after_ms or 0) / 1000)
+            finally:
+                call.cancel()
+            await asyncio.sleep(next(waits))
 
     async def resume(self, table_id: str) -> Table:
         """Take up one of those seats again."""

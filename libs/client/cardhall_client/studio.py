@@ -1,12 +1,13 @@
 """What a studio's own backend does, with a `service` token."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 
 import grpc
 
-from cardhall.v1 import accounts_pb2, scoring_pb2
+from cardhall.v1 import accounts_pb2, lobby_pb2, scoring_pb2
 from cardhall.v1.feed_pb2 import FeedEvent, WatchFeedRequest, WatchFeedResponse
+from cardhall.v1.lobby_pb2 import MatchSeat
 from cardhall_client.connection import Connection
 from cardhall_client.exporting import export_of
 from cardhall_rpc.channels import bearer
@@ -55,6 +56,36 @@ class Studio:
             finally:
                 call.cancel()
             await asyncio.sleep(next(waits))
+
+    async def create_match(
+        self,
+        game: str,
+        seats: Sequence[str | None],
+        *,
+        request_id: str,
+        options: Mapping[str, str | int] | None = None,
+        turn_timeout_s: float | None = None,
+        stake: int = 0,
+        rated: bool = False,
+        season: str = "",
+        tags: Mapping[str, str] | None = None,
+        public: bool = False,
+    ) -> lobby_pb2.CreateMatchResponse:
+        """Seat these players in order, with a bot for each None, once for each `request_id`."""
+        request = lobby_pb2.CreateMatchRequest(
+            request_id=request_id,
+            game=game,
+            seats=[MatchSeat(bot=True) if x is None else MatchSeat(player_id=x) for x in seats],
+            options={name: str(value) for name, value in (options or {}).items()},
+            stake=stake,
+            rated=rated,
+            season=season,
+            tags=tags,
+            public=public,
+        )
+        if turn_timeout_s is not None:
+            request.turn_timeout.FromMilliseconds(round(turn_timeout_s * 1000))
+        return await self._hall.ask(self._hall.lobby.CreateMatch, request, self.token)
 
     async def spend(self, player_id: str, amount: int, *, request_id: str, memo: str = "") -> int:
         """Take chips, once for each player and `request_id`. Returns the balance."""

@@ -15,6 +15,7 @@ class Reason(StrEnum):
     BAD_SEATS = auto()
     BAD_TIMING = auto()
     BAD_STAKE = auto()
+    BAD_TAG = auto()
     BAD_ENTROPY = auto()
     BAD_CARD = auto()
     BAD_MOVE = auto()

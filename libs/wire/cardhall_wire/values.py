@@ -221,6 +221,7 @@ def write_terms(out: view_pb2.TableTerms, terms: Terms) -> None:
     game = terms.game
     out.game, out.rules_version, out.stake = game.name, game.version, terms.stake
     out.options.update(terms.options)
+    out.tags.update(terms.tags)
     out.unrated, out.season = terms.unrated, terms.season
     out.turn_timeout.FromMilliseconds(terms.timing.turn_ms)
     out.return_window.FromMilliseconds(terms.timing.return_window_ms)

@@ -14,6 +14,7 @@ import { merged } from "./exporting.js";
 import type { ExportPlayerResponse } from "./gen/cardhall/v1/accounts_pb.js";
 import {
   type GameInfo,
+  type Party,
   type TableSeat,
   type Ticket,
   TicketState,
@@ -113,8 +114,8 @@ export class Player {
   }
 
   /**
-   * Sits down by game, pool or invite code, waiting for as long as it takes. Aborting gives the
-   * ticket up. If that comes too late the seat stands, and `seats` lists it.
+   * Sits down by game, pool, invite code or party code, waiting for as long as it takes. Aborting
+   * gives the ticket up. If that comes too late the seat stands, and `seats` lists it.
    */
   async join(request: RequestOf<"join">, options: JoinOptions = {}): Promise<Table> {
     for (let asked = request; ; asked = { ...request, requestId: "" }) {
@@ -122,6 +123,29 @@ export class Player {
       const seat = place.case === "ticket" ? await this.#waitOn(place.value, options) : place.value;
       if (seat) return this.resume(seat.tableId, { ...options, inviteCode: seat.inviteCode });
     }
+  }
+
+  /** Each member, this player too, then calls `join` with its `partyCode`. */
+  async createParty(request: RequestOf<"createParty">, options?: CallOptions): Promise<Party> {
+    return (await this.call("createParty", request, options)).party as Party;
+  }
+
+  /** The party that a code leads to, without joining or paying. */
+  async party(partyCode: string, options?: CallOptions): Promise<Party> {
+    return (await this.call("getParty", { partyCode }, options)).party as Party;
+  }
+
+  /** Has no pool seat this player with that one. */
+  async avoid(
+    playerId: string,
+    { undo = false, signal }: CallOptions & { undo?: boolean } = {},
+  ): Promise<void> {
+    await this.call("avoidPlayer", { playerId, undo }, { signal });
+  }
+
+  /** The ids of those whom this player avoids. */
+  async avoided(options?: CallOptions): Promise<string[]> {
+    return (await this.call("listAvoided", {}, options)).playerIds;
   }
 
   /** Opens a private table and sits down. Others join by its `inviteCode`. */
@@ -149,6 +173,15 @@ export class Player {
   /** Where this player sits now, newest first. */
   async seats(options?: CallOptions): Promise<TableSeat[]> {
     return (await this.call("listSeats", {}, options)).seats;
+  }
+
+  /** Each seat that the studio gives this player, once: those live now, then new ones. */
+  async *matches(options?: CallOptions): AsyncGenerator<TableSeat, void> {
+    let known: string[] = [];
+    for await (const { seats } of this.stream("watchMatches", {}, options)) {
+      yield* seats.filter(({ tableId }) => !known.includes(tableId)).reverse();
+      known = seats.map(({ tableId }) => tableId);
+    }
   }
 
   /** The hall's games, with their seats, options and pools. */

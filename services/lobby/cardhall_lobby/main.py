@@ -9,6 +9,7 @@ from cardhall_lobby.api.service import ACCESS, Lobby
 from cardhall_lobby.guests import Guests
 from cardhall_lobby.peers import Scoring, Tables
 from cardhall_lobby.pools.config import load_pools
+from cardhall_lobby.seating.announcing import Announcer
 from cardhall_lobby.seating.background import SWEEP_PAUSE_S, BackgroundJobs, repeat
 from cardhall_lobby.seating.pooling import Pooling
 from cardhall_lobby.seating.workflow import SeatingWorkflow
@@ -25,8 +26,10 @@ from cardhall_runtime.serving import Service, serve
 from cardhall_runtime.tasks import running
 
 _WATCH_POLL_S = 0.1
+_ANNOUNCE_S = 0.25
 _TICK_S = 0.5
 _SLOW_TICK_S = 2
+_RARE_TICK_S = 60
 
 
 def blocks_in_use() -> float:
@@ -53,7 +56,8 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
         seating = SeatingWorkflow(store, settings, pools, Tables(to_tables, token), scoring)
         stack.push_async_callback(seating.stop)
         pooling, guests = Pooling(store, settings, seating), Guests(store, settings, scoring)
-        lobby = Lobby(settings, tokens, store, pools, seating, pooling, guests)
+        announcer = Announcer(store, seating)
+        lobby = Lobby(settings, tokens, store, pools, seating, pooling, guests, announcer)
         service = Service(lobby_pb2.DESCRIPTOR.services_by_name["LobbyService"], lobby, ACCESS)
         await stack.enter_async_context(following_blocks(settings, tokens))
         await stack.enter_async_context(serve(settings, tokens, [service], ready=store.is_ready))
@@ -62,11 +66,13 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
         jobs = BackgroundJobs(store, settings, pools, seating)
         async with running(
             repeat(pooling.wake_watchers, _WATCH_POLL_S),
+            repeat(announcer.announce_matches, _ANNOUNCE_S),
             repeat(jobs.finish_tickets, _TICK_S),
             repeat(jobs.match_waiting, _TICK_S),
             repeat(jobs.seek_vacancies, _TICK_S),
             repeat(jobs.sweep, SWEEP_PAUSE_S),
             repeat(jobs.forget_tables, _SLOW_TICK_S),
+            repeat(jobs.forget_parties, _RARE_TICK_S),
             repeat(guests.catch_up, _SLOW_TICK_S),
         ):
             await stop.wait()

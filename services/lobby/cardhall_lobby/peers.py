@@ -70,6 +70,8 @@ class Tables:
             pool=table.pool,
             unrated=table.unrated,
             season=table.season,
+            tags=table.tags,
+            arranged_by=table.arranged_by,
             invite_digest=table.invite_digest or b"",
             entrants=[*map(_entrant, founders), *(admin.Entrant(seat=n) for n in table.bot_seats)],
         )

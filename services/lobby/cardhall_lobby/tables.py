@@ -38,3 +38,11 @@ class Table(NamedTuple):
     forget_at: int | None = None
     unrated: bool = False
     season: str = ""
+    arranged_by: str = ""
+    """For a studio's match, who asked for it."""
+    request_key: str | None = None
+    """What marks a retry of that request. A match that never opens gives it up."""
+    request_digest: str = ""
+    tags: Mapping[str, str] | None = None
+    announced_at: int | None = None
+    """When a studio's match was seen to have opened."""

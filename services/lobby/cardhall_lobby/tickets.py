@@ -14,7 +14,7 @@ which sets the fields that go with it. Nothing here does I/O or reads a clock.
 """
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple, Self, TypeAlias
 
@@ -29,10 +29,15 @@ HALL_FULL = "HALL_FULL"
 MAX_RETURNS = 5
 RETENTION_MS = 3_600_000
 """How long a ticket or table is remembered once it is over."""
+MATCH_RETENTION_MS = 7 * 86_400_000
+"""The same for a studio's table, whose request may come again as the feed is read again."""
+SHARED_SLOT = "pools"
+"""A player's one place at a time, in the pools or at a studio's match."""
 
 CANCELLED = not_now("TICKET_CANCELLED", "You left the pool.")
 EXPIRED = not_now("TICKET_EXPIRED", "You were away for too long. Join again.")
 SEAT_OVER = not_now("SEAT_OVER", "That seat is over.")
+CALLED_OFF = not_now("MATCH_CALLED_OFF", "Another player of the match could not be seated.")
 
 
 class State(StrEnum):
@@ -88,7 +93,7 @@ class Ticket(NamedTuple):
     queue: str = ""
     state: str = State.ENTERING
     waiting_in: str | None = None
-    """`queue`, while it waits: the queue's indexes hold no other tickets."""
+    """`queue`, while it can be matched: the queue's indexes hold no other tickets."""
     number: int = 0
     """Its turn in the queue, which it keeps if a table turns it away."""
     rating: float = 0.0
@@ -111,6 +116,13 @@ class Ticket(NamedTuple):
     """In place of the stake, the stack that its player lately took away from its table."""
     top_up: bool = False
     """It adds its stake to a seat that its player has, and is over as soon as it has done that."""
+    arranged: bool = False
+    """It is one of a studio's match, whose tickets take each step together."""
+    party: str | None = None
+    """The digest of its party's code. It is in the queue only while the whole party waits."""
+    party_size: int = 0
+    own_rating: float = 0.0
+    """In a party, `rating` is the mean of these."""
 
     @property
     def amount(self) -> int:
@@ -140,7 +152,7 @@ class Ticket(NamedTuple):
         return HallError(StatusCode[self.status], self.reason, self.message, None, delay_ms)
 
     def admitted(self, rating: float) -> Self:
-        return self._after(Event.ADMIT)._replace(rating=rating)
+        return self._after(Event.ADMIT)._replace(rating=rating, own_rating=rating)
 
     def matched(self, table_id: str, seat: int | None, due_at: int, *, founder: bool) -> Self:
         return self._after(Event.MATCH)._replace(
@@ -207,6 +219,8 @@ class Place(NamedTuple):
 
     ticket: Ticket
     position: int = 0
+    party: Sequence[str] = ()
+    """The members of its party so far, while it is unmatched."""
 
 
 Change: TypeAlias = Callable[[Ticket], Ticket]

@@ -23,7 +23,7 @@ from cardhall_rpc.tables import (
     table_unavailable,
 )
 from cardhall_runtime.auth.lobby import is_lobby
-from cardhall_runtime.auth.tokens import Caller, require_player_id
+from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import Quota, RateLimit
 from cardhall_runtime.refusals import error_for, not_now, rules_failed, unknown_table
@@ -259,8 +259,12 @@ class Host:
             raise self._admission.hall_full(cause)
         self._opening += 1
         try:
+            game = decision.table.terms.game.name
             if not is_lobby(caller):
-                await self._record(caller, request, table_id, decision.table.terms.game.name)
+                await self._record(caller, request, table_id, game)
+            elif request.arranged_by and context.record_operation:
+                studio = Caller(require_player_id(request.arranged_by), Role.SERVICE, 0)
+                await context.record_operation(studio, "CreateMatch", table_id.text, game)
             return partition.tables.get(table_id.text) or await partition.open(decision)
         finally:
             self._opening -= 1

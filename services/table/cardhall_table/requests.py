@@ -9,7 +9,7 @@ from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.interning import shared
 from cardhall_domain.table import Ending, Leaving, Table, Terms
 from cardhall_domain.table import commands as c
-from cardhall_domain.table.terms import settle_season
+from cardhall_domain.table.terms import settle_season, settle_tags
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import Request
 from cardhall_runtime.auth.invites import invite_digest
@@ -104,6 +104,7 @@ def opening_for(request: admin.OpenTableRequest, table_id: str, context: ServerC
         invite_digest=request.invite_digest,
         unrated=request.unrated,
         season=season,
+        tags=settle_tags(request.tags),
         test=context.rig is not None,
     )
     rig, keyring = context.rig, context.keyring

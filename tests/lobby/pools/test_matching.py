@@ -2,9 +2,10 @@ import random
 
 from cardhall_domain.games import installed_games
 from cardhall_lobby.pools.config import Level, Pool
-from cardhall_lobby.pools.matching import by_level, in_turn, vacancies
+from cardhall_lobby.pools.gathering import gathered
+from cardhall_lobby.pools.matching import by_level, in_turn, seat_plan, vacancies
 from cardhall_lobby.tables import Table
-from cardhall_lobby.tickets import Ticket
+from cardhall_lobby.tickets import State, Ticket
 
 TRIO = Pool("trio", installed_games().find("oh_hell"), 3, {})
 
@@ -50,3 +51,68 @@ def test_free_seats_fill_the_fullest_table_first_but_not_with_one_who_is_leaving
     ]
     sent = [(ticket.player_id, to) for ticket, to in vacancies(waiting(0, 0, 0), tables)]
     assert sent == [("p1", "full"), ("p0", "empty"), ("p2", "empty")]
+
+
+def parties(*sizes):
+    names = [(f"party{n}", size) for n, size in enumerate(sizes) for _ in range(size)]
+    return [
+        ticket._replace(party=name, party_size=size) if size > 1 else ticket
+        for ticket, (name, size) in zip(waiting(*[25] * len(names)), names, strict=True)
+    ]
+
+
+def test_parties_sit_whole_and_as_partners_and_nobody_sits_with_one_whom_they_avoid():
+    pool, chance, tables = (
+        Pool("four", installed_games().find("euchre"), 4, {}),
+        random.Random(1),
+        0,
+    )
+    for _ in range(200):
+        tickets = parties(*chance.choices([1, 1, 2, 2, 3, 4], k=8))
+        alone = [each.player_id for each in tickets if not each.party]
+        avoided = {each: {chance.choice(tickets).player_id} - {each} for each in alone}
+        for groups in (
+            list(in_turn(pool, tickets, 0, avoided)),
+            list(by_level(pool, Level(1, 0), tickets, tickets, 0, avoided)),
+        ):
+            seated = [ticket.id for group in groups for ticket in group]
+            assert len(set(seated)) == len(seated) == 4 * len(groups)
+            for group in groups:
+                tables += 1
+                plan = seat_plan(pool, group, chance.sample(range(4), 4))
+                assert sorted(plan.values()) == [0, 1, 2, 3]
+                for ticket in group:
+                    assert avoided.get(ticket.player_id, set()).isdisjoint(
+                        x.player_id for x in group
+                    )
+                    sides = [plan[x.id] % 2 for x in group if x.party and x.party == ticket.party]
+                    assert len(sides) == ticket.party_size
+                    assert len(sides) != 2 or sides[0] == sides[1]
+    assert tables > 1_000
+
+
+def test_a_party_that_does_not_fit_or_is_not_all_there_holds_nobody_up():
+    assert numbers(in_turn(TRIO, parties(2, 2, 1), 0)) == [[0, 1, 4]]
+    assert numbers(in_turn(TRIO, parties(2, 1, 1, 1)[1:], 0)) == [[2, 3, 4]]
+
+
+def test_a_party_waits_at_the_mean_of_its_ratings_from_when_its_last_member_came():
+    members = [
+        ticket._replace(state=State.WAITING, queue="level", own_rating=rating)
+        for ticket, rating in zip(parties(2), (10, 40), strict=True)
+    ]
+
+    whole = gathered(members, 7, now=5_000)
+
+    assert [(x.rating, x.number, x.created_at) for x in whole] == [(25, 8, 5_000), (25, 9, 5_000)]
+    assert gathered(whole, 9, now=6_000) == whole
+    assert [each.waiting_in for each in gathered(whole[:1], 9, now=6_000)] == [None]
+
+
+def test_a_cash_table_is_not_filled_with_anyone_who_avoids_or_is_avoided_there():
+    table = Table("t", "holdem", 6, {}, None, 0, [], 0, 0, free_seats=5, players=["sam"])
+    avoided = {"sam": {"p0"}, "p1": {"sam"}, "p3": {"p2"}}
+
+    sent = vacancies(waiting(0, 0, 0, 0, 0), [table], avoided)
+
+    assert [ticket.player_id for ticket, _ in sent] == ["p2", "p4"]

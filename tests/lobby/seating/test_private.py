@@ -3,7 +3,8 @@ import secrets
 from datetime import timedelta
 
 from cardhall.v1.table_pb2 import GetViewRequest
-from cardhall_lobby.seating.private import MAX_SEATS_A_PLAYER, WRONG_CODES_AT_ONCE
+from cardhall_lobby.codes import WRONG_CODES_AT_ONCE
+from cardhall_lobby.seating.private import MAX_SEATS_A_PLAYER
 from cardhall_runtime.auth.invites import new_invite_code
 from cardhall_runtime.auth.keys import KeyList
 from tests.lobby.harness import refusal

@@ -11,19 +11,21 @@ from cardhall_lobby.storage.store import Store, insert_new
 from cardhall_lobby.tables import Stage, Table
 from cardhall_lobby.tickets import State, Ticket
 from cardhall_log import BadTableId, new_table_id, parse_table_id
+from cardhall_rpc.channels import bearer
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import open_engine
-from tests.lobby.harness import POOLS
+from tests.lobby.harness import POOLS, refusal
 from tests.support.query_plans import heavy_statements, plan_faults, recording
 from tests.support.tables import until
 
 pytestmark = pytest.mark.slow
 
-LEVEL_POOL = '[[pools]]\nname = "level"\ngame = "hearts"\nby_level = true\n'
+LEVEL_POOL = '[[pools]]\nname = "level"\ngame = "hearts"\nby_level = true\nrival_parties = true\n'
 STORED = 2_000
 """Of each kind of row."""
 JOBS = [
     "seating.pooling.wake_watchers",
+    "seating.announcing.announce_matches",
     "guests.catch_up",
     *(
         f"seating.background.{name}"
@@ -42,6 +44,7 @@ async def use_every_rpc(harness):
         return await harness.patiently(name, player, **fields)
 
     await call("SignInAsGuest", "", display_name="Guest", request_id="sixteen characters")
+    await call("RenewGuest", "guest-1")
     await call("ListGames", "ann")
 
     ticket = (await call("Join", "ann", pool="level", request_id="again")).ticket
@@ -51,7 +54,8 @@ async def use_every_rpc(harness):
     await call("Join", "ivy", pool="level")
 
     await harness.seat_all("ann", "bob", pool="cash")
-    await harness.seat("cy", pool="cash")
+    full = await harness.seat("cy", pool="cash")
+    await refusal(call("TopUp", "cy", table_id=full.table_id, amount=1_000, request_id="more"))
     waiting = (await call("Join", "di", pool="cash")).ticket
     await call("WatchTicket", "di", ticket_id=waiting.ticket_id)
     ticket = (await call("Join", "ed", pool="pair-100")).ticket
@@ -70,6 +74,18 @@ async def use_every_rpc(harness):
     for player in ("ann", "bob"):
         await call("GetRematch", player, table_id=old.seat.table_id)
         await call("Rematch", player, table_id=old.seat.table_id)
+
+    await harness.match("match", "jo", "ivy", stake=100)
+    called.add("CreateMatch")
+    await call("WatchMatches", "ivy")
+
+    await call("AvoidPlayer", "kim", player_id="ann")
+    await call("ListAvoided", "kim")
+    code = (await call("CreateParty", "kim", pool="level")).party.party_code
+    for player in ("kim", "lee"):
+        await call("Join", player, party_code=code)
+    await call("GetParty", "kim", party_code=code)
+    await call("AvoidPlayer", "kim", player_id="ann", undo=True)
     return called
 
 
@@ -94,7 +110,9 @@ async def fill(store, statements):
         tables += [
             live._replace(free_seats=n % 2),
             table._replace(id=ids[1], stage=Stage.ENDED, due_at=None, forget_at=n),
-            table._replace(id=ids[2], invite_digest=n.to_bytes(32), rematch_of=ids[1]),
+            table._replace(id=ids[2], invite_digest=n.to_bytes(32), rematch_of=ids[1])._replace(
+                request_key=f"key{n}", announced_at=n
+            ),
         ]
         ticket = Ticket(f"seated{n}", f"p{n}", "pools", f"key{n}", "holdem", 100, now, later, later)
         others = ticket._replace(request_key=None, slot=None)
@@ -108,7 +126,7 @@ async def fill(store, statements):
             ),
             *(
                 others._replace(id=f"{name}{n}", state=State.WAITING, waiting_in=name)._replace(
-                    number=n + 10, rating=25 + n % 2
+                    number=n + 10, rating=25 + n % 2, party=f"party{n}"
                 )
                 for name in queues
             ),
@@ -121,12 +139,18 @@ async def fill(store, statements):
         await insert_new(connection, schema.tables, tables)
         await insert_new(connection, schema.tickets, tickets)
         await connection.execute(schema.guests.insert(), guests)
+        ids = [{"id": f"p{n}", "digest": f"party{n}", "due_at": n} for n in range(STORED)]
+        await connection.execute(schema.parties.insert().values(queue=cash, size=2), ids)
+        lists = [{"id": each["id"], "player_ids": ["ann"]} for each in ids]
+        await connection.execute(schema.avoided.insert(), lists)
         if connection.dialect.name == "postgresql":  # It would do so by itself, and SQLite never.
             await connection.exec_driver_sql("ANALYZE")
 
 
 async def test_every_statement_of_the_lobby_reads_only_the_rows_that_it_needs(harness, monkeypatch):
-    await harness.start_scoring(**dict.fromkeys(["ann", "bob", "cy", "di", "ed"], 1_000))
+    await harness.start_scoring(
+        **dict.fromkeys(["ann", "bob", "cy", "di", "ed", "ivy", "jo"], 1_000)
+    )
     for module in ("tickets", "seating.bookings"):
         monkeypatch.setattr(f"cardhall_lobby.{module}.RETENTION_MS", 2_000)
     monkeypatch.setattr("cardhall_lobby.guests.RETRY_WINDOW_MS", 0)
@@ -138,11 +162,14 @@ async def test_every_statement_of_the_lobby_reads_only_the_rows_that_it_needs(ha
         async def has_run_every_job():
             ran = all(any(each.comes_from(job) for each in statements) for job in JOBS)
             deleted = {each.sql.split()[2] for each in statements if each.sql.startswith("DELETE")}
-            return ran and deleted == {"lobby_tickets", "lobby_tables", "lobby_guests"}
+            return ran and deleted >= {"lobby_tickets", "lobby_tables", "lobby_guests"}
 
         watch = harness.watch("di", (await harness.join("di", pool="cash")).ticket)
+        token = bearer(harness.tables.token("di"))
+        matches = harness.lobbies[0].stub.WatchMatches(pb.WatchMatchesRequest(), metadata=token)
         await until(has_run_every_job)
         watch.cancel()
+        matches.cancel()
         await harness.stop_lobby()
 
     assert called == set(pb.DESCRIPTOR.services_by_name["LobbyService"].methods_by_name)

@@ -94,6 +94,8 @@ class Terms(NamedTuple):
     edition: int = EDITION
     season: str = ""
     """If it is rated, it also counts for this season's ratings."""
+    tags: tuple[tuple[str, str], ...] = ()
+    """A studio's own labels, in the order of their keys."""
 
     @property
     def has_sitting_out(self) -> bool:

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 from types import MappingProxyType
 
-from cardhall_domain.refusal import Reason, Refusal
+from cardhall_domain.refusal import Reason, Refusal, quoted
 from cardhall_domain.rules import AnyGame
 from cardhall_domain.rules.options import settle_options
 
 TURN_MS = range(1_000, 600_001)
 MAX_STAKE = 10**12
+MAX_TAGS = 8
+MAX_TAG_VALUE = 64
 
 
 def settle_game(
@@ -51,6 +53,20 @@ def settle_season(text: str) -> str:
             "A season's name is up to 64 letters, digits, dots, dashes and underscores."
         )
     return text.strip().lower()
+
+
+def settle_tags(tags: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """They are in every view and checkpoint, so they are few and short."""
+    if len(tags) > MAX_TAGS:
+        raise Refusal(Reason.BAD_TAG, f"A match has at most {MAX_TAGS} tags, not {len(tags)}.")
+    for key, value in tags.items():
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,32}", key):
+            rule = "1 to 32 letters, digits, dots, dashes and underscores"
+            raise Refusal(Reason.BAD_TAG, f"A tag's key is {rule}, not {quoted(key)}.")
+        if len(value) > MAX_TAG_VALUE or not value.isprintable():
+            sentence = f"The tag {quoted(key)} can have up to {MAX_TAG_VALUE} printable characters."
+            raise Refusal(Reason.BAD_TAG, sentence)
+    return tuple(sorted(tags.items()))
 
 
 def check_stake(stake: int, *, practice: bool) -> None:

@@ -81,6 +81,9 @@ class Blocks:
     async def changed(self) -> None:
         await self._has_changed.wait()
 
+    def kinds_on(self, key: int, now: int) -> list[pb.Block.Kind.ValueType]:
+        return [block.kind for block in self._by_key.get(key, ()) if now < block.until_ms]
+
     def refusal(self, bearer: Bearer, now: int) -> HallError | None:
         for block in self._by_key.get(bearer.block_key, ()):
             if now < block.until_ms and (refusal := _refusal(block, bearer)):

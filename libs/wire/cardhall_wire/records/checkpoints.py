@@ -41,6 +41,7 @@ def terms_to_proto(terms: Terms) -> Checkpoint.Terms:
         practice=terms.practice,
         unrated=terms.unrated,
         season=terms.season,
+        tags=dict(terms.tags),
         test=terms.test,
         edition=terms.edition if terms.edition > 1 else 0,
         **terms.timing._asdict(),
@@ -66,6 +67,7 @@ def terms_from_proto(terms: Checkpoint.Terms, games: Catalog) -> Terms:
         practice=terms.practice,
         unrated=terms.unrated,
         season=terms.season,
+        tags=tuple(sorted(terms.tags.items())),
         test=terms.test,
         edition=terms.edition or 1,
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from cardhall.v1 import lobby_pb2 as pb
@@ -10,6 +11,7 @@ from cardhall.v1.view_pb2 import ABSENCE_OUT, PHASE_WAITING, TableView
 from cardhall_domain.cards import STANDARD
 from cardhall_domain.rules import AnyGame, Option
 from cardhall_lobby.pools.config import Pool, Pools
+from cardhall_lobby.pools.parties import Party
 from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import CANCELLED, EXPIRED, Place, State, Ticket
 from cardhall_runtime.clock import now_ms
@@ -24,7 +26,7 @@ _STATES: dict[str, pb.TicketState.ValueType] = {
 _ENDINGS = {CANCELLED.reason: pb.TICKET_STATE_CANCELLED, EXPIRED.reason: pb.TICKET_STATE_EXPIRED}
 
 
-def seat(ticket: Ticket, invite_code: str = "") -> pb.TableSeat:
+def seat(ticket: Ticket, invite_code: str = "", table: Table | None = None) -> pb.TableSeat:
     return pb.TableSeat(
         table_id=ticket.table_id or "",
         seat=ticket.seat,
@@ -32,6 +34,8 @@ def seat(ticket: Ticket, invite_code: str = "") -> pb.TableSeat:
         stake=ticket.stake,
         pool=ticket.pool,
         invite_code=invite_code,
+        arranged=ticket.arranged,
+        tags=table.tags if table else None,
     )
 
 
@@ -45,6 +49,8 @@ def ticket(place: Place) -> pb.Ticket:
         pool=stored.pool,
         stake=stored.stake,
         message=stored.message,
+        party_size=stored.party_size,
+        party_player_ids=place.party if stored.is_unmatched else (),
     )
     if stored.is_unmatched:
         message.expires_at.FromMilliseconds(stored.expires_at)
@@ -58,6 +64,21 @@ def seat_or_ticket(place: Place) -> dict[str, Any]:
     return {"ticket": ticket(place)}
 
 
+def party(party: Party, members: Sequence[str] = ()) -> pb.Party:
+    pool = party.pool
+    are_partners = party.size <= pool.most_partners
+    return pb.Party(
+        party_code=party.code,
+        game=pool.game.name,
+        pool=pool.name,
+        stake=pool.stake,
+        size=party.size,
+        player_ids=members,
+        partners=are_partners,
+        rated=are_partners and pool.rated and has_ratings(pool.game, pool.seats),
+    )
+
+
 def listed(table: Table) -> pb.ListedTable:
     message = pb.ListedTable(
         table_id=table.id,
@@ -67,6 +88,7 @@ def listed(table: Table) -> pb.ListedTable:
         seats=table.seats,
         bots=len(table.bot_seats),
         player_ids=table.players,
+        tags=table.tags,
     )
     message.opened_at.FromMilliseconds(table.created_at)
     return message
@@ -81,7 +103,7 @@ def preview(table: Table, game: AnyGame, view: TableView | None, player_id: str)
         stake=table.stake,
         your_stake=table.stake,
         options={option.name: option.default for option in game.options} | dict(table.options),
-        rated=_has_ratings(game, table.seats) and not (table.unrated or table.bot_seats),
+        rated=has_ratings(game, table.seats) and not (table.unrated or table.bot_seats),
         seats=table.seats,
         bots=len(table.bot_seats),
     )
@@ -99,6 +121,8 @@ def preview(table: Table, game: AnyGame, view: TableView | None, player_id: str)
             message.player_ids.append(seat.player_id)
             if seat.player_id == player_id:
                 message.your_seat = number
+    if table.arranged_by:
+        del message.free_seats[:]
     if game.cash or view.phase == PHASE_WAITING:
         message.state = message.STATE_OPEN if message.free_seats else message.STATE_FULL
     else:
@@ -106,7 +130,7 @@ def preview(table: Table, game: AnyGame, view: TableView | None, player_id: str)
     return message
 
 
-def _has_ratings(game: AnyGame, seats: int) -> bool:
+def has_ratings(game: AnyGame, seats: int) -> bool:
     return seats > 1 and not game.cash and game.teams != 1
 
 
@@ -129,7 +153,7 @@ def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:
         pools=map(_pool, pools.of(game)),
         private_tables=[
             pb.PrivateOffer(
-                stakes=offer.stakes, rated=offer.rated and _has_ratings(game, game.seats[-1])
+                stakes=offer.stakes, rated=offer.rated and has_ratings(game, game.seats[-1])
             )
             for offer in pools.private_offers(game)
         ],
@@ -164,8 +188,10 @@ def _pool(pool: Pool) -> pb.Pool:
         seats=pool.seats,
         options=pool.options,
         by_level=pool.level is not None,
-        rated=pool.rated and _has_ratings(pool.game, pool.seats),
+        rated=pool.rated and has_ratings(pool.game, pool.seats),
         season=pool.season,
+        max_party=pool.largest_party if pool.largest_party > 1 else 0,
+        max_partners=pool.most_partners if pool.most_partners > 1 else 0,
     )
     if pool.turn_ms is not None:
         message.turn_timeout.FromMilliseconds(pool.turn_ms)

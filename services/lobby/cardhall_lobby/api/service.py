@@ -1,33 +1,38 @@
 """LobbyService: each call checks its request, and hands it to the part that does the work."""
 
-import asyncio
 import hashlib
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
 from cardhall.v1 import lobby_pb2 as pb
 from cardhall_domain.refusal import Reason
-from cardhall_domain.table.terms import check_stake, check_turn_timeout
+from cardhall_domain.table.terms import check_stake
 from cardhall_lobby.api import messages
 from cardhall_lobby.api.listing import list_tables
-from cardhall_lobby.api.terms import checking_terms, settle_in_time
+from cardhall_lobby.api.matches import plan_match
+from cardhall_lobby.api.terms import MAX_REQUEST_ID, checking_terms, settle_in_time, turn_ms_of
+from cardhall_lobby.codes import code_of
 from cardhall_lobby.errors import NOT_YOUR_TABLE
 from cardhall_lobby.guests import Guests
-from cardhall_lobby.pools.config import Pools
+from cardhall_lobby.pools.avoiding import avoid, list_avoided
+from cardhall_lobby.pools.config import Pool, Pools
+from cardhall_lobby.pools.parties import Parties, check_party
+from cardhall_lobby.seating.announcing import Announcer
+from cardhall_lobby.seating.matches import Matches
 from cardhall_lobby.seating.pooling import Pooling
 from cardhall_lobby.seating.private import PrivateTables, Terms, check_seat
 from cardhall_lobby.seating.workflow import SeatingWorkflow
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage.store import Store
 from cardhall_lobby.tables import Table
-from cardhall_lobby.tickets import State
+from cardhall_lobby.tickets import State, Ticket
 from cardhall_log import BadTableId, parse_table_id
-from cardhall_runtime.auth.tokens import GUEST_PREFIX, Caller, Role, Tokens
+from cardhall_runtime.auth.tokens import GUEST_PREFIX, Caller, Role, Tokens, require_player_id
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, invalid, not_now, unknown_table
 from cardhall_runtime.serving import ANYONE, Access
 
-MAX_REQUEST_ID = 128
+MATCHES_PER_S = 500
 MIN_GUEST_REQUEST_ID = 16
 
 _BURST_S = 4
@@ -46,6 +51,12 @@ ACCESS: dict[str, Access] = {
     "TopUp": _PLAYERS,
     "ListSeats": _PLAYERS,
     "ListTables": set(Role),
+    "CreateMatch": {Role.SERVICE, Role.OPERATOR},
+    "WatchMatches": _PLAYERS,
+    "CreateParty": _PLAYERS,
+    "GetParty": _PLAYERS,
+    "AvoidPlayer": _PLAYERS,
+    "ListAvoided": _PLAYERS,
 }
 
 
@@ -59,6 +70,7 @@ class Lobby:
         seating: SeatingWorkflow,
         pooling: Pooling,
         guests: Guests,
+        announcer: Announcer,
     ) -> None:
         self._settings = settings
         self._tokens = tokens
@@ -67,10 +79,14 @@ class Lobby:
         self._seating = seating
         self._pooling = pooling
         self._guests = guests
+        self._announcer = announcer
+        self._parties = Parties(store, settings, pools)
+        self._matches = Matches(store, settings, tokens.blocks, seating)
         self._private = PrivateTables(store, settings, pools, seating)
         self._game_list = messages.game_list(pools).SerializeToString()
         per_s = settings.lobby_calls_per_s
         self._calls = RateLimit(per_s, max(round(per_s * _BURST_S), 1))
+        self._match_calls = RateLimit(MATCHES_PER_S, MATCHES_PER_S * _BURST_S)
 
     async def SignInAsGuest(
         self, request: pb.SignInAsGuestRequest, caller: None
@@ -104,6 +120,8 @@ class Lobby:
         player_id = self._admit(caller)
         key = _request_key(player_id, request)
         seat = request.seat if request.HasField("seat") else None
+        if request.invite_code and request.party_code:
+            raise bad_request("Give an invite_code or a party_code, not both.")
         if request.invite_code:
             private_seat = await self._private.join(
                 player_id, request.invite_code, request.stake, seat, key
@@ -113,11 +131,38 @@ class Lobby:
             raise invalid(
                 Reason.BAD_SEATS, "Pools draw seats by lot. Choose one at a private table."
             )
-        with checking_terms():
-            check_stake(request.stake, practice=False)
-            pool = self._pools.choose(request.game, request.stake, request.pool)
-        place = await self._pooling.join(player_id, pool, key)
+        party = None
+        if request.party_code:
+            party = await self._parties.find(player_id, request.party_code)
+            check_party(party.pool, party.size)
+        pool = self._pool(request, party.pool.name if party else request.pool)
+        place = await self._pooling.join(player_id, pool, key, party)
         return pb.JoinResponse(**messages.seat_or_ticket(place))
+
+    async def CreateParty(
+        self, request: pb.CreatePartyRequest, caller: Caller
+    ) -> pb.CreatePartyResponse:
+        player_id = self._admit(caller)
+        pool, key = self._pool(request, request.pool), _request_key(player_id, request)
+        party = await self._parties.create(player_id, pool, request.size or 2, key)
+        return pb.CreatePartyResponse(party=messages.party(party))
+
+    async def GetParty(self, request: pb.GetPartyRequest, caller: Caller) -> pb.GetPartyResponse:
+        party = await self._parties.find(self._admit(caller), request.party_code)
+        return pb.GetPartyResponse(party=messages.party(party, await self._parties.members(party)))
+
+    async def AvoidPlayer(
+        self, request: pb.AvoidPlayerRequest, caller: Caller
+    ) -> pb.AvoidPlayerResponse:
+        player_id, other = self._admit(caller), require_player_id(request.player_id.strip())
+        await avoid(self._store, player_id, other, undo=request.undo)
+        return pb.AvoidPlayerResponse()
+
+    async def ListAvoided(
+        self, request: pb.ListAvoidedRequest, caller: Caller
+    ) -> pb.ListAvoidedResponse:
+        avoided = await list_avoided(self._store, self._admit(caller))
+        return pb.ListAvoidedResponse(player_ids=avoided)
 
     async def GetInvite(self, request: pb.GetInviteRequest, caller: Caller) -> pb.GetInviteResponse:
         player_id = self._admit(caller)
@@ -182,14 +227,24 @@ class Lobby:
                 elif place.ticket.state != State.OVER:
                     response.ticket.CopyFrom(messages.ticket(place))
         seated = [ticket for ticket in tickets if ticket.state == State.SEATED]
-        seated.sort(key=lambda ticket: -ticket.created_at)
-        bookings = await asyncio.gather(
-            *(self._seating.refresh_table(t.table_id or "") for t in seated)
-        )
-        for ticket, booking in zip(seated, bookings, strict=True):
-            if booking.has(ticket):
-                response.seats.append(messages.seat(ticket, self._private.code_of(booking.table)))
+        response.seats.extend(self._seats(await self._seating.live_seats(seated)))
         return response
+
+    async def CreateMatch(
+        self, request: pb.CreateMatchRequest, caller: Caller
+    ) -> pb.CreateMatchResponse:
+        self._match_calls.charge(caller.player_id)
+        keys = self._settings.token_keys
+        plan = plan_match(request, caller, self._pools.games, self._settings)
+        table = await self._matches.create(*plan)
+        return pb.CreateMatchResponse(table_id=table.id, invite_code=code_of(keys, table))
+
+    async def WatchMatches(
+        self, request: pb.WatchMatchesRequest, caller: Caller
+    ) -> AsyncIterator[pb.WatchMatchesResponse]:
+        async with aclosing(self._announcer.watch(self._admit(caller))) as news:
+            async for seats in news:
+                yield pb.WatchMatchesResponse(seats=self._seats(seats))
 
     async def ListTables(
         self, request: pb.ListTablesRequest, caller: Caller
@@ -206,20 +261,26 @@ class Lobby:
         self._calls.charge(caller.player_id)
         return caller.player_id
 
+    def _pool(self, request: pb.JoinRequest | pb.CreatePartyRequest, name: str) -> Pool:
+        with checking_terms():
+            check_stake(request.stake, practice=False)
+            return self._pools.choose(request.game, request.stake, name)
+
+    def _seats(self, seats: list[tuple[Ticket, Table]]) -> list[pb.TableSeat]:
+        keys = self._settings.token_keys
+        return [messages.seat(ticket, code_of(keys, table), table) for ticket, table in seats]
+
     async def _preview(self, table: Table, player_id: str) -> pb.TablePreview:
         with checking_terms():
             game = self._pools.games.find(table.game)
         return messages.preview(table, game, await self._seating.live_view(table), player_id)
 
     def _terms(self, request: pb.CreateTableRequest) -> Terms:
-        turn_ms = None
         with checking_terms():
             game = self._pools.games.find(request.game)
             check_stake(request.stake, practice=request.bots > 0)
             seats, options = settle_in_time(game, request.seats, request.options, request.stake)
-            if request.HasField("turn_timeout"):
-                turn_ms = request.turn_timeout.seconds * 1000 + request.turn_timeout.nanos // 10**6
-                check_turn_timeout(turn_ms)
+            turn_ms = turn_ms_of(request)
         check_seat(request.seat, seats)
         if request.bots >= seats:
             sentence = f"A table of {seats} has room for you and {seats - 1} bots."
@@ -237,7 +298,11 @@ def _table_id(text: str) -> str:
 
 def _request_key(
     player_id: str,
-    request: pb.SignInAsGuestRequest | pb.JoinRequest | pb.CreateTableRequest | pb.TopUpRequest,
+    request: pb.SignInAsGuestRequest
+    | pb.JoinRequest
+    | pb.CreateTableRequest
+    | pb.CreatePartyRequest
+    | pb.TopUpRequest,
 ) -> str | None:
     """What marks a retry: the same player, call and fields, with a `request_id` among them."""
     if len(request.request_id) > MAX_REQUEST_ID:

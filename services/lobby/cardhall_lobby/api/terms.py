@@ -1,13 +1,16 @@
-"""Checking the terms that a player chose for a table."""
+"""Checking the terms that a caller chose for a table."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from cardhall.v1.lobby_pb2 import CreateMatchRequest, CreateTableRequest
 from cardhall_domain.refusal import Refusal
 from cardhall_domain.rules import AnyGame
-from cardhall_domain.table.terms import check_buy_in, settle_game
+from cardhall_domain.table.terms import check_buy_in, check_turn_timeout, settle_game
 from cardhall_runtime.refusals import error_for, rules_failed
 from cardhall_runtime.time_limit import Overran, report_fault, time_limit
+
+MAX_REQUEST_ID = 128
 
 
 @contextmanager
@@ -33,3 +36,11 @@ def settle_in_time(
     except (Exception, Overran) as error:
         report_fault("", game.name, error)
         raise rules_failed() from None
+
+
+def turn_ms_of(request: CreateTableRequest | CreateMatchRequest) -> int | None:
+    if not request.HasField("turn_timeout"):
+        return None
+    turn_ms = request.turn_timeout.seconds * 1000 + request.turn_timeout.nanos // 10**6
+    check_turn_timeout(turn_ms)
+    return turn_ms

@@ -48,6 +48,7 @@ class Pool(NamedTuple):
     bots_after_ms: int | None = None
     rated: bool = True
     season: str = ""
+    rival_parties: bool = False
     by_lot: bool = True
     """Only a seeded hall seats players in the order that they came."""
 
@@ -55,6 +56,15 @@ class Pool(NamedTuple):
     def queue(self) -> str:
         """Tickets meet only under this key, so editing the file never mixes two stakes."""
         return f"{self.name}:{self.game.name}:{self.stake}"
+
+    @property
+    def most_partners(self) -> int:
+        """The seats of one side."""
+        return self.seats // self.game.teams if self.game.teams else 1
+
+    @property
+    def largest_party(self) -> int:
+        return self.seats if self.rival_parties else self.most_partners
 
 
 class PrivateOffer(NamedTuple):
@@ -129,7 +139,7 @@ def load_pools(games: Catalog, path: Path | None, *, by_lot: bool = True) -> Poo
 
 def _usual_pools(game: AnyGame) -> Iterator[Pool]:
     seats, options = settle_game(game, 0, {})
-    yield Pool(game.name, game, seats, {})
+    yield Pool(game.name, game, seats, {}, rival_parties=True)
     if game.seats[-1] > 1 and game.teams != 1:
         stake = game.buy_in(options) if game.cash else USUAL_STAKE
         rivals = next(count for count in game.seats if count >= max(seats, 2))
@@ -155,6 +165,7 @@ class _Entry(BaseModel):
     level_widening_per_s: float = Field(default=0.5, ge=0, le=1_000)
     rated: bool = True
     season: str = ""
+    rival_parties: bool = False
 
 
 class _PrivateEntry(BaseModel):
@@ -261,6 +272,7 @@ def _pool(games: Catalog, entry: _Entry) -> Pool:
         level=Level(entry.level_range, entry.level_widening_per_s) if entry.by_level else None,
         bots_after_ms=bots_after_ms,
         rated=entry.rated,
+        rival_parties=entry.rival_parties,
         season=_season(entry, can_be_rated=entry.rated and not game.cash and seats > 1),
     )
 

@@ -11,11 +11,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_lobby.batching import Batcher
 from cardhall_lobby.pools import matching
+from cardhall_lobby.pools.avoiding import avoided_by
 from cardhall_lobby.pools.config import Level, Pool
+from cardhall_lobby.pools.gathering import gathered
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import (
     KEYS,
+    PARTY_MEMBERS,
     TICKETS_BY_ID,
     Store,
     fetch_tickets,
@@ -49,6 +52,7 @@ _FRONT = (
     .order_by(_ticket.number)
     .limit(EXACT_PLACES)
 )
+_BACK = _FRONT.order_by(None).order_by(_ticket.number.desc())
 _FRONT_NUMBERS = _FRONT.with_only_columns(_ticket.number)
 _FULLEST = (
     sql.select(_table.id)
@@ -130,12 +134,14 @@ class _Batch:
         self._tickets: dict[str, Ticket] = {}
         self._tables_read: dict[str, Table] = {}
         self._tables: dict[str, Table] = {}
+        self._parties_read: set[str] = set()
 
     async def serve(self, requests: Sequence[_Request]) -> list[Place | None]:
         issued = await self._lock()
         self._now = now_ms()
         found = await self._enter([each for each in requests if isinstance(each, Ticket)])
         await self._amend([each for each in requests if isinstance(each, _Amend)])
+        await self._read_parties()
         admitted = await self._number(issued)
         pool, is_tick = self._queue.pool, None in requests
         # Between ticks, a level pool matches only newcomers and their neighbours.
@@ -151,7 +157,11 @@ class _Batch:
             for each in requests
         )
         tickets = (self._tickets.get(each) if each else None for each in ids)
-        return [ticket and Place(ticket, self._position(ticket, numbers)) for ticket in tickets]
+        parties = {key: [x.player_id for x in party] for key, party in self._parties().items()}
+        return [
+            x and Place(x, self._position(x, numbers), parties.get(x.party or "", ()))
+            for x in tickets
+        ]
 
     def advanced(self) -> list[Ticket]:
         return [new for key, new in self._tickets.items() if new.state != self._read[key].state]
@@ -164,7 +174,24 @@ class _Batch:
     async def _read_front(self) -> list[Ticket]:
         front = await fetch_tickets(self._connection, _FRONT, queue_name=self._queue.name)
         self._note(front)
+        if len(front) == EXACT_PLACES:
+            # These fit no table together, and must not hide those behind them from each other.
+            self._note(await fetch_tickets(self._connection, _BACK, queue_name=self._queue.name))
         return front
+
+    async def _read_parties(self) -> None:
+        """Read the rest of each party that has been met."""
+        own = (each for each in self._tickets.values() if each.queue == self._queue.name)
+        if keys := {each.party for each in own if each.party} - self._parties_read:
+            self._parties_read |= keys
+            self._note(await fetch_tickets(self._connection, PARTY_MEMBERS, keys=[*keys]))
+
+    def _parties(self) -> dict[str, list[Ticket]]:
+        parties: dict[str, list[Ticket]] = {}
+        for ticket in self._tickets.values():
+            if ticket.party and ticket.is_unmatched and ticket.queue == self._queue.name:
+                parties.setdefault(ticket.party, []).append(ticket)
+        return parties
 
     async def _lock(self) -> int:
         name = self._queue.name
@@ -216,19 +243,23 @@ class _Batch:
         if ticket and ticket.is_unmatched and ticket.queue == self._queue.name:
             ticket = change(ticket)
             if ticket.state == State.WAITING:
-                ticket = ticket._replace(waiting_in=ticket.queue, due_at=ticket.expires_at)
+                waiting_in = ticket.waiting_in if ticket.party else ticket.queue
+                ticket = ticket._replace(waiting_in=waiting_in, due_at=ticket.expires_at)
             self._tickets[ticket_id] = ticket
 
     async def _number(self, issued: int) -> list[Ticket]:
-        """Give a turn to each ticket that has begun to wait."""
+        """Give a turn to each ticket that has begun to wait. Returns those new to the queue."""
+        last = issued
         admitted = [ticket for ticket in self.advanced() if ticket.state == State.WAITING]
-        new = sorted((each for each in admitted if not each.number), key=lambda t: t.created_at)
-        for number, ticket in enumerate(new, issued + 1):
-            self._tickets[ticket.id] = ticket._replace(number=number)
-        if new:
-            values = {"queue_name": self._queue.name, "issued": issued + len(new)}
-            await self._connection.execute(_COUNT, values)
-        return [self._tickets[ticket.id] for ticket in admitted]
+        for ticket in sorted((x for x in admitted if not x.number), key=lambda t: t.created_at):
+            last += 1
+            self._tickets[ticket.id] = ticket._replace(number=last)
+        for members in self._parties().values():
+            for ticket in gathered(members, last, self._now):
+                self._tickets[ticket.id], last = ticket, max(last, ticket.number)
+        if last != issued:
+            await self._connection.execute(_COUNT, {"queue_name": self._queue.name, "issued": last})
+        return [ticket for ticket in self._waiting() if not self._read[ticket.id].waiting_in]
 
     def _waiting(self) -> list[Ticket]:
         waiting = (each for each in self._tickets.values() if each.waiting_in == self._queue.name)
@@ -240,11 +271,22 @@ class _Batch:
     async def _match(self, pool: Pool, seekers: Sequence[Ticket]) -> None:
         if pool.level:
             await self._read_neighbours(pool, pool.level, seekers)
-            groups = matching.by_level(pool, pool.level, seekers, self._present(), self._now)
+        await self._read_parties()
+        players = [ticket.player_id for ticket in self._present()]
+        tables = await self._lock_vacant_tables() if pool.game.cash and players else []
+        players += [player for table in tables for player in table.players]
+        avoided = await avoided_by(self._connection, players) if len(players) > 1 else {}
+        for ticket, table_id in matching.vacancies(self._present(), tables, avoided):
+            table = self._tables[table_id]
+            self._tables[table_id] = table._replace(
+                free_seats=table.free_seats - 1, players=[*table.players, ticket.player_id]
+            )
+            self._send(ticket, table_id, None)
+        present, now = self._present(), self._now
+        if pool.level:
+            groups = matching.by_level(pool, pool.level, seekers, present, now, avoided)
         else:
-            if pool.game.cash and self._present():
-                await self._fill_vacancies()
-            groups = matching.in_turn(pool, self._present(), self._now)
+            groups = matching.in_turn(pool, present, now, avoided)
         for group in groups:
             self._new_table(pool, group)
 
@@ -264,25 +306,21 @@ class _Batch:
                 await fetch_tickets(self._connection, query, queue_name=pool.queue, **bounds)
             )
 
-    async def _fill_vacancies(self) -> None:
+    async def _lock_vacant_tables(self) -> list[Table]:
         # As one statement, PostgreSQL would walk every table to get these in order.
         ids = (await self._connection.scalars(_FULLEST, {"queue_name": self._queue.name})).all()
         tables = await lock_tables(self._connection, ids)
         self._tables_read = {table.id: table for table in tables}
         self._tables |= self._tables_read
-        live = [table for table in tables if table.fills_from]
-        for ticket, table_id in matching.vacancies(self._present(), live):
-            table = self._tables[table_id]
-            self._tables[table_id] = table._replace(
-                free_seats=table.free_seats - 1, players=[*table.players, ticket.player_id]
-            )
-            self._send(ticket, table_id, None)
+        return [table for table in tables if table.fills_from]
 
     def _new_table(self, pool: Pool, group: Sequence[Ticket]) -> None:
         seats = list(range(pool.seats))
         if pool.by_lot:
             _LOT.shuffle(seats)
-        spare = seats[len(group) :]
+        plan = matching.seat_plan(pool, group, seats)
+        assert plan, "a group is made to fit its table"
+        spare = [seat for seat in seats if seat not in plan.values()]
         refills = pool.game.cash and len(group) >= pool.game.seats[0]
         table = Table(
             id=new_table_id(self._now, secrets.token_bytes(16)),
@@ -295,15 +333,15 @@ class _Batch:
             created_at=self._now,
             due_at=self._now + self._queue.settings.lobby_sweep_ms,
             pool=pool.name,
-            unrated=not pool.rated,
+            unrated=not pool.rated or matching.has_rival_friends(pool, group),
             season=pool.season,
             fills_from=pool.queue if refills else None,
             free_seats=len(spare) if refills else 0,
             players=[ticket.player_id for ticket in group],
         )
         self._tables[table.id] = table
-        for ticket, seat in zip(group, seats, strict=False):
-            self._send(ticket, table.id, seat)
+        for ticket in group:
+            self._send(ticket, table.id, plan[ticket.id])
 
     def _send(self, ticket: Ticket, table_id: str, seat: int | None) -> None:
         due_at = self._now + self._queue.settings.lobby_retry_ms

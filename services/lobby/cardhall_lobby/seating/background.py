@@ -29,6 +29,7 @@ _MAX_STEPS_IN_PROGRESS = 2_000
 _CASH_TABLES_A_TICK = 4
 _CASH_TABLE_FRESH_MS = 1_000
 _ticket, _table, _queue = schema.tickets.c, schema.tables.c, schema.queues.c
+_party = schema.parties.c
 # With EXISTS for these two, PostgreSQL may join with every ticket instead of seeking one.
 _FIRST_WAITING = (
     sql.select(_ticket.number).where(_ticket.waiting_in == _queue.name).order_by(_ticket.number)
@@ -132,6 +133,13 @@ class BackgroundJobs:
         )
         if ids := [row.id for row in await self._store.rows(query)]:
             await self._store.execute(schema.tables.delete().where(_table.id.in_(ids)))
+        return len(ids) == MAX_BATCH
+
+    async def forget_parties(self) -> bool:
+        lapsed = _party.due_at <= now_ms()
+        query = sql.select(_party.id).where(lapsed).order_by(_party.due_at).limit(MAX_BATCH)
+        if ids := [row.id for row in await self._store.rows(query)]:
+            await self._store.execute(schema.parties.delete().where(_party.id.in_(ids), lapsed))
         return len(ids) == MAX_BATCH
 
     async def _sweep_table(self, table: Table, now: int) -> None:

@@ -1,6 +1,6 @@
 """A table with its live tickets, and what the table service's answers do to them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -13,7 +13,16 @@ from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import IS_LIVE, KEYS, Store, fetch_tickets, lock_tables, save
 from cardhall_lobby.tables import Stage, Table
-from cardhall_lobby.tickets import EXPIRED, RETENTION_MS, SEAT_OVER, Announce, State, Ticket
+from cardhall_lobby.tickets import (
+    CALLED_OFF,
+    EXPIRED,
+    MATCH_RETENTION_MS,
+    RETENTION_MS,
+    SEAT_OVER,
+    Announce,
+    State,
+    Ticket,
+)
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import unknown_table
@@ -37,10 +46,35 @@ class TableBooking:
         """Whether the ticket is still at the step at which it was read."""
         return ticket.id in self.tickets and self.tickets[ticket.id].step == ticket.step
 
+    def staked(self, refusals: Mapping[str, HallError]) -> None:
+        """Scoring has answered for each ticket of a studio's match. `refusals` are by ticket."""
+        due_at = self.now + self.settings.lobby_retry_ms
+        for ticket in self._in(State.ENTERING):
+            if why := refusals.get(ticket.id):
+                self.refused(ticket, why)
+            else:
+                matched = ticket.matched(self.table.id, ticket.seat, due_at, founder=True)
+                self.tickets[ticket.id] = matched
+
+    def keep_whole(self) -> None:
+        """A studio's match opens with all of its players, or is called off."""
+        table = self.table
+        if not table.arranged_by or table.announced_at:
+            return
+        live = [*self._in(State.ENTERING), *self._in(State.MATCHED)]
+        if len(live) + len(table.bot_seats) < table.seats:
+            for ticket in live:
+                self.refused(ticket, CALLED_OFF)
+            self._end()
+            self.table = self.table._replace(request_key=None)
+
     def opened(self, view: TableView) -> None:
         if self.table.stage == Stage.OPENING:
-            listed_at = self.table.created_at if self.table.pool else None
-            self.table = self.table._replace(stage=Stage.OPEN, listed_at=listed_at)
+            self.table = self.table._replace(
+                stage=Stage.OPEN,
+                listed_at=None if self.table.invite_digest else self.table.created_at,
+                announced_at=self.now if self.table.arranged_by else None,
+            )
             for ticket in self.founders:
                 self.tickets[ticket.id] = ticket.seated(ticket.seat or 0, view.version)
         self.observed(view)
@@ -136,12 +170,13 @@ class TableBooking:
             self.tickets[ticket.id] = ticket.closed(SEAT_OVER, self.now)
         self.table = self.table._replace(rematch_of=None)
         if self.table.stage != Stage.ENDED:
+            kept_ms = MATCH_RETENTION_MS if self.table.announced_at else RETENTION_MS
             self.table = self.table._replace(
                 stage=Stage.ENDED,
                 listed_at=None,
                 fills_from=None,
                 due_at=None,
-                forget_at=self.now + RETENTION_MS,
+                forget_at=self.now + kept_ms,
             )
 
     def _in(self, state: State) -> list[Ticket]:
@@ -189,6 +224,7 @@ class Bookings:
             for table_id, amendment in requests:
                 if table_id in bookings:
                     amendment(bookings[table_id])
+                    bookings[table_id].keep_whole()
             after = {
                 key: each for booking in bookings.values() for key, each in booking.tickets.items()
             }

@@ -10,11 +10,21 @@ import sqlalchemy as sql
 from cardhall_lobby.batching import MAX_BATCH
 from cardhall_lobby.errors import seat_pending, unknown_ticket
 from cardhall_lobby.pools.config import Pool
+from cardhall_lobby.pools.parties import Party
 from cardhall_lobby.seating.workflow import SeatingWorkflow
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import KEYS, Store
-from cardhall_lobby.tickets import CANCELLED, EXPIRED, SEAT_OVER, Place, State, Ticket, new_ticket
+from cardhall_lobby.tickets import (
+    CANCELLED,
+    EXPIRED,
+    SEAT_OVER,
+    SHARED_SLOT,
+    Place,
+    State,
+    Ticket,
+    new_ticket,
+)
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.dozing import note_work
@@ -23,7 +33,6 @@ from cardhall_runtime.refusals import not_now
 
 MAX_WATCHES_A_PLAYER = 8
 
-_SHARED_SLOT = "pools"
 _ATTEMPTS = 4
 _PATIENCE_S = 3
 _HEARTBEAT_S = 2
@@ -44,20 +53,25 @@ class Pooling:
         self._watches: dict[asyncio.Event, Ticket] = {}
         self._watchers = Tally()
 
-    async def join(self, player_id: str, pool: Pool, request_key: str | None) -> Place:
+    async def join(
+        self, player_id: str, pool: Pool, request_key: str | None, party: Party | None = None
+    ) -> Place:
         for _ in range(_ATTEMPTS):
             entrant = self._entrant(player_id, pool, request_key)
+            if party:
+                entrant = entrant._replace(party=party.digest, party_size=party.size)
             place = await self._seating.queue(pool.queue).enter(entrant)
             if place is None:
                 continue
             place = await self._seating.confirmed(place)
             ticket = place.ticket
             is_retry = request_key is not None and ticket.request_key == request_key
-            if ticket.state == State.OVER and not is_retry:
+            is_own = is_retry or ticket.id == entrant.id
+            if ticket.state == State.OVER and not is_own:
                 continue
-            if ticket.queue == pool.queue or is_retry:
+            if is_own or (ticket.queue == pool.queue and entrant.party in (None, ticket.party)):
                 return await self._entered(place)
-            if ticket.state != State.ENTERING or ticket.number:
+            if ticket.state != State.ENTERING or ticket.number or ticket.arranged:
                 raise _elsewhere(ticket)
             # It never got into its pool, perhaps because scoring is down, so it gives way.
             await self._seating.amend(ticket, _cancelled)
@@ -124,7 +138,7 @@ class Pooling:
 
     def _entrant(self, player_id: str, pool: Pool, request_key: str | None) -> Ticket:
         # A solo game has no clock, so one left open must not keep its player out of the rest.
-        slot = _SHARED_SLOT if pool.seats > 1 else pool.queue
+        slot = SHARED_SLOT if pool.seats > 1 else pool.queue
         ticket = new_ticket(
             player_id, slot, request_key, pool.game.name, pool.stake, now_ms(), self._settings
         )
@@ -160,6 +174,9 @@ def _cancelled(ticket: Ticket) -> Ticket:
 
 
 def _elsewhere(ticket: Ticket) -> HallError:
+    if ticket.arranged:
+        sentence = "You have a seat at a match. Finish or forfeit it first."
+        return not_now("ALREADY_PLAYING", sentence, table_id=ticket.table_id or "")
     if ticket.state == State.SEATED:
         sentence = f"You have a seat from the pool {ticket.pool}. Finish or forfeit it first."
         return not_now("ALREADY_PLAYING", sentence, table_id=ticket.table_id or "")

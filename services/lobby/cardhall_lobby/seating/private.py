@@ -1,7 +1,6 @@
 """Going straight to one table: a new private one, an invitation, a rematch or a top-up."""
 
 import asyncio
-import hmac
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.view_pb2 import TableView
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import AnyGame
+from cardhall_lobby.codes import WRONG_CODES_AT_ONCE, WRONG_CODES_PER_S, code_of, new_code
 from cardhall_lobby.errors import NOT_YOUR_TABLE, seat_pending, table_ended
 from cardhall_lobby.pools.config import Pools
 from cardhall_lobby.seating.workflow import SeatingWorkflow
@@ -23,14 +23,12 @@ from cardhall_lobby.tables import Stage, Table
 from cardhall_lobby.tickets import Place, State, Ticket, new_ticket
 from cardhall_log import new_table_id
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.auth.invites import invite_digest, new_invite_code
+from cardhall_runtime.auth.invites import invite_digest
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import invalid, not_found, not_now, unknown_table
 
 MAX_SEATS_A_PLAYER = 32
-WRONG_CODES_AT_ONCE = 10
-WRONG_CODES_PER_S = 0.1
 
 _ATTEMPTS = 4
 _PATIENCE_S = 10
@@ -49,6 +47,7 @@ class Terms(NamedTuple):
 class PrivateSeat(NamedTuple):
     ticket: Ticket
     invite_code: str
+    table: Table
 
 
 class PrivateTables:
@@ -90,6 +89,8 @@ class PrivateTables:
         if stake not in (0, table.stake):
             raise invalid(Reason.BAD_STAKE, f"The stake at that table is {table.stake} chips.")
         check_seat(seat, table.seats)
+        if table.arranged_by:
+            return await self._arranged_seat(player_id, table)
         return await self._sit(player_id, table, seat, request_key)
 
     async def rematch(self, player_id: str, table_id: str) -> PrivateSeat:
@@ -137,13 +138,17 @@ class PrivateTables:
             raise seat_pending()
         return (await self._seated(ticket, table)).ticket.stake
 
-    def code_of(self, table: Table) -> str:
-        """Codes are derived, not stored. One made under a key that has been retired is lost."""
-        codes = (_code(key, table.id) for key in self._settings.token_keys.values())
-        return next((code for code in codes if invite_digest(code) == table.invite_digest), "")
-
     async def live_tickets(self, player_id: str) -> list[Ticket]:
         return await self._store.tickets(_ticket.player_id == player_id, _ticket.slot.is_not(None))
+
+    async def _arranged_seat(self, player_id: str, table: Table) -> PrivateSeat:
+        booking = await self._seating.refresh_table(table.id)
+        for ticket in booking.tickets.values():
+            if ticket.player_id == player_id and ticket.arranged and ticket.state != State.OVER:
+                return await self._seated(ticket, table)
+        if booking.table.stage == Stage.ENDED:
+            raise table_ended()
+        raise not_now(Reason.TABLE_FULL, "This match is for invited players, but you can watch.")
 
     async def _past_seat(self, player_id: str, table_id: str) -> int | None:
         past_seats = await self._store.tickets(
@@ -189,7 +194,7 @@ class PrivateTables:
             unrated=not offer.rated,
             created_at=now,
             due_at=now + self._settings.lobby_sweep_ms,
-            invite_digest=invite_digest(_code(keys[keys.current_id], table_id)),
+            invite_digest=invite_digest(new_code(keys, table_id)),
         )
 
     def _entrant(
@@ -261,7 +266,7 @@ class PrivateTables:
     async def _seated(self, ticket: Ticket, table: Table) -> PrivateSeat:
         ticket = (await self._seating.follow(Place(ticket), _PATIENCE_S)).ticket
         if ticket.version is not None:
-            return PrivateSeat(ticket, self.code_of(table))
+            return PrivateSeat(ticket, code_of(self._settings.token_keys, table), table)
         raise ticket.refusal(now_ms()) if ticket.state == State.OVER else seat_pending()
 
 
@@ -299,7 +304,3 @@ async def _add(connection: AsyncConnection, entrant: Ticket) -> Ticket | None:
     if entrant.request_key:
         same |= _ticket.request_key == entrant.request_key
     return next(iter(await fetch_tickets(connection, sql.select(schema.tickets).where(same))), None)
-
-
-def _code(key: bytes, table_id: str) -> str:
-    return new_invite_code(hmac.digest(key, f"cardhall invite:{table_id}".encode(), "sha256"))

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Hashable, Mapping
+from collections.abc import Callable, Coroutine, Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
@@ -62,6 +62,8 @@ class SeatingWorkflow:
         """Begin the ticket's step, unless it has none or this replica is running it already."""
         if self._stopping:
             return None
+        if ticket.state == State.ENTERING and ticket.arranged:
+            return self._once(_key(ticket), lambda: self._enter_together(ticket.table_id or ""))
         if ticket.state == State.ENTERING:
             return self._once(_key(ticket), lambda: self._enter(ticket))
         if ticket.state == State.MATCHED and ticket.founder:
@@ -144,6 +146,13 @@ class SeatingWorkflow:
             return place
         return await self._place_in(await self.refresh_table(ticket.table_id or ""), ticket)
 
+    async def live_seats(self, seated: Iterable[Ticket]) -> list[tuple[Ticket, Table]]:
+        """Those that their tables confirm, newest first."""
+        tickets = sorted(seated, key=lambda ticket: -ticket.created_at)
+        bookings = await asyncio.gather(*(self.refresh_table(t.table_id or "") for t in tickets))
+        pairs = zip(tickets, bookings, strict=True)
+        return [(ticket, booking.table) for ticket, booking in pairs if booking.has(ticket)]
+
     async def stop(self) -> None:
         self._stopping = True
         steps = list(self._steps.values())
@@ -197,6 +206,13 @@ class SeatingWorkflow:
             return stored.admitted(rating)
 
         return {ticket.id: await self.amend(ticket, change)}
+
+    async def _enter_together(self, table_id: str) -> _Places:
+        tickets = (await self.bookings.read(table_id)).tickets.values()
+        staked = [each for each in tickets if each.state == State.ENTERING and each.stake]
+        answers = await asyncio.gather(*map(self._hold, staked))
+        refusals = {each.id: why for each, why in zip(staked, answers, strict=True) if why}
+        return await self._amend_table(table_id, lambda booking: booking.staked(refusals))
 
     async def _hold(self, ticket: Ticket) -> Refused | None:
         """Scoring's refusal, if it is final."""
@@ -307,6 +323,8 @@ def _report_refusal(table: Table, refusal: HallError) -> None:
 def _key(ticket: Ticket) -> Hashable:
     if ticket.state == State.MATCHED and ticket.founder:
         return ticket.table_id
+    if ticket.state == State.ENTERING and ticket.arranged:
+        return ticket.table_id, ticket.state
     return ticket.id, ticket.step
 
 

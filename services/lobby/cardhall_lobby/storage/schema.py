@@ -67,6 +67,11 @@ tickets = Table(
     Column("message", Text, nullable=False),
     Column("brings", BigInteger, nullable=False, server_default="0"),
     Column("top_up", Boolean, nullable=False, server_default=false()),
+    Column("arranged", Boolean, nullable=False, server_default=false()),
+    Column("party", Text),
+    Column("party_size", Integer, nullable=False, server_default="0"),
+    Column("own_rating", Double, nullable=False, server_default="0"),
+    _sparse("lobby_tickets_party", "party", "state"),
     _sparse("lobby_tickets_slot", "player_id", "slot", where="slot", unique=True),
     _sparse("lobby_tickets_request", "request_key", unique=True),
     _sparse("lobby_tickets_turn", "waiting_in", "number"),
@@ -101,6 +106,13 @@ tables = Table(
     Column("forget_at", BigInteger),
     Column("unrated", Boolean, nullable=False, server_default=false()),
     Column("season", Text, nullable=False, server_default=""),
+    Column("arranged_by", Text, nullable=False, server_default=""),
+    Column("request_key", Text),
+    Column("request_digest", Text, nullable=False, server_default=""),
+    Column("tags", JSON),
+    Column("announced_at", BigInteger),
+    _sparse("lobby_tables_request", "request_key", unique=True),
+    _sparse("lobby_tables_announced", "announced_at"),
     _sparse("lobby_tables_invite", "invite_digest", unique=True),
     _sparse("lobby_tables_rematch", "rematch_of", unique=True),
     _sparse("lobby_tables_listed", "listed_at", "id"),
@@ -109,6 +121,26 @@ tables = Table(
     _sparse("lobby_tables_staleness", "fills_from", "checked_at"),
     _sparse("lobby_tables_due", "due_at"),
     _sparse("lobby_tables_forget", "forget_at"),
+)
+
+parties = Table(
+    "lobby_parties",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("due_at", BigInteger, nullable=False),
+    Index("lobby_parties_digest", "digest", unique=True),
+    Index("lobby_parties_due", "due_at"),
+)
+
+# One row for each player's whole list, so that one lock holds it to its limit.
+avoided = Table(
+    "lobby_avoided",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("player_ids", JSON, nullable=False),
 )
 
 guests = Table(

@@ -24,6 +24,9 @@ KEYS: sql.BindParameter[Any] = sql.bindparam("keys", expanding=True)
 IS_LIVE = schema.tickets.c.state.in_([state for state in State if state != State.OVER])
 
 TICKETS_BY_ID = sql.select(schema.tickets).where(schema.tickets.c.id.in_(KEYS))
+PARTY_MEMBERS = sql.select(schema.tickets).where(
+    schema.tickets.c.party.in_(KEYS), schema.tickets.c.state.in_([State.ENTERING, State.WAITING])
+)
 _LOCK_TABLES = (
     sql.select(schema.tables)
     .where(schema.tables.c.id.in_(KEYS))
