@@ -91,7 +91,12 @@ async def test_a_staked_table_is_opened_once_and_its_invitation_tells_the_truth(
     await bob.button("Take a seat for 1,000 chips").click()
     await shows(late, "This match has begun")
     await expect(late.page.locator("main button")).to_have_count(0)
+    await late.link("Just watch").click()
+    await late.button("Scores").click()
+    await expect(late.page.get_by_role("dialog")).to_contain_text("After 0 rounds")
     await finish(ann, bob)
+    await expect(late.page.get_by_role("dialog")).to_contain_text("After 1 round")
+    await late.page.go_back()
     await shows(late, "This table has ended")
 
     await ann.button("Rematch for 1,000 chips").click()
