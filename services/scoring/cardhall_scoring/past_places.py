@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-from sqlalchemy import Table, delete, func, insert, select
+from sqlalchemy import Table, delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_rpc.errors import HallError
@@ -62,7 +62,8 @@ async def note_changes(
 
 
 async def latest_change(connection: AsyncConnection) -> int:
-    return await connection.scalar(select(func.max(past_places.c.id))) or 0
+    latest = select(past_places.c.id).where(past_places.c.id > 0).order_by(past_places.c.id.desc())
+    return await connection.scalar(latest.limit(1)) or 0
 
 
 async def keep_trimming(store: Store) -> None:

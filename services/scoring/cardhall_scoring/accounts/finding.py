@@ -15,6 +15,7 @@ from cardhall_scoring.schema import names, sittings, tables
 MAX_COMPARED = 200
 """Of each fit. Among more who share a name, the one who played last may be missed."""
 
+_IDS_IN_A_QUERY = 50
 _AFTER_ALL_TEXT = b"\xff"
 
 
@@ -57,13 +58,13 @@ async def _between(
 
 
 async def _last_sat(connection: AsyncConnection, player_ids: list[str]) -> dict[str, int]:
-    """The first may have been found by their id, and have no name."""
+    """A column for each, so that each is one step into an index, however much they have played."""
     latest = select(sittings.c.sat_at).order_by(sittings.c.sat_at.desc()).limit(1)
-    theirs = latest.where(sittings.c.player_id == names.c.player_id).scalar_subquery()
-    query = select(names.c.player_id, theirs).where(names.c.player_id.in_(player_ids))
-    found = {row[0]: row[1] for row in await connection.execute(query)}
-    for player_id in set(player_ids[:1]) - found.keys():
-        found[player_id] = await connection.scalar(latest.where(sittings.c.player_id == player_id))
+    found: dict[str, int | None] = {}
+    for start in range(0, len(player_ids), _IDS_IN_A_QUERY):
+        some = player_ids[start : start + _IDS_IN_A_QUERY]
+        columns = (latest.where(sittings.c.player_id == each).scalar_subquery() for each in some)
+        found.update(zip(some, (await connection.execute(select(*columns))).one(), strict=True))
     return {player_id: at for player_id, at in found.items() if at is not None}
 
 
