@@ -89,3 +89,12 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'test.db'}"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test of every game is slow for those whose rounds run to hundreds of moves."""
+    for item in items:
+        game = item.callspec.params.get("game") if hasattr(item, "callspec") else None
+        if getattr(game, "name", "") in ("dou_dizhu", "gin_rummy", "last_card"):
+            item.add_marker(pytest.mark.slow)
