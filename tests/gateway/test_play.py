@@ -187,7 +187,7 @@ def test_every_call_of_the_lobby_and_replay_is_forwarded_and_has_its_answer():
     for name, route in ROUTES.items():
         assert ServerFrame.DESCRIPTOR.fields_by_name[name].message_type is route.method.output_type
     own = {"id", "authenticate", "cancel", "watch", "watch_changes", "watch_deltas", "get_view"}
-    moves = {"act", "leave", "come_back", "add_entropy"}
+    moves = {"act", "leave", "come_back", "add_entropy", "emote"}
     assert ClientFrame.DESCRIPTOR.fields_by_name.keys() - ROUTES.keys() == own | moves
 
 

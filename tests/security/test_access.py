@@ -36,7 +36,7 @@ ALLOWED = {
     },
     "TableService": {
         "GetView Watch Link": SIGNED_IN,
-        "Act Leave Return AddEntropy": PLAYERS,
+        "Act Leave Return AddEntropy Emote": PLAYERS,
     },
     "TableAdminService": {
         "OpenTable SeatPlayer RemovePlayer EndTable": ADMINS,

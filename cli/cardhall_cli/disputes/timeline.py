@@ -38,6 +38,7 @@ _SENTENCES = {
     Moment.KIND_CLEARED: "the cards were gathered up",
     Moment.KIND_RESUMED: "a server took the table up again, and every clock started afresh",
     Moment.KIND_TOPPED_UP: "{who} added {chips:,} chips",
+    Moment.KIND_EMOTED: "{who} sent the emote {emote}",
     Moment.KIND_SAT_OUT: "{who} asked to sit out",
     Moment.KIND_SAT_IN: "{who} asked to be dealt in again",
     Moment.KIND_OVERTIME_BEGAN: "the round had gone on too long, so default moves played it out",
@@ -99,7 +100,7 @@ class TimelineFormatter:
         deadline = self._clock(moment.deadline)
         until = f", and had until {deadline} to return" if moment.HasField("deadline") else ""
         details = {"chips": moment.chips, "deadline": deadline, "until": until}
-        return [sentence.format(who=who, seat=moment.seat + 1, **details)]
+        return [sentence.format(who=who, seat=moment.seat + 1, emote=moment.emote, **details)]
 
     def _deal(self, moment: Moment) -> Iterator[str]:
         for seat, player in enumerate(moment.player_ids):

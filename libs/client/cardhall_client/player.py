@@ -242,6 +242,11 @@ class Player:
         request = lobby_pb2.ListGamesRequest()
         return list((await self._credential.ask(self._hall.lobby.ListGames, request)).games)
 
+    async def emotes(self) -> list[str]:
+        """The names that `Table.emote` takes at this hall."""
+        request = lobby_pb2.ListGamesRequest()
+        return list((await self._credential.ask(self._hall.lobby.ListGames, request)).emotes)
+
     async def profiles(
         self, player_ids: Iterable[str] = (), *, season: str = ""
     ) -> list[scoring_pb2.Player]:

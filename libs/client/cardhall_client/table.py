@@ -8,7 +8,7 @@ import grpc
 
 from cardhall.v1 import table_pb2 as pb
 from cardhall.v1.receipt_pb2 import Receipt
-from cardhall.v1.view_pb2 import ABSENCE_AWAY, SeatView, TableView
+from cardhall.v1.view_pb2 import ABSENCE_AWAY, Seat, SeatView, TableView
 from cardhall_client.audit import Audit
 from cardhall_client.connection import Connection
 from cardhall_client.credential import Credential
@@ -37,6 +37,8 @@ class Table:
     def __init__(self, connection: Connection, token: Credential, request: pb.WatchRequest) -> None:
         self.id = request.table_id
         self.invite_code = request.invite_code
+        self.muted: set[str] = set()
+        """The ids of the players whose emotes `emotes` leaves out."""
         self._version = 0
         self._history = History(0)
         self._last_told = 0
@@ -119,6 +121,33 @@ class Table:
     async def come_back(self) -> None:
         """End an absence, or sitting out."""
         await self._feed.call(pb.ReturnRequest(table_id=self.id))
+
+    async def emote(self, name: str) -> bool:
+        """Send one of `Player.emotes()`. False if it was dropped, as one too many is."""
+        if self.view.seat is None:
+            return False
+        number = self.view.table.seats[self.view.seat].emote.number + 1
+        try:
+            await self._feed.call(pb.EmoteRequest(table_id=self.id, name=name, number=number))
+        except HallError as error:
+            if error.reason not in _NO_LONGER_PLAYING | {"TOO_MANY_EMOTES", "NO_EMOTES"}:
+                raise
+            return False
+        return True
+
+    async def emotes(self) -> AsyncIterator[Seat]:
+        """Each seat as its `emote` changes from now on, but for the players in `muted`."""
+        heard = [seat.emote for seat in self.view.table.seats]
+
+        def speakers() -> list[int]:
+            seats = self.view.table.seats
+            return [n for n, seat in enumerate(seats) if seat.emote != heard[n]]
+
+        while await self._until(speakers, alarms=False):
+            seat = self.view.table.seats[speakers()[0]]
+            heard[seat.number] = seat.emote
+            if seat.emote.name and seat.player_id not in self.muted:
+                yield seat
 
     def close(self) -> None:
         """Stop following the table. The hall takes it for a drop, and keeps the seat a while."""

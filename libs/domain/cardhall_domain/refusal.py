@@ -19,6 +19,7 @@ class Reason(StrEnum):
     BAD_ENTROPY = auto()
     BAD_CARD = auto()
     BAD_MOVE = auto()
+    BAD_EMOTE = auto()
     NOT_SEATED = auto()
     ALREADY_SEATED = auto()
     SEAT_TAKEN = auto()
@@ -33,6 +34,8 @@ class Reason(StrEnum):
     ILLEGAL_MOVE = auto()
     STALE_SECRET_HASH = auto()
     ENTROPY_ALREADY_ADDED = auto()
+    NO_EMOTES = auto()
+    TOO_MANY_EMOTES = auto()
 
 
 class Refusal(Exception):

@@ -16,7 +16,9 @@ SILENCE_S = 8
 """A peer that has sent nothing for this long is gone."""
 MAX_TABLE_REQUEST_BYTES = 16 * 1024
 
-PlayerRequest: TypeAlias = pb.ActRequest | pb.LeaveRequest | pb.ReturnRequest | pb.AddEntropyRequest
+PlayerRequest: TypeAlias = (
+    pb.ActRequest | pb.LeaveRequest | pb.ReturnRequest | pb.AddEntropyRequest | pb.EmoteRequest
+)
 AdminRequest: TypeAlias = (
     admin.OpenTableRequest
     | admin.SeatPlayerRequest

@@ -34,6 +34,7 @@ OWN_ISSUER = "cardhall"
 """The issuer and audience of the tokens that a hall signs itself."""
 
 _PREFIX = "CARDHALL_"
+_USUAL_EMOTES = ("hello", "good_luck", "well_played", "thanks", "oops", "wow", "hmm", "good_game")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _ADDRESS = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9._-]{1,253}):(?P<port>[0-9]{1,5})")
 _DATABASE_URL = re.compile(
@@ -67,6 +68,18 @@ def _jwks_url(text: str) -> str:
         if is_safe and url.hostname and url.port != 0:
             return text
     raise ValueError("must be an https:// URL, or http:// to this machine's loopback")
+
+
+def _emote_names(text: object) -> object:
+    if not isinstance(text, str):
+        return text
+    names = tuple(dict.fromkeys(text.lower().replace(",", " ").split()))
+    if len(names) > 32 or not all(re.fullmatch(r"[a-z][a-z0-9_]{0,23}", x) for x in names):
+        raise ValueError(
+            "must be none, or up to 32 names between commas. Each begins with a letter, and has "
+            "up to 24 letters, digits and underscores"
+        )
+    return () if names == ("none",) else names
 
 
 def _checked_by(read: Callable[[Any], object]) -> AfterValidator:
@@ -110,6 +123,8 @@ class Settings(BaseSettings):
     lobby_address: Address = "127.0.0.1:7400"
     table_address: Address = "127.0.0.1:7401"
     scoring_address: Address = "127.0.0.1:7402"
+    emotes: Annotated[tuple[str, ...], BeforeValidator(_emote_names)] = _USUAL_EMOTES
+    """The lobby lists these, and table servers take them."""
     log_level: _LogLevel = "INFO"
     tls_cert_file: Path | None = None
     """The certificate, and then its chain, with which to serve gRPC."""

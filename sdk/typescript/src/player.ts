@@ -189,6 +189,11 @@ export class Player {
     return (await this.call("listGames", {}, options)).games;
   }
 
+  /** The names that `Table.emote` takes at this hall. */
+  async emotes(options?: CallOptions): Promise<string[]> {
+    return (await this.call("listGames", {}, options)).emotes;
+  }
+
   /** Those players' names and ratings or, with none, this player's own and their balance. */
   async profiles(
     playerIds: string[] = [],

@@ -9,7 +9,7 @@ import { Code, HallError, hasReason, unreachable } from "./errors.js";
 import { follow, type WatchRequest } from "./feed.js";
 import type { Happening, MoveSchema } from "./gen/cardhall/v1/game_pb.js";
 import type { Receipt } from "./gen/cardhall/v1/receipt_pb.js";
-import { Absence, type View as ViewMessage } from "./gen/cardhall/v1/view_pb.js";
+import { Absence, type Seat, type View as ViewMessage } from "./gen/cardhall/v1/view_pb.js";
 import { callApart, Listeners } from "./listeners.js";
 import { ask } from "./retries.js";
 import { millis, Scope } from "./time.js";
@@ -52,6 +52,8 @@ export class Table {
   history: readonly Happening[] = [];
   /** Resolves when nothing more can change: it has ended and been checked, failed, or been closed. */
   readonly finished: Promise<void>;
+  /** The ids of the players whose emotes `onEmote` leaves out. */
+  readonly muted = new Set<string>();
   #view: View | undefined;
   #hall: Connection;
   #life: Scope;
@@ -243,6 +245,32 @@ export class Table {
   /** Ends an absence, or sitting out. */
   comeBack(): Promise<void> {
     return this.call("comeBack", {});
+  }
+
+  /** Sends one of `Player.emotes()`. False if it was dropped, as one too many is. */
+  async emote(name: string): Promise<boolean> {
+    const number = (this.view.seats[this.view.seat ?? -1]?.emote?.number ?? 0) + 1;
+    try {
+      return await this.#callIfPlaying("emote", { name, number });
+    } catch (error) {
+      if (hasReason(error, "TOO_MANY_EMOTES", "NO_EMOTES")) return false;
+      throw error;
+    }
+  }
+
+  /** Calls the listener for each emote from now on, but for those of the players in `muted`. */
+  onEmote(listener: (name: string, seat: Seat) => unknown): () => void {
+    let heard = this.view.seats;
+    return this.onChange(() => {
+      const before = heard;
+      heard = this.view.seats;
+      for (const seat of heard) {
+        const { emote, number, playerId } = seat;
+        const isNew = millis(emote?.at) !== millis(before[number]?.emote?.at);
+        if (emote && isNew && !this.muted.has(playerId))
+          callApart(() => listener(emote.name, seat));
+      }
+    });
   }
 
   /** Any call that changes this table. It is sent until it is answered, and `view` then shows it. */

@@ -1,6 +1,6 @@
 """What all the tables of one server share."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -44,6 +44,7 @@ class ServerContext:
     outage_limit_ms: int
     max_tables: int
     rules_versions: Mapping[str, int] = field(default_factory=dict)
+    emotes: Container[str] = ()
     rig: Rig | None = None
     now: Callable[[], int] = now_ms
     is_overloaded: Callable[[], bool] = lambda: False

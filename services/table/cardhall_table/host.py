@@ -169,6 +169,8 @@ class Host:
             answer: asyncio.Future[EncodedView] = asyncio.get_running_loop().create_future()
             answer.set_result(view)
             return answer
+        if isinstance(request, pb.EmoteRequest):
+            return live.emote(requests.emote_for(request, player, at, self._context))
         if type(request) in _ERRANDS:
             self._errands.charge((player, live.table.terms.table_id))
         try:

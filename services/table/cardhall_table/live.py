@@ -8,21 +8,21 @@ again and appended "resumed", whose fence shuts out any append still on its way.
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
 from cardhall.v1 import table_pb2 as pb
-from cardhall_domain.refusal import Refusal
-from cardhall_domain.table import Ending, Phase, Table, due_at, viewing_seat, wording
+from cardhall_domain.refusal import Reason, Refusal
+from cardhall_domain.table import Ending, Phase, Table, due_at, emotes, viewing_seat, wording
 from cardhall_domain.table import commands as c
 from cardhall_domain.table.state import Absence
 from cardhall_log import LogConflict, LogFull, LogUnavailable
 from cardhall_rpc.tables import EncodedView, Public, table_unavailable
 from cardhall_runtime.dozing import note_work
 from cardhall_runtime.limits import too_many_requests
-from cardhall_runtime.refusals import error_for
+from cardhall_runtime.refusals import error_for, not_now
 from cardhall_table import metrics
 from cardhall_table.attendance import Attendance
 from cardhall_table.context import SLOW_MS, ServerContext
@@ -64,6 +64,7 @@ class LiveTable:
         "_cache",
         "_context",
         "_due",
+        "_emotes",
         "_extensions",
         "_jobs",
         "_slow_at",
@@ -84,6 +85,8 @@ class LiveTable:
         """None while it is stalled."""
         self._watchers = Watchers()
         self._jobs: list[_Job] = []
+        self._emotes: tuple[_Job, ...] = ()
+        """They wait until there is no other job, and then share one record."""
         self._worker: asyncio.Task[None] | None = None
         self._due = self._wakes_at = self._slow_at = 0
         self._extensions = 0
@@ -151,6 +154,22 @@ class LiveTable:
             raise too_many_requests(retry_after_ms=100)
         answer: asyncio.Future[EncodedView] = asyncio.Future()
         self._enqueue(_Job(command, player, answer))
+        return answer
+
+    def emote(self, command: c.Emote) -> asyncio.Future[EncodedView]:
+        """As `submit`. One too many is refused here, so that spam never stands before a move."""
+        self.require_serving()
+        answer: asyncio.Future[EncodedView] = asyncio.Future()
+        if emotes.is_repeat(self.table, command):
+            answer.set_result(self.view_for(command.player))
+            return answer
+        if refusal := emotes.objection(self.table, command):
+            raise error_for(refusal)
+        if any(job.player == command.player for job in self._emotes):
+            raise not_now(Reason.TOO_MANY_EMOTES, "Your last emote is still on its way.")
+        self._emotes += (_Job(command, command.player, answer, may_extend=False),)
+        note_work()
+        self._start_work()
         return answer
 
     def watch(self, watch: TableSubscriber) -> None:
@@ -257,6 +276,8 @@ class LiveTable:
         self._start_work()
 
     def _start_work(self) -> None:
+        if self._emotes and not self._jobs:
+            self._jobs, self._emotes = list(self._emotes), ()
         if self._jobs and self._cache and self._worker is None:
             self._worker = asyncio.create_task(self._work(self._commit_next))
 
@@ -285,6 +306,9 @@ class LiveTable:
             self._jobs.insert(0, _Job(command))
         elif isinstance(command, c.Tick):
             command = tick_for(self.table, command.at, context)
+        elif isinstance(command, c.Emote):
+            said = [each.command for each in self._jobs if isinstance(each.command, c.Emote)]
+            return [replace(each, at=said[-1].at) for each in said]  # A record has one time.
         elif isinstance(command, c.AddEntropy):
             # A deal makes every seat send its entropy at once, and none of that is timed.
             company = [command]
@@ -300,7 +324,7 @@ class LiveTable:
     def _note_progress(self, command: c.Command, refusal: Refusal | None, change: Change) -> None:
         now = self._context.now()
         metrics.count_record(change.events, now - command.at)
-        if now - command.at > SLOW_MS:
+        if now - command.at > SLOW_MS and not isinstance(command, c.Emote):
             self._slow_at = now
         # Only progress starts the count again, or refused moves would buy time without end.
         if isinstance(command, c.Tick | c.Act):
@@ -370,9 +394,10 @@ class LiveTable:
         if self._worker:
             self._worker.cancel()
             self._worker = None
-        for job in self._jobs:
+        for job in (*self._jobs, *self._emotes):
             if job.answer and not job.answer.done():
                 job.answer.set_exception(table_unavailable())
+        self._emotes = ()
         # Callers send their commands again, but nobody would repeat a drop or a reconnection.
         self._jobs = [
             job for job in self._jobs if isinstance(job.command, c.Connect | c.Disconnect)

@@ -118,6 +118,7 @@ def _context(
         outage_limit_ms=settings.outage_limit_ms,
         max_tables=settings.max_tables,
         rules_versions=settings.rules_versions,
+        emotes=settings.emotes,
         rig=rig,
         is_overloaded=load.is_overloaded,
         record_operation=partial(operations.record, log),

@@ -7,6 +7,7 @@ from grpc import StatusCode
 from cardhall.v1 import table_admin_pb2 as admin
 from cardhall.v1 import table_pb2 as pb
 from cardhall_domain.interning import shared
+from cardhall_domain.refusal import Reason, quoted
 from cardhall_domain.table import Ending, Leaving, Table, Terms
 from cardhall_domain.table import commands as c
 from cardhall_domain.table.terms import settle_season, settle_tags
@@ -14,7 +15,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.tables import Request
 from cardhall_runtime.auth.invites import invite_digest
 from cardhall_runtime.auth.tokens import Caller, Role, require_player_id, require_role
-from cardhall_runtime.refusals import bad_request
+from cardhall_runtime.refusals import bad_request, invalid, not_now
 from cardhall_table.context import ServerContext
 from cardhall_wire.values import move_from_proto
 
@@ -22,7 +23,7 @@ ROLES = {
     rpc: frozenset(roles)
     for rpcs, roles in [
         ("GetView Watch Link", [*Role]),
-        ("Act Leave Return AddEntropy", [Role.PLAYER]),
+        ("Act Leave Return AddEntropy Emote", [Role.PLAYER]),
         ("OpenTable SeatPlayer RemovePlayer EndTable", [Role.SERVICE, Role.OPERATOR]),
         ("ListServers DrainServer", [Role.OPERATOR]),
         ("ReportTroubles", [Role.SERVICE]),
@@ -76,6 +77,15 @@ def command_for(request: Request, player: str, at: int) -> c.Command:
             return c.End(at, Ending.OPERATOR)
         case _:
             raise TypeError(f"a {type(request).__name__} is not a command to an open table")
+
+
+def emote_for(request: pb.EmoteRequest, player: str, at: int, context: ServerContext) -> c.Emote:
+    name = request.name.strip().lower()
+    if name not in context.emotes:
+        raise invalid(Reason.BAD_EMOTE, f"This hall has no emote {quoted(name)}.")
+    if context.is_overloaded():
+        raise not_now(Reason.TOO_MANY_EMOTES, "The hall is too busy for emotes just now.")
+    return c.Emote(at, player, name, request.number)
 
 
 def opening_for(request: admin.OpenTableRequest, table_id: str, context: ServerContext) -> c.Open:

@@ -65,6 +65,9 @@ class _Handlers:
     ) -> pb.AddEntropyResponse:
         return pb.AddEntropyResponse(view=await self._view(request, caller))
 
+    async def Emote(self, request: pb.EmoteRequest, caller: Caller) -> pb.EmoteResponse:
+        return pb.EmoteResponse(view=await self._view(request, caller))
+
     async def Watch(
         self, request: pb.WatchRequest, caller: Caller
     ) -> AsyncIterator[pb.WatchResponse]:

@@ -92,6 +92,15 @@ class Return:
     player: str
 
 
+@dataclass(frozen=True, slots=True)
+class Emote:
+    at: int
+    player: str
+    name: str
+    number: int = 0
+    """What marks a retry."""
+
+
 class Pack(NamedTuple):
     """What a deal takes: the committed secret, unsealed, and the commitment to the next."""
 
@@ -134,6 +143,7 @@ Command: TypeAlias = (
     | Leave
     | SitOut
     | Return
+    | Emote
     | Tick
     | Resume
     | End

@@ -6,8 +6,8 @@ from cardhall_domain.deal import ENTROPY_BYTES
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import commands as c
+from cardhall_domain.table import emotes, joining, play, presence, wording
 from cardhall_domain.table import events as e
-from cardhall_domain.table import joining, play, presence, wording
 from cardhall_domain.table.clock import due_at
 from cardhall_domain.table.draft import Decision, Draft
 from cardhall_domain.table.evolve import evolve
@@ -69,6 +69,8 @@ def decide(table: Table, command: c.Command) -> Decision:
                 _sit_out(draft, command)
             case c.Return():
                 _return(draft, command)
+            case c.Emote():
+                _emote(draft, command)
             case _ if table.phase is Phase.ENDED:
                 pass
             case c.Tick():
@@ -161,6 +163,14 @@ def _sit_out(draft: Draft, command: c.SitOut) -> None:
     require_cash(draft.table, "sit out")
     if not draft.table.seats[number].sitting_out:
         draft.add(e.SatOut(draft.at, number))
+
+
+def _emote(draft: Draft, command: c.Emote) -> None:
+    if emotes.is_repeat(draft.table, command):
+        return
+    if refusal := emotes.objection(draft.table, command):
+        raise Refused(refusal.reason, refusal.sentence)
+    draft.add(e.Emoted(draft.at, seat_of(draft.table, command.player), command.name))
 
 
 def _add_entropy(draft: Draft, command: c.AddEntropy) -> None:

@@ -146,6 +146,13 @@ class SatIn:
 
 
 @dataclass(frozen=True, slots=True)
+class Emoted:
+    at: int
+    seat: int
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class Left:
     at: int
     seat: int
@@ -213,6 +220,7 @@ Event: TypeAlias = (
     | SeatingEvent
     | PresenceEvent
     | EntropyAdded
+    | Emoted
     | Dealt
     | Acted
     | TimedOut

@@ -10,8 +10,8 @@ from typing import assert_never
 
 from cardhall_domain.deal import ENTROPY_BYTES
 from cardhall_domain.rules import NO_CARRY, Mover
+from cardhall_domain.table import emotes, play, presence, seating
 from cardhall_domain.table import events as e
-from cardhall_domain.table import play, presence, seating
 from cardhall_domain.table.clock import proxy_for, restarted
 from cardhall_domain.table.events import Impossible, require
 from cardhall_domain.table.standings import is_won_by_forfeit, standings
@@ -35,6 +35,8 @@ def evolve(table: Table | None, event: e.Event) -> Table:
     match event:
         case e.EntropyAdded():
             return _entropy_added(table, event)
+        case e.Emoted():
+            return emotes.emoted(table, event)
         case e.Dealt():
             return play.dealt(table, event)
         case e.PauseEnded():

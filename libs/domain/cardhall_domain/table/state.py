@@ -118,6 +118,15 @@ class MoveMade(NamedTuple):
     """When the server was due to make it."""
 
 
+class SeatEmote(NamedTuple):
+    name: str
+    number: int
+    at: int
+    round: int
+    in_round: int
+    """How many the seat has sent since that round's deal."""
+
+
 class Seat(NamedTuple):
     player: str = ""
     """Empty for a free seat and for a bot. A leaver's id stays while a bot stands in."""
@@ -153,6 +162,7 @@ class Seat(NamedTuple):
     """The hold of their latest top-up, which the lobby may send again."""
     offer_taken: tuple[int, Move] | None = None
     """The player's latest optional move, which they may send again, after its offer's number."""
+    emote: SeatEmote | None = None
 
     @property
     def is_free(self) -> bool:

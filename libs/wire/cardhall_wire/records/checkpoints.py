@@ -16,6 +16,7 @@ from cardhall_domain.table.state import (
     MoveMade,
     RoundResult,
     Seat,
+    SeatEmote,
     deal_parts,
 )
 from cardhall_domain.table.terms import shared_options
@@ -160,12 +161,19 @@ def _add_seat(out: Checkpoint, seat: Seat) -> None:
         skipped_since_ms=seat.skipped_since,
         top_up=seat.top_up,
     )
+    if seat.emote:
+        emote = added.emote
+        emote.name, emote.number, emote.at_ms, emote.round, emote.in_round = seat.emote
     if seat.own_move:
         _write_made(added.own_move, MoveMade(seat.own_turn, seat.own_move, Mover.PLAYER, 0))
     if seat.proxy_move:
         _write_made(added.proxy_move, seat.proxy_move)
     if seat.offer_taken:
         _write_made(added.offer_taken, MoveMade(*seat.offer_taken, Mover.PLAYER, 0))
+
+
+def _emote_from_proto(emote: Checkpoint.Emote) -> SeatEmote:
+    return SeatEmote(emote.name, emote.number, emote.at_ms, emote.round, emote.in_round)
 
 
 def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
@@ -191,6 +199,7 @@ def _seat_from_proto(seat: Checkpoint.Seat) -> Seat:
         has_played=seat.has_played,
         skipped_since=seat.skipped_since_ms,
         top_up=seat.top_up,
+        emote=_emote_from_proto(seat.emote) if seat.HasField("emote") else None,
         offer_taken=(taken.turn, taken.move) if taken else None,
     )
 

@@ -125,6 +125,8 @@ def event_from_proto(event: Event, at: int, seal: RoundSeal, games: Catalog) -> 
             return e.SatOut(at, event.sat_out.seat)
         case "sat_in":
             return e.SatIn(at, event.sat_in.seat)
+        case "emoted":
+            return e.Emoted(at, event.emoted.seat, event.emoted.name)
         case "left":
             return e.Left(at, event.left.seat, values.LEAVINGS.member[event.left.how])
         case "vacated":

@@ -151,6 +151,8 @@ def _event_to_proto(event: e.Event, table: Table, random_bytes: RandomBytes) -> 
             return Event(sat_out=Event.AtSeat(seat=seat))
         case e.SatIn(_, seat):
             return Event(sat_in=Event.AtSeat(seat=seat))
+        case e.Emoted(_, seat, name):
+            return Event(emoted=Event.Emoted(seat=seat, name=name))
         case e.Left(_, seat, how):
             return Event(left=Event.Left(seat=seat, how=values.LEAVINGS.number[how]))
         case e.Vacated(_, seat, player, hold, stack):

@@ -107,6 +107,7 @@ def look_alike(one: Seat, other: Seat) -> bool:
         and one.absence is other.absence
         and one.return_by == other.return_by
         and one.sitting_out == other.sitting_out
+        and one.emote is other.emote
         and one.entropy == other.entropy
         and one.proxy_move is other.proxy_move
     )
@@ -125,6 +126,9 @@ def seat(number: int, seat: Seat) -> bytes:
     )
     if seat.return_by:
         message.return_by.FromMilliseconds(seat.return_by)
+    if seat.emote:
+        message.emote.name, message.emote.number = seat.emote.name, seat.emote.number
+        message.emote.at.FromMilliseconds(seat.emote.at)
     return field(_SEATS, message.SerializeToString())
 
 

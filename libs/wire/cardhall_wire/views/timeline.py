@@ -35,6 +35,7 @@ _KINDS = {
     e.Resumed: Moment.KIND_RESUMED,
     e.Ended: Moment.KIND_ENDED,
     e.ToppedUp: Moment.KIND_TOPPED_UP,
+    e.Emoted: Moment.KIND_EMOTED,
     e.SatOut: Moment.KIND_SAT_OUT,
     e.SatIn: Moment.KIND_SAT_IN,
     e.OvertimeBegan: Moment.KIND_OVERTIME_BEGAN,
@@ -137,6 +138,8 @@ def _add_details(
             moment.by, deadline = values.MOVERS.number[event.by], event.deadline
         case e.TimedOut():
             deadline = event.deadline
+        case e.Emoted():
+            moment.emote = event.name
         case e.ToppedUp():
             moment.chips = event.amount
         case e.Dropped() | e.WentAway():

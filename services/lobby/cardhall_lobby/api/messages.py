@@ -134,8 +134,8 @@ def has_ratings(game: AnyGame, seats: int) -> bool:
     return seats > 1 and not game.cash and game.teams != 1
 
 
-def game_list(pools: Pools) -> pb.ListGamesResponse:
-    return pb.ListGamesResponse(games=[_game(game, pools) for game in pools.games])
+def game_list(pools: Pools, emotes: Sequence[str]) -> pb.ListGamesResponse:
+    return pb.ListGamesResponse(games=[_game(game, pools) for game in pools.games], emotes=emotes)
 
 
 def _game(game: AnyGame, pools: Pools) -> pb.GameInfo:

@@ -83,7 +83,7 @@ class Lobby:
         self._parties = Parties(store, settings, pools)
         self._matches = Matches(store, settings, tokens.blocks, seating)
         self._private = PrivateTables(store, settings, pools, seating)
-        self._game_list = messages.game_list(pools).SerializeToString()
+        self._game_list = messages.game_list(pools, settings.emotes).SerializeToString()
         per_s = settings.lobby_calls_per_s
         self._calls = RateLimit(per_s, max(round(per_s * _BURST_S), 1))
         self._match_calls = RateLimit(MATCHES_PER_S, MATCHES_PER_S * _BURST_S)
