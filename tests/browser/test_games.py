@@ -120,10 +120,16 @@ async def test_a_raise_is_chosen_with_the_slider_or_typed(visit):
 
 async def test_only_the_memory_page_names_a_game():
     names = "|".join(game.name.replace("_", ".?") for game in installed_games())
-    # "hearts" is also a suit, and the SDK knows the decks.
+    # "hearts" is also a suit, the SDK knows the decks, and the lobby links to /memory.
     naming = {
         path.relative_to(PAGE_FOLDER).as_posix()
         for path in PAGE_FOLDER.rglob("*.js")
         if re.search(names, path.read_text(), re.IGNORECASE)
     }
-    assert naming == {"cards/codes.js", "memory/game.js", "memory/page.js", "sdk.js"}
+    assert naming == {
+        "cards/codes.js",
+        "memory/game.js",
+        "memory/page.js",
+        "screens/own-tables.js",
+        "sdk.js",
+    }
