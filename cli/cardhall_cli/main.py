@@ -23,6 +23,7 @@ COMMANDS = {
     "verify": "Check an exported file or a receipt, offline.",
     "keys": "Print the public keys with which the hall signs rounds.",
     "rules": "Check a game against recorded rounds, or against the laws.",
+    "dev": "Try a game that you are writing in a browser, playing every seat.",
     "bench": "Load a hall with bots, and measure it.",
     "admin": "Operate a hall: status, tables, chips, players, keys and recovery.",
 }

@@ -34,4 +34,4 @@ export { NotationError, readMove } from "./notation.js";
 export { type CallOptions, isLive, type JoinOptions, Player, type TableOptions } from "./player.js";
 export { type MoveInit, Table, type TableCallName, type Turn } from "./table.js";
 export { millis } from "./time.js";
-export { FACE_DOWN, handOf, numberIn, readView, type View, zoneId } from "./view.js";
+export { FACE_DOWN, handOf, numberIn, readView, type View, viewFromJson, zoneId } from "./view.js";

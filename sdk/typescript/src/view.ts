@@ -1,6 +1,6 @@
 // A table as one reader sees it, with the private part laid over the public.
 
-import { create } from "@bufbuild/protobuf";
+import { create, fromJson, type JsonValue } from "@bufbuild/protobuf";
 import { type Fact, type Zone, ZoneKind } from "./gen/cardhall/v1/game_pb.js";
 import {
   type SeatView,
@@ -51,6 +51,10 @@ export function readView(message: ViewMessage = create(ViewSchema)): View {
     message,
   };
 }
+
+/** The same from a `View` in proto3 JSON. */
+export const viewFromJson = (json: JsonValue): View =>
+  readView(fromJson(ViewSchema, json, { ignoreUnknownFields: true }));
 
 /** What tells a zone from the others of its view. */
 export const zoneId = (zone: Zone) => `${zone.name}/${zone.seat ?? ""}`;

@@ -38,12 +38,16 @@ _HEADERS = {
 
 def add_site(app: web.Application) -> None:
     for path, name in _PAGES.items():
-        app.router.add_get(path, _file(PAGE_FOLDER / name))
+        app.router.add_get(path, serving(PAGE_FOLDER / name))
+    add_static_files(app)
+
+
+def add_static_files(app: web.Application) -> None:
     app.router.add_static("/static", PAGE_FOLDER)
     app.on_response_prepare.append(_add_headers)
 
 
-def _file(path: Path) -> Handler:
+def serving(path: Path) -> Handler:
     async def handle(request: web.Request) -> web.StreamResponse:
         return web.FileResponse(path)
 

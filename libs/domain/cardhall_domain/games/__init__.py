@@ -35,7 +35,7 @@ BUILT_IN = _FIRST_RELEASED + _ADDED_LATER
 @cache
 def installed_games() -> Catalog:
     """The built-in games, and each `Game` subclass named in the entry point group."""
-    return _with_built_in(map(_loaded, entry_points(group=ENTRY_POINT_GROUP)))
+    return _with_built_in(map(load_game, entry_points(group=ENTRY_POINT_GROUP)))
 
 
 def working_games() -> tuple[Catalog, Mapping[str, Exception]]:
@@ -44,7 +44,7 @@ def working_games() -> tuple[Catalog, Mapping[str, Exception]]:
     faults = {}
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
-            game = _loaded(entry)
+            game = load_game(entry)
             Catalog([*_FIRST_RELEASED, *games, game])
         except Exception as error:
             faults[entry.name] = error
@@ -53,7 +53,7 @@ def working_games() -> tuple[Catalog, Mapping[str, Exception]]:
     return _with_built_in(games), faults
 
 
-def _loaded(entry: EntryPoint) -> AnyGame:
+def load_game(entry: EntryPoint) -> AnyGame:
     loaded = entry.load()
     if not (isinstance(loaded, type) and issubclass(loaded, Game)):
         raise TypeError(f"the entry point {entry.name} = {entry.value} is not a Game subclass")

@@ -34,7 +34,7 @@ function story(visit, scene) {
 }
 
 /** @param {Scene} scene @param {Picker} picker */
-function headline(scene, picker) {
+export function headline(scene, picker) {
   const { view, nameOf } = scene;
   /** @param {string} kind @param {string | false} sentence */
   const line = (kind, sentence, key = 0, note = "") =>

@@ -39,6 +39,9 @@ class Deal(NamedTuple):
         hands, stock = dealt_out(made.order, made.playing, made.hand_size, table.terms.seats)
         return cls(hands if made.hand_size else (), stock)
 
+    def source(self) -> str:
+        return _call("scene.deal", _deal_arguments(self))
+
 
 class Play(NamedTuple):
     seat: int
@@ -46,6 +49,9 @@ class Play(NamedTuple):
     text: str
     waits: bool = True
     """Whether a pause that follows is waited out, or left open for an optional move."""
+
+    def source(self) -> str:
+        return f"scene.play({self.seat}, {json.dumps(self.text)})"
 
 
 class Script(NamedTuple):
@@ -77,9 +83,8 @@ class Script(NamedTuple):
             take(scene, step)
         return scene
 
-    def source(self) -> str:
-        """Python that plays the script and then checks the laws."""
-        opening, *steps = self.steps or (Deal(),)
+    def opening_source(self, deal: Deal) -> str:
+        """Python that opens the table and makes its first deal."""
         defaults = {option.name: option.default for option in self.game.options}
         settings = {
             "seats": self.seats,
@@ -91,13 +96,13 @@ class Script(NamedTuple):
         arguments = [f"{name}={json.dumps(value)}" for name, value in settings.items() if value]
         if self.carry:
             arguments.append(f"carry={dict(self.carry)!r}")
-        arguments += _deal_arguments(opening) if isinstance(opening, Deal) else []
-        lines = [_call("scene = Scene", ["game", *arguments])]
-        for step in steps:
-            if isinstance(step, Deal):
-                lines.append(_call("scene.deal", _deal_arguments(step)))
-            else:
-                lines.append(f"scene.play({step.seat}, {json.dumps(step.text)})")
+        return _call("scene = Scene", ["game", *arguments, *_deal_arguments(deal)])
+
+    def source(self) -> str:
+        """Python that plays the script and then checks the laws."""
+        opening, *steps = self.steps or (Deal(),)
+        lines = [self.opening_source(opening if isinstance(opening, Deal) else Deal())]
+        lines += [step.source() for step in steps]
         for index in _pausing_steps(self):
             lines[index] += "\nscene.wait_out_pauses()"
         return "\n".join([*lines, "check_scene(scene)"])
