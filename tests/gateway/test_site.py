@@ -9,7 +9,7 @@ from cardhall_gateway import site
 async def http(own_gateway, tmp_path, monkeypatch):
     page = tmp_path / "page"
     (page / "ui").mkdir(parents=True)
-    for name in ("index.html", "memory.html", "ui/app.js", "ui/app.css", "icon.svg", "../secret"):
+    for name in ("index.html", "memory.html", "desk.html", "ui/app.js", "ui/app.css", "icon.svg", "../secret"):
         (page / name).write_text(name)
     monkeypatch.setattr(site, "PAGE_FOLDER", page)
     async with own_gateway() as address, aiohttp.ClientSession(f"http://{address}") as session:
@@ -20,6 +20,7 @@ async def test_each_file_has_its_type_a_strict_policy_and_a_tag_to_cache_by(http
     for path, name, content_type in (
         ("/?invite=ABC", "index.html", "text/html"),
         ("/memory", "memory.html", "text/html"),
+        ("/desk", "desk.html", "text/html"),
         ("/static/ui/app.js", "ui/app.js", "text/javascript"),
         ("/static/ui/app.css", "ui/app.css", "text/css"),
         ("/static/icon.svg", "icon.svg", "image/svg+xml"),

@@ -7,7 +7,7 @@ from aiohttp.typedefs import Handler
 
 from cardhall_web import PAGE_FOLDER
 
-_PAGES = {"/": "index.html", "/memory": "memory.html"}
+_PAGES = {"/": "index.html", "/memory": "memory.html", "/desk": "desk.html"}
 # Python's own table differs between versions, and a browser runs no module of the wrong type.
 _CONTENT_TYPES = {
     ".css": "text/css; charset=utf-8",

@@ -112,8 +112,8 @@ export async function lobby(room) {
             : h(
                 "p",
                 { class: "panel" },
-                `As a ${me.role} you can watch, and replay any table from `,
-                h("a", { href: link("results") }, "Results"),
+                `As a ${me.role} you can watch here, and look up players and tables at `,
+                h("a", { href: "/desk" }, "the desk"),
                 ".",
               ),
         ),

@@ -12,6 +12,19 @@ import { receiptStorage } from "../ui/storage.js";
 export const filesButton = (hall, tableId, look = "button") =>
   button("Save…", () => openFiles(hall, tableId), { key: "files", class: look });
 
+/**
+ * @param {Player} hall
+ * @param {{tableId: string, playerId?: string}} request
+ * @param {AbortSignal} signal
+ */
+export async function saveTableExport(hall, request, signal) {
+  const lines = [];
+  for await (const batch of hall.stream("exportTable", request, { signal })) {
+    lines.push(...batch.lines.map(exportLineToJson));
+  }
+  download(`table-${request.tableId}.jsonl`, lines);
+}
+
 /** @param {Player} hall @param {string} tableId */
 function openFiles(hall, tableId) {
   const receipts = savedReceipts(receiptStorage, tableId)
@@ -21,14 +34,6 @@ function openFiles(hall, tableId) {
         download(`receipt-${tableId}.json`, [receiptToJson(receipt)]),
       ),
     );
-
-  async function saveExport() {
-    const lines = [];
-    for await (const batch of hall.stream("exportTable", { tableId }, { signal })) {
-      lines.push(...batch.lines.map(exportLineToJson));
-    }
-    download(`table-${tableId}.jsonl`, lines);
-  }
 
   const signal = openDialog(
     "Keep this match",
@@ -42,7 +47,7 @@ function openFiles(hall, tableId) {
     h(
       "div",
       { class: "buttons" },
-      action("Save the export", () => saveExport().catch(report)),
+      action("Save the export", () => saveTableExport(hall, { tableId }, signal).catch(report)),
       receipts,
     ),
   );

@@ -2,38 +2,87 @@
 
 import { withMotion } from "../cards/motion.js";
 import { useFaces } from "../cards/own.js";
-import { go, link } from "../routes.js";
-import { millis, readView } from "../sdk.js";
+import { link } from "../routes.js";
+import { HallError, Moment_Kind as Kind, millis, readView } from "../sdk.js";
 import { cardSource, felt, nearHand } from "../table/felt.js";
 import { seatNames } from "../table/seats.js";
 import { isMishap, tellMoment } from "../table/timeline.js";
 import { button, classes, h, redraw, select } from "../ui/dom.js";
 import { announce, report } from "../ui/notices.js";
 import { every } from "../ui/timers.js";
-import { minutes } from "../ui/words.js";
+import { details, minutes } from "../ui/words.js";
 
-/** @import { View } from "../sdk.js" */
+/** @import { Moment, View } from "../sdk.js" */
+/** @import { Visit } from "../hall/screens.js" */
 /** @import { Screen } from "../room.js" */
+
+/**
+ * @typedef {object} Replay
+ * @property {string} tableId
+ * @property {number} round
+ * @property {string} seat From "0", or "public". A player always has their own.
+ * @property {string} step From `stepAt`.
+ * @property {{href: string, label: string}} back
+ * @property {(round: number, seat: string, step?: string) => string} linkTo
+ * @property {Record<"time" | "day", (at: Moment["at"]) => string>} [clock] Without it, times count
+ *   from the round's start.
+ */
 
 const STEP_MS = 900;
 
+/**
+ * Names a moment for any seat. Its index would not do, as some moments are one seat's alone.
+ * @param {number} version
+ * @param {Kind} kind
+ * @param {number} earlier How many of that version and kind come before it.
+ */
+export const stepAt = (version, kind, earlier = 0) => `${version}-${kind}-${earlier}`;
+
+/** @param {Moment[]} moments @param {number} index */
+function stepOf(moments, index) {
+  const { version, kind } = moments[index];
+  const alike = moments.slice(0, index).filter((one) => one.version === version && one.kind === kind);
+  return stepAt(version, kind, alike.length);
+}
+
+/**
+ * If this seat has no such moment, the last one that it has by then.
+ * @param {Moment[]} moments
+ * @param {string} step
+ */
+function indexOf(moments, step) {
+  const version = Number.parseInt(step, 10);
+  const exact = moments.findIndex(
+    (one, index) => one.version === version && stepOf(moments, index) === step,
+  );
+  return exact < 0 ? moments.findLastIndex((one) => one.version <= version) : exact;
+}
+
 /** @type {Screen} */
-export async function replay(
-  { hall, me, games, names, main, signal, titleOf },
-  tableId = "",
-  round = "1",
-  seat = "0",
-) {
-  const mayChooseSeat = me.role !== "player";
-  const viewpoint =
+export const replay = (room, tableId = "", round = "1", seat = "0", step = "") =>
+  showReplay(room, {
+    tableId,
+    round: Number(round),
+    seat,
+    step,
+    back: { href: link("results"), label: "‹ Results" },
+    linkTo: (...place) => link("replay", tableId, ...place.filter((part) => part !== undefined)),
+  });
+
+/** @param {Visit} visit @param {Replay} shown */
+export async function showReplay({ hall, me, games, names, main, signal, titleOf }, shown) {
+  const { tableId, round, seat, back, linkTo, clock } = shown;
+  let mayChooseSeat = me.role !== "player";
+  let viewpoint =
     mayChooseSeat && seat !== "public"
       ? { of: /** @type {const} */ ({ case: "seat", value: Number(seat) }) }
       : {};
-  const history = await hall.call(
-    "getHistory",
-    { tableId, round: Number(round), viewpoint },
-    { signal },
-  );
+  const read = () => hall.call("getHistory", { tableId, round, viewpoint }, { signal });
+  const history = await read().catch((error) => {
+    if (!(error instanceof HallError && error.reason === "HANDS_PRIVATE")) throw error;
+    [mayChooseSeat, viewpoint] = [false, {}];
+    return read();
+  });
   const { moments } = history;
   /** @type {Map<number, View>} */
   const views = new Map();
@@ -96,23 +145,28 @@ export async function replay(
     /** @type {[string, string][]} */
     const seats = view.seats.map((_, number) => [`${number}`, nameOf(number)]);
     const onchange = (/** @type {{target: HTMLSelectElement}} */ event) =>
-      go("replay", tableId, round, event.target.value);
+      location.replace(linkTo(round, event.target.value, stepOf(moments, at)));
     const toRound = (/** @type {number} */ number, /** @type {string} */ label) =>
       number > 0 &&
       h(
         "a",
         {
           class: "button small",
-          href: link("replay", tableId, number, seat),
+          href: linkTo(number, seat),
           "aria-label": `Round ${number}`,
         },
         label,
       );
+    const about = details(
+      `Replay of round ${history.round}`,
+      clock?.day(moments[at].at),
+      me.role !== "player" && !mayChooseSeat && "as a spectator: only a reviewer sees hands",
+    );
     return h(
       "div",
       { class: "bar" },
-      h("a", { class: "button small", href: link("results") }, "‹ Results"),
-      h("h1", {}, titleOf(view.terms.game), h("small", {}, `Replay of round ${history.round}`)),
+      h("a", { class: "button small", href: back.href }, back.label),
+      h("h1", {}, titleOf(view.terms.game), h("small", {}, about)),
       mayChooseSeat &&
         select([...seats, ["public", "A spectator"]], seat, { "aria-label": "Seen by", onchange }),
       toRound(history.round - 1, "«"),
@@ -148,7 +202,7 @@ export async function replay(
       const time = h(
         "time",
         { datetime, title: datetime },
-        minutes(millis(moment.at) - millis(moments[0].at)),
+        clock?.time(moment.at) ?? minutes(millis(moment.at) - millis(moments[0].at)),
       );
       const props = {
         class: classes("moment", isMishap(moment) && "mishap"),
@@ -157,7 +211,7 @@ export async function replay(
       return h(
         "li",
         {},
-        button([time, h("span", {}, tellMoment(moment, nameOf))], () => step(index), props),
+        button([time, h("span", {}, tellMoment(moment, nameOf), lateness(moment))], () => step(index), props),
       );
     });
     return h("ol", { class: "timeline", "aria-label": "Timeline" }, lines);
@@ -165,5 +219,11 @@ export async function replay(
 
   names.addEventListener("change", draw, { signal });
   every(STEP_MS, signal, () => isPlaying && step(at + 1));
-  await goTo(0);
+  await goTo(indexOf(moments, shown.step));
+}
+
+/** @param {Moment} moment */
+function lateness({ kind, at, deadline }) {
+  const seconds = ((millis(at) - millis(deadline)) / 1000).toFixed(1);
+  return kind === Kind.TOO_LATE && ` The move came ${seconds} s after that.`;
 }

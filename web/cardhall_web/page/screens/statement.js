@@ -17,6 +17,7 @@ const HEADINGS = {
   [Kind.PAYOUT]: "Paid out",
   [Kind.SPEND]: "Spent",
   [Kind.LINK]: "Moved from a guest to an account",
+  [Kind.TAKE_BACK]: "Taken back by staff",
 };
 
 /** @type {Screen} */
