@@ -28,6 +28,8 @@ from tests.support.styles import (
 
 STAKE = 1_000
 MOVE_MS = 2_000
+FIRST_SEED = 1_000
+"""The flags' thresholds were chosen on lower ones."""
 Pair = tuple[str, str]
 Style = Callable[..., Move]
 Scene = Callable[["Evening"], set[Pair] | None]
@@ -169,7 +171,7 @@ def measured(scene: Scene, groups: int) -> tuple[int, int]:
     """How many pairs were flagged, of the planted ones or else of all who met."""
     flagged = pairs = 0
     for seed in range(groups):
-        evening = Evening(seed)
+        evening = Evening(FIRST_SEED + seed)
         counted = scene(evening) or evening.pairs()
         flagged, pairs = flagged + len(counted & evening.flagged()), pairs + len(counted)
     return flagged, pairs

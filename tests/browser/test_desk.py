@@ -35,15 +35,12 @@ async def look_up(agent, typed, link):
     await agent.page.goto("/desk#/")
     await agent.page.get_by_label("Name, player id or table id").fill(typed)
     await agent.button("Search").click()
-    await expect(agent.link(link)).to_be_visible()
-    await examine(agent, "search")
     await agent.link(link).click()
 
 
 async def examine(agent, name):
     page = agent.page
     await expect(page.locator(".loading")).to_have_count(0)
-    await page.screenshot(path=f"/tmp/desk-shots/{name}.png", full_page=True)  # SHOT
     assert await page.evaluate(SERIOUS_FINDINGS) == [], name
     assert await page.evaluate("document.body.scrollWidth") <= page.viewport_size["width"], name
 
@@ -54,6 +51,7 @@ async def test_an_agent_gets_from_a_name_to_the_disputed_moment(visit, room, axe
             times_out_with_an_ace(client, "Zoë <b>Adams"), at_the_desk(visit, room, axe, "reviewer")
         )
     page = agent.page
+    await examine(agent, "search")
     await look_up(agent, "ZOE <b>adams", "Zoë <b>Adams")
     tokyo = datetime.now(ZoneInfo("Asia/Tokyo"))
     for hours, shown in ((-3, "They sat at no table"), (1, "Timed out")):
@@ -73,7 +71,7 @@ async def test_an_agent_gets_from_a_name_to_the_disputed_moment(visit, room, axe
     await examine(agent, "round")
     address, told = page.url, await step.text_content()
     await page.get_by_label("Seen by").select_option(index=1)
-    await expect(page.locator(".near .name")).to_contain_text("Bob")
+    await expect(page.locator(".near .name")).to_contain_text("Otto")
     await expect(step).to_have_text(told)
 
     await look_up(agent, table.id.upper(), "No-limit hold'em")

@@ -94,8 +94,9 @@ async def test_a_player_replays_their_own_seat_and_a_reviewer_any(visit, room):
     await reviewer.page.get_by_label("Table id").fill(ann.views[-1]["table"]["tableId"])
     await reviewer.button("Open replay").click()
     assert await reviewer.cards_held() == anns
-    await reviewer.page.get_by_label("Seen by").select_option(label="Bob")
-    await expect(reviewer.page.locator(".near .name")).to_have_text("Bob")
+    his_seat = await reviewer.page.locator("option", has_text="Bob").get_attribute("value")
+    await reviewer.page.get_by_label("Seen by").select_option(his_seat)
+    await expect(reviewer.page.locator(".near .name")).to_contain_text("Bob")
     assert await reviewer.cards_held() == bobs
     await reviewer.page.get_by_label("Seen by").select_option(label="A spectator")
     await expect(reviewer.page.locator(".hand .back")).to_have_count(2)

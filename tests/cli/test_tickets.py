@@ -42,7 +42,7 @@ async def the_server_folded_my_aces(run, hand):
     clock = re.search(r"! ([\d:]+) +round \d+, version \d+ +timed out", page)[1]
     told = await run(re.search(r"\$ cardhall (replay .*)", page)[1])
     assert f"Zoë Adams's hand: {drawing.cards(hand)}" in told
-    assert "Bob's hand" not in told
+    assert "Otto's hand" not in told
     assert re.search(rf"{clock}\.\d  Zoë Adams missed the deadline", told)
     assert "the timeout folded for Zoë Adams" in told
     assert re.search(r"LookAtHands .* replayed", await run("desk 'zoe adams'"))

@@ -9,7 +9,15 @@ from cardhall_gateway import site
 async def http(own_gateway, tmp_path, monkeypatch):
     page = tmp_path / "page"
     (page / "ui").mkdir(parents=True)
-    for name in ("index.html", "memory.html", "desk.html", "ui/app.js", "ui/app.css", "icon.svg", "../secret"):
+    for name in (
+        "index.html",
+        "memory.html",
+        "desk.html",
+        "ui/app.js",
+        "ui/app.css",
+        "icon.svg",
+        "../secret",
+    ):
         (page / name).write_text(name)
     monkeypatch.setattr(site, "PAGE_FOLDER", page)
     async with own_gateway() as address, aiohttp.ClientSession(f"http://{address}") as session:

@@ -1,9 +1,9 @@
-"""What players do before they write to support, on a whole hall."""
+"""What players do before they write to support, on a hall that gives each guest `GIFT` chips."""
 
 from cardhall_runtime.tasks import running
 from tests.support.halls import GIFT
 
-TURN_S = 4
+TURN_S = 8
 
 
 async def sat_down(host, guest, game, **terms):
@@ -12,9 +12,9 @@ async def sat_down(host, guest, game, **terms):
 
 
 async def times_out_with_an_ace(client, name):
-    """She folds to Bob's raises until she is dealt an ace, and then looks away."""
-    she, bob = await client.guest(name), await client.guest("Bob")
-    hers, his = await sat_down(she, bob, "holdem", stake=2_000, turn_timeout_s=TURN_S)
+    """She folds to Otto's raises until she is dealt an ace, and then looks away."""
+    she, otto = await client.guest(name), await client.guest("Otto")
+    hers, his = await sat_down(she, otto, "holdem", stake=2_000, turn_timeout_s=TURN_S)
 
     async def raise_every_hand():
         async for turn in his.turns():

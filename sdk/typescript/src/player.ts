@@ -236,9 +236,9 @@ export class Player {
     return (await this.call("linkGuest", { guestToken }, options)).chips;
   }
 
-  /** All that the hall keeps about this player. */
-  export(options?: CallOptions): Promise<ExportPlayerResponse> {
-    return merged(this.stream("exportPlayer", {}, options));
+  /** All that the hall keeps about this player or, for an operator or a service, about another. */
+  export(options?: CallOptions & { playerId?: string }): Promise<ExportPlayerResponse> {
+    return merged(this.stream("exportPlayer", { playerId: options?.playerId }, options));
   }
 
   /** Has the hall forget this player's name, ratings and solo bests, for good. */

@@ -44,8 +44,16 @@ def test_a_players_transfers_add_up_to_their_result():
     assert {x: sum(y.chips for y in transfers_of(x, contest)) for x in changes} == changes
 
 
-@pytest.mark.parametrize("scene", [x for x in dumping.PLANTED if "fold" in x or "3" in x][:4])
-def test_planted_dumping_is_flagged(scene):
+@pytest.mark.parametrize(
+    "scene",
+    [
+        "Five guests each forfeit a match",
+        "Five guests each bet a stack and fold",
+        "One friend forfeits 3 matches",
+        "One friend bets a stack and folds, 3 times",
+    ],
+)
+def test_planted_dumping_that_leaves_nothing_to_chance_is_flagged(scene):
     flagged, pairs = dumping.measured(dumping.PLANTED[scene], groups=2)
     assert flagged == pairs > 0
 

@@ -1,8 +1,8 @@
 // The card room: gets in, then shows the screen that the address names.
 
 import { enter, signInPanel } from "./hall/entrance.js";
-import { account } from "./screens/account.js";
 import { showScreens } from "./hall/screens.js";
+import { account } from "./screens/account.js";
 import { invited } from "./screens/invited.js";
 import { leaderboard } from "./screens/leaderboard.js";
 import { lobby } from "./screens/lobby.js";

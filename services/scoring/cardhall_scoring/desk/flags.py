@@ -18,7 +18,7 @@ _HONEST_SURRENDERS = 0.1
 _PAIR_CHANCE = 1.1e-3  # Three of three.
 _RING_CHANCE = 2e-5  # Five of five. It is lower because a player has many hours to be lucky in.
 _RING_MS = 3_600_000
-_RUSH_MS = 300_000
+_RUSH_MS = 60_000
 _RUSH_PLAYERS = 5
 _MOST_COMPARED = 50
 

@@ -30,7 +30,7 @@ export const titled = (heading, ...about) =>
 export const sum = (amount) => h("b", { class: amount > 0 && "own" }, signed(Number(amount)));
 
 /** @param {string} words */
-export const warning = (words) => h("span", { class: "mark" }, words);
+export const warning = (words) => h("span", { class: "alarm" }, words);
 
 /** @param {Outcome | undefined} outcome */
 export function tellOutcome(outcome) {
@@ -44,9 +44,13 @@ export function tellOutcome(outcome) {
   );
 }
 
+/** @param {string} action Such as "LookAtHands". */
+export const inWords = (action) =>
+  action.replace(/(?<=[a-z])[A-Z]/g, (start) => ` ${spaced(start)}`);
+
 /** @param {Zone} zone @param {Operation} operation */
 export const tellOperation = (zone, { at, operatorId, action, detail }) =>
-  titled(details(action, detail), details(zone.dayAndClock(at), `by ${operatorId}`));
+  titled(details(inWords(action), detail), details(zone.dayAndClock(at), `by ${operatorId}`));
 
 /**
  * What staff did to a player or a table.

@@ -8,7 +8,7 @@ import { capital, chips, details, spaced } from "../ui/words.js";
 import { playerActions } from "./actions.js";
 import { flows } from "./flows.js";
 import { ANY, playerLink, tableLink } from "./links.js";
-import { panel, rows, staffActions, sum, titled, warning } from "./parts.js";
+import { inWords, panel, rows, staffActions, sum, titled, warning } from "./parts.js";
 import { sittings } from "./sittings.js";
 import { ownZone, Zone } from "./times.js";
 
@@ -25,7 +25,7 @@ export async function player(visit, playerId = "", zoneName = ownZone(), since =
   const { account } = await hall.call("getAccount", { playerId }, { signal });
   if (!account?.known) throw new Error("No player has that id.");
   const reasons = account.memos.map(({ at, operatorId, action, text }) => [
-    titled(h("bdi", {}, text), details(zone.dayAndClock(at), action, `by ${operatorId}`)),
+    titled(h("bdi", {}, text), details(zone.dayAndClock(at), inWords(action), `by ${operatorId}`)),
   ]);
   const heading = h(
     "div",

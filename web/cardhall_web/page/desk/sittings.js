@@ -43,7 +43,7 @@ function stay({ titleOf }, zone, { sitting, incidents, moreIncidents, operations
   const mark = ({ kind, at, round, version }) =>
     h(
       "a",
-      { class: "mark", href: roundLink(zone, tableId, round, seat, stepAt(version, kind)) },
+      { class: "alarm", href: roundLink(zone, tableId, round, seat, stepAt(version, kind)) },
       details(`${INCIDENTS[kind] ?? "Trouble"} ${zone.clock(at)}`, round > 0 && `round ${round}`),
     );
 

@@ -41,7 +41,9 @@ export const stepAt = (version, kind, earlier = 0) => `${version}-${kind}-${earl
 /** @param {Moment[]} moments @param {number} index */
 function stepOf(moments, index) {
   const { version, kind } = moments[index];
-  const alike = moments.slice(0, index).filter((one) => one.version === version && one.kind === kind);
+  const alike = moments
+    .slice(0, index)
+    .filter((one) => one.version === version && one.kind === kind);
   return stepAt(version, kind, alike.length);
 }
 
@@ -211,7 +213,11 @@ export async function showReplay({ hall, me, games, names, main, signal, titleOf
       return h(
         "li",
         {},
-        button([time, h("span", {}, tellMoment(moment, nameOf), lateness(moment))], () => step(index), props),
+        button(
+          [time, h("span", {}, tellMoment(moment, nameOf), lateness(moment))],
+          () => step(index),
+          props,
+        ),
       );
     });
     return h("ol", { class: "timeline", "aria-label": "Timeline" }, lines);
