@@ -22,6 +22,12 @@ seats = 2
 stake = 100
 season = "2027-spring"
 options = { grid = "2x2" }
+
+[[pools]]
+name = "friends"
+game = "crazy_eights"
+seats = 2
+rival_parties = true
 """
 
 expect.set_options(timeout=PATIENCE_MS)

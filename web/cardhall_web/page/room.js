@@ -6,6 +6,7 @@ import { account } from "./screens/account.js";
 import { invited } from "./screens/invited.js";
 import { leaderboard } from "./screens/leaderboard.js";
 import { lobby } from "./screens/lobby.js";
+import { party } from "./screens/party.js";
 import { replay } from "./screens/replay.js";
 import { results } from "./screens/results.js";
 import { statement } from "./screens/statement.js";
@@ -28,6 +29,7 @@ const SCREENS = new Map([
   ["table", playAtTable],
   ["watch", watchTable],
   ["join", invited],
+  ["party", party],
   ["waiting", waiting],
   ["results", results],
   ["chips", statement],

@@ -28,11 +28,11 @@ function decoded(part) {
 }
 
 /**
- * The code in a pasted link to an invitation or a private table, or else the text itself.
+ * The code in a pasted link to an invitation, a party or a private table, or else the text itself.
  * @param {string} text
  */
 export const inviteCodeIn = (text) =>
-  decoded(text.match(/#\/(?:join|(?:table|watch)\/[^/\s]+)\/([\w%-]+)/)?.[1] ?? text);
+  decoded(text.match(/#\/(?:join|party|(?:table|watch)\/[^/\s]+)\/([\w%-]+)/)?.[1] ?? text);
 
 /** @param {Pick<JoinResponse, "place">} answer @returns {Place} */
 export const placeIn = ({ place }) =>

@@ -69,9 +69,24 @@ export class Queue extends EventTarget {
     }
   }
 
-  /** @param {string} pool @returns {Promise<Place>} */
-  async join(pool) {
-    const place = placeIn(await this.#hall.call("join", { pool }));
+  /** The code of the party that this tab last joined with. */
+  get partyCode() {
+    return tabStore.get(`party.${this.#hall.id}`) ?? "";
+  }
+
+  /** Brings the player to each match that the studio arranges, as to a pool's. */
+  async followMatches() {
+    if (this.#hall.role !== "player") return;
+    for await (const seat of this.#hall.matches()) {
+      if (currentRoute()[1] === seat.tableId) browserStore.set("ticket.taken", seat.tableId);
+      else await this.#take(seat.tableId, { seat });
+    }
+  }
+
+  /** @param {string} pool @param {string} partyCode @returns {Promise<Place>} */
+  async join(pool, partyCode = "") {
+    const place = placeIn(await this.#hall.call("join", { pool, partyCode }));
+    if (partyCode) tabStore.set(`party.${this.#hall.id}`, partyCode);
     if (place.ticket) {
       this.#show(place);
       this.follow(place.ticket.ticketId).catch(report);

@@ -38,6 +38,9 @@ export async function invited(room, inviteCode = "") {
     ]);
   } catch (error) {
     if (!(error instanceof HallError && WRONG_CODE.includes(error.reason))) throw error;
+    const mayBeAParty = error.reason === "UNKNOWN_INVITE_CODE";
+    const party = mayBeAParty && (await hall.party(inviteCode, { signal }).catch(() => undefined));
+    if (party) return location.replace(link("party", party.partyCode));
     const why = [h("h1", {}, "No such invitation"), h("p", {}, sentenceOf(error))];
     return redraw(main, codeForm("panel narrow", why));
   }

@@ -10,6 +10,7 @@ import { report } from "../ui/notices.js";
 import { poll } from "../ui/timers.js";
 import { chips, counted, details, figure, listed } from "../ui/words.js";
 import { accountLabel } from "./account.js";
+import { openAvoided } from "./avoided.js";
 import { codeForm } from "./invited.js";
 import { openPools, openTableForm } from "./new-table.js";
 import { ownTables, withViews } from "./own-tables.js";
@@ -122,6 +123,12 @@ export async function lobby(room) {
           { class: "footnote" },
           "Chips are for play only. ",
           h("a", { href: link("sign-in") }, "Sign in with a token"),
+          isPlayer && [
+            " ",
+            action("Players you avoid", () => openAvoided(room).catch(report), {
+              class: "button small",
+            }),
+          ],
           " · ",
           h("a", { href: link("account") }, accountLabel(room.hall)),
         ),

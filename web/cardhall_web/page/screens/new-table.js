@@ -3,9 +3,10 @@
 import { offerFor, unusualOptions } from "../hall/games.js";
 import { sitDown } from "../routes.js";
 import { HallError, millis, newRequestId } from "../sdk.js";
-import { action, field, form, h, redraw, select } from "../ui/dom.js";
+import { action, button, field, form, h, redraw, select } from "../ui/dom.js";
 import { openDialog, report } from "../ui/notices.js";
 import { capital, chips, counted, details, figure, spaced, wholeNumber } from "../ui/words.js";
+import { openNewParty } from "./party.js";
 
 /** @import { GameInfo, GameOption, Pool } from "../sdk.js" */
 /** @import { Room } from "../room.js" */
@@ -13,7 +14,8 @@ import { capital, chips, counted, details, figure, spaced, wholeNumber } from ".
 const TURN_SECONDS = [10, 30, 60, 120, 600];
 
 /** @param {Room} room @param {GameInfo} game */
-export function openPools({ queue, signal }, game) {
+export function openPools(room, game) {
+  const { queue, signal } = room;
   const rows = game.pools.map((pool) => {
     const join = () => queue.join(pool.name).then((at) => signal.aborted || sitDown(at), report);
     const stake = pool.stake ? chips(pool.stake) : "Free";
@@ -21,6 +23,11 @@ export function openPools({ queue, signal }, game) {
       "li",
       {},
       h("span", {}, h("b", {}, stake), h("small", {}, describe(game, pool))),
+      pool.maxParty > 0 &&
+        button("Party", () => openNewParty(room, pool), {
+          class: "button small",
+          "aria-label": `Party: ${stake}`,
+        }),
       action("Join", join, { class: "button primary", "aria-label": `Join: ${stake}` }),
     );
   });

@@ -8,6 +8,7 @@ import { announcer } from "../table/announcer.js";
 import { banners } from "../table/banners.js";
 import { bar } from "../table/bar.js";
 import { controls, offerControls } from "../table/controls.js";
+import { hearEmotes } from "../table/emotes.js";
 import { farewell } from "../table/farewell.js";
 import { cardSource, felt, nearHand } from "../table/felt.js";
 import { keepingFocus } from "../table/focus.js";
@@ -66,6 +67,7 @@ async function showTable(room, table, cameToPlay) {
   const pace = new Pace(table, draw);
   const presence = new Presence(hall, table, cameToPlay ? proofs.receipts.at(-1)?.seat : undefined);
   const log = new RoundLog();
+  const said = hearEmotes(room, table, draw);
   /** @type {Scene} */
   let scene;
   /** @type {Set<() => void>} */
@@ -98,6 +100,7 @@ async function showTable(room, table, cameToPlay) {
       finishedTrick,
       received,
       formerSeat: presence.formerSeat,
+      said,
     };
     withFocus(() =>
       withMotion(main, () => redraw(main, screen(visit, scene, picker)), cardSource(main, view)),

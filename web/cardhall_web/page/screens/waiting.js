@@ -9,6 +9,7 @@ import { action, button, byId, h, redraw } from "../ui/dom.js";
 import { announce, report } from "../ui/notices.js";
 import { every } from "../ui/timers.js";
 import { chips, ordinal } from "../ui/words.js";
+import { partyLink } from "./party.js";
 
 /** @import { GameInfo, Player, Ticket } from "../sdk.js" */
 /** @import { Screen } from "../room.js" */
@@ -16,8 +17,11 @@ import { chips, ordinal } from "../ui/words.js";
 const TICK_MS = 1000;
 
 /** @param {Player} hall @param {Ticket} ticket */
-function progress(hall, { position }) {
+function progress(hall, { position, partySize, partyPlayerIds }) {
   if (!hall.isConnected) return "You are offline, and will soon lose your place.";
+  const here = partyPlayerIds.length;
+  if (here > 0 && here < partySize)
+    return `Waiting for your friends: ${here} of ${partySize} are here.`;
   return position ? `You are ${ordinal(position)} in the queue.` : "Finding you a table.";
 }
 
@@ -29,10 +33,13 @@ function whyOver({ state, stake, message }) {
 }
 
 /** @param {Queue} queue @param {Ticket} ticket @param {string} look */
-const joinAgain = (queue, { pool, stake }, look) =>
+const joinAgain = (queue, { pool, stake, partySize }, look) =>
   action(
     stake ? `Join again for ${chips(stake)}` : "Join again",
-    () => queue.join(pool).then((place) => location.assign(`/${linkToPlace(place)}`), report),
+    () =>
+      queue
+        .join(pool, partySize ? queue.partyCode : "")
+        .then((place) => location.assign(`/${linkToPlace(place)}`), report),
     { key: "again", class: look },
   );
 
@@ -56,6 +63,7 @@ export async function waiting({ hall, queue, main, signal, titleOf }, ticketId =
       h("div", { class: "emblem shuffling", "aria-hidden": true }, backs),
       h("h1", {}, `Waiting for ${titleOf(ticket.game)}`),
       h("p", {}, progress(hall, ticket)),
+      ticket.partySize > 0 && !ticket.position && queue.partyCode && partyLink(queue.partyCode),
       h(
         "p",
         { class: "muted" },
@@ -134,5 +142,7 @@ export function keepTicket(hall) {
     games = all;
   }, report);
   queue.recover().catch(report);
+  // Whatever ends this for good also refuses the player's own calls, which say why.
+  queue.followMatches().catch(() => {});
   return queue;
 }

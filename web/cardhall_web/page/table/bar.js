@@ -4,6 +4,7 @@ import { verdictBadge } from "../deal/verdicts.js";
 import { button, h } from "../ui/dom.js";
 import { openDialog } from "../ui/notices.js";
 import { chipsPanel } from "./chips.js";
+import { openEmotes } from "./emotes.js";
 import { openLog } from "./log.js";
 import { askToLeave, freeSeats, invitation, scores } from "./panels.js";
 
@@ -60,6 +61,7 @@ function tools(visit, view, style) {
       tool("Rules", () =>
         openDialog("Rules", ...rules.split("\n").map((paragraph) => h("p", {}, paragraph))),
       ),
+    view.seats.length > 1 && tool("Emotes", () => openEmotes(visit)),
     tool("Log", () => openLog(visit)),
   ];
 }

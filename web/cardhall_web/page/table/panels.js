@@ -6,7 +6,8 @@ import { filesButton } from "../screens/match-files.js";
 import { rematchOffer } from "../screens/rematch.js";
 import { millis, Phase } from "../sdk.js";
 import { button, dataTable, h } from "../ui/dom.js";
-import { closeDialog, openDialog, report, toast } from "../ui/notices.js";
+import { closeDialog, openDialog, report } from "../ui/notices.js";
+import { shareLink } from "../ui/share.js";
 import { counted, figure, minutes, ordinal, signed } from "../ui/words.js";
 import { whyOut } from "./farewell.js";
 import { standingName, tellWinner } from "./narration.js";
@@ -23,29 +24,7 @@ export const freeSeats = (view) => view.seats.filter((seat) => !seat.playerId &&
  * @param {View} view
  * @param {string} code
  */
-export function invitation(view, code) {
-  const url = new URL(link("join", code, view.tableId), location.href).href;
-  const address = h("input", {
-    readonly: true,
-    value: url,
-    "aria-label": "Invite link",
-    onclick: (event) => event.target.select(),
-  });
-  const copy = async () => {
-    try {
-      await navigator.clipboard.writeText(url);
-      toast("The link is copied.");
-    } catch {
-      toast("This browser would not copy it. Select the link, and copy it yourself.");
-    }
-  };
-  return h(
-    "div",
-    { class: "invitation" },
-    h("p", {}, "Send friends this link, or the code ", h("b", { class: "code" }, code)),
-    h("div", { class: "inline" }, address, button("Copy link", copy, { class: "button primary" })),
-  );
-}
+export const invitation = (view, code) => shareLink(link("join", code, view.tableId), code);
 
 /** @param {Scene} scene */
 export function scores({ view, nameOf }) {

@@ -78,6 +78,7 @@ export function seatPlate(scene, number) {
       ),
       h("bdi", { class: "name" }, name),
       h("span", { class: "score" }, !isFree && scoreOf(view, number)),
+      scene.said?.has(number) && h("span", { class: "emote" }, scene.said.get(number)),
       view.deal &&
         view.dealer === number &&
         h("span", { class: "dealer", role: "img", "aria-label": "Dealer" }, "D"),

@@ -2,6 +2,7 @@
 
 import { Moment_Kind as Kind, Mover } from "../sdk.js";
 import { capital, spaced } from "../ui/words.js";
+import { emoteWords } from "./emotes.js";
 import { tell } from "./narration.js";
 
 /** @import { Moment } from "../sdk.js" */
@@ -53,7 +54,8 @@ const MISHAPS = [
 export const isMishap = ({ kind, by }) => MISHAPS.includes(kind) || by === Mover.POLICY;
 
 /** @param {Moment} moment @param {(seat: number) => string} nameOf */
-export function tellMoment({ kind, seat, playerId, happenings, ending }, nameOf) {
+export function tellMoment({ kind, seat, playerId, happenings, ending, emote }, nameOf) {
+  if (emote) return `${nameOf(seat ?? 0)}: “${emoteWords(emote)}”`;
   const deed = DEEDS[kind] && `${seat === undefined ? playerId : nameOf(seat)} ${DEEDS[kind]}.`;
   const sentences = [
     deed ?? EVENTS[kind] ?? ending?.message,

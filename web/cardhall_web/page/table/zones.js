@@ -19,6 +19,7 @@ import { picksIn } from "./picks.js";
  * @property {Picker} [picker] Absent where nobody can move.
  * @property {Zone} [finishedTrick] To show in place of the trick that has begun.
  * @property {string[]} [received] Cards to mark as new in the hand.
+ * @property {Map<number, string>} [said] The emotes on show, by seat.
  * @property {number} [formerSeat] The seat that the reader has lost or left.
  */
 

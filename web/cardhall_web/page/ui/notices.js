@@ -14,7 +14,7 @@ const LINES_KEPT = 4;
  */
 const PLAINER = {
   ALREADY_WAITING: "You are in another queue. Stop waiting there first.",
-  ALREADY_PLAYING: "You are in a pool's match already. Finish or leave it first: see Your tables.",
+  ALREADY_PLAYING: "You are in a match already. Finish or leave it first: see Your tables.",
   BAD_REQUEST: "Something in this address or form is not valid. Check it, and try again.",
   BAD_TABLE_ID: "There is no such table. Check the link.",
   UNKNOWN_TICKET: "That place in the queue is gone.",
