@@ -94,7 +94,7 @@ class Matches:
     async def _add(self, table: Table, seats: Mapping[str, int]) -> Table | None:
         # In the order in which queues insert players, so that the two cannot deadlock.
         tickets = [self._entrant(table, player_id, seats[player_id]) for player_id in sorted(seats)]
-        stored = sql.select(sql.func.count()).where(_ticket.table_id == table.id)
+        stored = sql.select(sql.func.count()).where(_ticket.id.in_([x.id for x in tickets]))
         try:
             async with self._store.writing() as connection:
                 await insert_new(connection, schema.tables, [table])
