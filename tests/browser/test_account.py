@@ -64,7 +64,7 @@ async def test_a_pasted_token_is_replaced_in_mid_match_after_a_warning(visit, ro
     await ann.button("New token").click()
     for player, then in (("stranger", "somebody else's"), ("brief", None)):
         await ann.page.get_by_label("Token").fill(room.mint(player))
-        await ann.button("Use this token").click()
+        await ann.page.keyboard.press("Enter")  # A table ignores a second tap that comes so soon.
         if then:
             await expect(ann.page.get_by_text(then)).to_be_visible()
     await expect(warning).to_be_hidden()
