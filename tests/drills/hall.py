@@ -95,7 +95,7 @@ class DrillHall(ChaosHall):
 
     async def operations(self):
         """The operator's own, oldest first."""
-        listed = (await self.admin("operations", "--json"))["operations"]
+        listed = (await self.admin("operations", "--last", "500", "--json"))["operations"]
         listed = [each for each in listed if each["operator_id"] == "olga"]
         return [(each["action"], each["subject"]) for each in reversed(listed)]
 
