@@ -116,6 +116,7 @@ async def test_a_code_tells_of_its_table_from_waiting_to_ended_and_costs_nothing
         state=TablePreview.STATE_OPEN,
         game="crazy_eights",
         stake=100,
+        your_stake=100,
         options=(await harness.view(made.seat)).terms.options,
         turn_timeout=timedelta(seconds=90),
         seats=2,
