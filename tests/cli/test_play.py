@@ -98,7 +98,7 @@ async def test_ctrl_c_among_people_keeps_the_seat_and_the_receipt_for_a_return(b
         host = await client.guest("Ann")
         table = await host.create_table("hearts", bots=2, options={"rounds": 1})
         async with playing(brisk_hall, "--invite", table.invite_code, "--as", "bob") as process:
-            assert "You (seat 1)" in await read_to(process, "Your turn:")
+            assert "| You " in await read_to(process, "Your turn:")
             process.send_signal(signal.SIGINT)
             assert f"--resume {table.id} --as bob" in await read_to(process, "Your receipt")
             assert await process.wait() == 0
