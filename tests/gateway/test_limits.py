@@ -195,6 +195,8 @@ async def test_sockets_and_guests_are_limited_by_the_address_that_a_proxy_names(
     ("told", "trusted", "counted"),
     [
         ("192.0.2.1", None, "198.51.100.7"),
+        ("192.0.2.9, 192.0.2.1:50123", "X-Real-IP", "192.0.2.1"),
+        ("[2001:db8::1]:50123", "X-Real-IP", "2001:db8::/64"),
         ("unknown", "X-Real-IP", "198.51.100.7"),
         ("::ffff:192.0.2.1", "X-Real-IP", "192.0.2.1"),
         ("2001:DB8::1:2", "X-Real-IP", "2001:db8::/64"),
@@ -203,6 +205,12 @@ async def test_sockets_and_guests_are_limited_by_the_address_that_a_proxy_names(
 def test_the_address_that_a_client_is_counted_by(told, trusted, counted):
     request = make_mocked_request("GET", "/ws", {"X-Real-IP": told}).clone(remote="198.51.100.7")
     assert address_of(request, trusted) == counted
+
+
+@pytest.mark.parametrize("forged", [[], ["203.0.113.9"]])
+def test_a_load_balancers_own_address_is_passed_over_whatever_the_client_wrote(forged):
+    lines = [("X-Forwarded-For", each) for each in (*forged, "192.0.2.1,198.51.100.7")]
+    assert address_of(make_mocked_request("GET", "/", lines), "X-Forwarded-For", 2) == "192.0.2.1"
 
 
 async def test_a_handshake_needs_an_allowed_origin_and_a_known_subprotocol(own_gateway):

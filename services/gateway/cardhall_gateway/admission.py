@@ -1,5 +1,6 @@
 """Who may open a socket: from which sites, and how many at once."""
 
+import re
 from collections.abc import Collection
 from ipaddress import IPv6Address, IPv6Network, ip_address
 from urllib.parse import urlsplit
@@ -9,6 +10,7 @@ from aiohttp import hdrs, web
 from cardhall_runtime.limits import Tally
 
 _USUAL_PORTS = {"http": 80, "https": 443}
+_WITH_PORT = re.compile(r"(?:(?P<v4>[0-9.]+)|\[(?P<v6>[^]]+)\])(?::[0-9]+)?")
 
 
 def origin_of(text: str) -> str | None:
@@ -33,11 +35,17 @@ def is_from_allowed_site(request: web.Request, others: Collection[str]) -> bool:
     return origin is not None and (origin in own or origin in others)
 
 
-def address_of(request: web.Request, trusted_header: str | None) -> str:
+def address_of(request: web.Request, trusted_header: str | None, hops: int = 1) -> str:
     """What limits count a client by: its IPv4 address, or its IPv6 /64."""
-    # Only the last entry is the proxy's own word. The client may have written the others.
-    told = request.headers.getall(trusted_header, [""])[-1] if trusted_header else ""
-    return counted_as(told.rpartition(",")[2].strip()) or counted_as(request.remote or "") or ""
+    told = ",".join(request.headers.getall(trusted_header, [])) if trusted_header else ""
+    # Only the last entries are the proxies' own word. The client may have written the others.
+    entry = told.split(",")[-hops:][0].strip()
+    return counted_as(_without_port(entry)) or counted_as(request.remote or "") or ""
+
+
+def _without_port(entry: str) -> str:
+    found = _WITH_PORT.fullmatch(entry)
+    return found["v4"] or found["v6"] if found else entry
 
 
 def counted_as(text: str) -> str | None:

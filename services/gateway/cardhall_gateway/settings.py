@@ -30,7 +30,9 @@ class GatewaySettings(NatsSettings):
     websocket_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     """The sites whose pages may connect, besides the gateway's own."""
     websocket_address_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]{1,64}$")
-    """A header that a trusted proxy ends with the client's address, such as X-Forwarded-For."""
+    """A header in which a trusted proxy gives the client's address, such as X-Forwarded-For."""
+    websocket_address_hops: int = Field(default=1, ge=1, le=16)
+    """How many entries your proxies add to that header. The first of them is the client's."""
     websocket_compression: Annotated[bool | Literal["json"], BeforeValidator(_compression)] = "json"
     """Whether a client that offers permessage-deflate gets it, or only if it speaks JSON.
 

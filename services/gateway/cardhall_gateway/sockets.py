@@ -45,7 +45,11 @@ class Sockets:
         note_work()
         handshake = self._handshake_for(request)
         await handshake.prepare(request)
-        address = address_of(request, self._settings.websocket_address_header)
+        header, hops = (
+            self._settings.websocket_address_header,
+            self._settings.websocket_address_hops,
+        )
+        address = address_of(request, header, hops)
         connection = cast(Connection, request.protocol)
         if (transport := connection.hand_over()) is None:
             connection.leave()
