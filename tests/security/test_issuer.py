@@ -60,6 +60,10 @@ def test_any_key_in_the_file_names_a_player(tokens, signer):
     assert (caller.player_id, caller.role) == ("auth0|123", Role.PLAYER)
 
 
+def test_a_token_with_no_audience_is_taken_for_the_client_that_it_names(tokens):
+    assert tokens.verify(ONE.token(aud=None, client_id=AUDIENCE)).player_id == "auth0|123"
+
+
 def test_the_halls_own_tokens_still_carry_roles_and_an_issuers_never_do(tokens):
     assert tokens.verify(tokens.mint("ops", Role.OPERATOR, 60)).role is Role.OPERATOR
     for claimed in (*Role, "authenticated"):
@@ -75,7 +79,11 @@ def test_the_halls_own_tokens_still_carry_roles_and_an_issuers_never_do(tokens):
         ({"nbf": 2**40}, "not yet come"),
         ({"aud": "other"}, "another issuer or audience"),
         ({"aud": None}, "no 'aud'"),
-        ({"iss": NAME[:-1]}, "not signed with"),
+        ({"aud": None, "client_id": "other"}, "another issuer or audience"),
+        ({"aud": "other", "client_id": AUDIENCE}, "another issuer or audience"),
+        ({"aud": f"post{AUDIENCE}"}, "another issuer or audience"),
+        ({"iss": NAME[:-1]}, "by a trailing slash"),
+        ({"iss": NAME + "x"}, "not signed with"),
         ({"iss": None}, "not signed with"),
         ({"iss": "cardhall", "aud": "cardhall", "role": "operator"}, "not signed with"),
         ({"sub": None}, "no 'sub'"),
@@ -161,6 +169,14 @@ async def test_a_new_key_is_fetched_on_sight_and_an_unknown_one_is_then_denied(b
         for token in (TWO.token(), Signer("rsa", RSA.key, "PS256").token()):
             with pytest.raises(HallError, match="TOKEN_INVALID"):
                 await verified(tokens, token)
+
+
+async def test_a_token_need_not_name_the_key_of_an_issuer_that_has_only_one(brisk):
+    claims = {"iss": NAME, "aud": AUDIENCE, "sub": "ann", "exp": 2**33}
+    async with following(Jwks(ONE)) as tokens:
+        assert (await verified(tokens, jwt.encode(claims, ONE.key, "ES256"))).player_id == "ann"
+        with pytest.raises(HallError, match="TOKEN_INVALID"):
+            await verified(tokens, jwt.encode(claims, TWO.key, "ES256"))
 
 
 async def test_a_withdrawn_key_stops_a_token_that_was_already_accepted(brisk, monkeypatch):

@@ -43,6 +43,8 @@ class PublishedKeys:
         """A key may be new, so it is denied only after a fetch that began once it was asked for."""
         if keys := self._keys.get(key_id):
             return keys
+        if not key_id and len(self._keys) == 1:
+            return next(iter(self._keys.values()))  # An issuer with one key need not name it.
         self._is_wanted.set()
         if len(self._wanted) < _MAX_WANTED:
             self._wanted.add(key_id)

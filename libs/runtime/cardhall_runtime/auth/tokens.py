@@ -145,7 +145,7 @@ class Tokens:
         if len(token) > MAX_TOKEN_CHARACTERS:
             raise _invalid(f"it is longer than {MAX_TOKEN_CHARACTERS} characters")
         try:
-            if self._issuer and _claimed_issuer(token) == self._issuer.name:
+            if self._issuer and _claims_to_be_from(self._issuer, token):
                 return _outsider(token, self._issuer, self.clock())
             return self._own(token)
         except jwt.MissingRequiredClaimError as error:
@@ -172,8 +172,12 @@ def _key_id_in(header: str) -> Any:
     return jwt.get_unverified_header(f"{header}..")["kid"]
 
 
-def _claimed_issuer(token: str) -> object:
-    return jwt.decode(token, options={"verify_signature": False}).get("iss")
+def _claims_to_be_from(issuer: Issuer, token: str) -> bool:
+    """A slash too many or too few is a slip in the settings, and must not read as a forgery."""
+    claimed = jwt.decode(token, options={"verify_signature": False}).get("iss")
+    if claimed != issuer.name and str(claimed).rstrip("/") == issuer.name.rstrip("/"):
+        raise _invalid("its issuer differs from the hall's CARDHALL_ISSUER by a trailing slash")
+    return bool(claimed == issuer.name)
 
 
 def _outsider(token: str, issuer: Issuer, now: int) -> Caller:
@@ -206,16 +210,22 @@ def _claims(
         token,
         key,
         algorithms=algorithms,
-        audience=audience,
         issuer=issuer,
         # PyJWT would go by the wall clock. `verify` checks expiry on every use.
         options={
-            "require": ["exp", "sub", "aud", "iss"],
+            "require": ["exp", "sub", "iss"],
+            "verify_aud": False,
             "verify_exp": False,
             "verify_iat": False,
             "verify_nbf": False,
         },
     )
+    # Cognito's access tokens have no audience, and name the app that they were given to.
+    named = claims.get("aud", claims.get("client_id"))
+    if named is None:
+        raise jwt.MissingRequiredClaimError("aud")
+    if audience not in (named if isinstance(named, list) else [named]):
+        raise jwt.InvalidAudienceError
     # The issuer's clock may be a little ahead of ours.
     if int(claims.get("nbf", 0)) > now / 1000 + _CLOCK_SKEW_S:
         raise _invalid("its time has not yet come")
