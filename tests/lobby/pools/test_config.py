@@ -50,6 +50,7 @@ def test_a_bom_crlf_and_letter_case_read_like_clean_text(load):
         (HEARTS + "level_range = 3", "pools[0].level_range:"),
         (HEARTS + 'season = "winter 27"', "pools[0].season:"),
         (HEARTS + 'season = "winter"\nrated = false', "pools[0].season:"),
+        (HEARTS.replace('"a"', '"high stakes"'), "pools[0].name: A pool's name has up to 64"),
         (HEARTS + HEARTS, "pools[1].name:"),
         (HEARTS.replace("hearts", "snap"), "pools[0].game:"),
         (HEARTS.replace("hearts", "holdem") + "by_level = true", "pools[0].by_level:"),

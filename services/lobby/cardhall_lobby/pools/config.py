@@ -1,5 +1,6 @@
 """The waiting pools and private tables on offer: the operator's file, or the usual ones."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -153,7 +154,7 @@ class _Mistake(Exception):
 class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
-    name: str = Field(pattern=r"^\s*[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\s*$")
+    name: str
     game: str
     stake: int = 0
     seats: int | None = Field(default=None, ge=1)
@@ -241,6 +242,9 @@ def _key(path: Sequence[int | str]) -> str:
 
 
 def _pool(games: Catalog, entry: _Entry) -> Pool:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", entry.name.strip()):
+        rule = "up to 64 letters, digits, dots, dashes and underscores, first a letter or digit"
+        raise _Mistake(f"name: A pool's name has {rule}.")
     written = {name: str(value).strip().lower() for name, value in entry.options.items()}
     turn_ms, bots_after_ms = _ms(entry.turn_timeout_s), _ms(entry.bots_after_s)
     with _blaming("game"):
