@@ -1,3 +1,5 @@
+import os
+
 import aiohttp
 import pytest
 from yarl import URL
@@ -43,6 +45,21 @@ async def test_each_file_has_its_type_a_strict_policy_and_a_tag_to_cache_by(http
         assert headers["X-Content-Type-Options"] == "nosniff"
         assert headers["Cache-Control"] == "no-cache"
         assert (await http.get(path, headers={"If-None-Match": headers["ETag"]})).status == 304
+
+
+async def test_a_file_is_compressed_for_those_who_can_read_that_and_follows_its_changes(http):
+    file, tags = site.PAGE_FOLDER / "ui/app.js", set()
+    for version, text in enumerate(("one " * 5000, "two " * 5000)):
+        file.write_text(text)
+        os.utime(file, (version, version))
+        packed = await http.get("/static/ui/app.js", headers={"Accept-Encoding": "br, GZIP"})
+        plain = await http.get("/static/ui/app.js", headers={"Accept-Encoding": "identity"})
+
+        assert await packed.text() == await plain.text() == text
+        assert packed.content_length < 200 < plain.content_length
+        assert packed.headers["Vary"] == plain.headers["Vary"] == "Accept-Encoding"
+        tags |= {packed.headers["ETag"], plain.headers["ETag"]}
+    assert len(tags) == 4
 
 
 async def test_nothing_else_is_served(http):

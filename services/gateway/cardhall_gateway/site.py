@@ -1,5 +1,9 @@
 """The page's files, with the headers that keep a browser strict."""
 
+import asyncio
+import gzip
+from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 from aiohttp import hdrs, web
@@ -31,6 +35,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Permissions-Policy": "camera=(), geolocation=(), microphone=()",
     "Referrer-Policy": "no-referrer",
+    "Vary": "Accept-Encoding",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
@@ -43,15 +48,32 @@ def add_site(app: web.Application) -> None:
 
 
 def add_static_files(app: web.Application) -> None:
-    app.router.add_static("/static", PAGE_FOLDER)
+    for path in PAGE_FOLDER.rglob("*"):
+        if path.suffix in _CONTENT_TYPES:
+            app.router.add_get(f"/static/{path.relative_to(PAGE_FOLDER).as_posix()}", serving(path))
     app.on_response_prepare.append(_add_headers)
 
 
 def serving(path: Path) -> Handler:
     async def handle(request: web.Request) -> web.StreamResponse:
-        return web.FileResponse(path)
+        if "gzip" not in request.headers.get(hdrs.ACCEPT_ENCODING, "").lower():
+            return web.FileResponse(path)
+        body, tag = await asyncio.to_thread(lambda: _compressed(path, path.stat().st_mtime_ns))
+        if any(known.value == tag for known in request.if_none_match or ()):
+            response = web.Response(status=web.HTTPNotModified.status_code)
+        else:
+            response = web.Response(body=body, headers={hdrs.CONTENT_ENCODING: "gzip"})
+        response.etag = tag
+        return response
 
     return handle
+
+
+@lru_cache(maxsize=512)
+def _compressed(path: Path, modified_ns: int) -> tuple[bytes, str]:
+    """Once for each version of a file: anyone may ask for it, as often as they like."""
+    body = gzip.compress(path.read_bytes(), mtime=0)
+    return body, sha256(body).hexdigest()[:32]
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
