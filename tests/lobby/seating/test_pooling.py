@@ -1,6 +1,9 @@
 import asyncio
 
+import pytest
+
 from cardhall.v1 import lobby_pb2 as pb
+from cardhall_rpc.errors import HallError
 from cardhall_runtime.database import open_engine, writing
 from cardhall_scoring import schema as scoring_schema
 from tests.lobby.harness import refusal
@@ -152,9 +155,12 @@ async def test_a_player_has_one_place_in_the_pools_until_it_is_over(harness):
     await harness.add_lobby()
     solo = await harness.seat("ann", game="memory")
     await harness.join("ann", pool="pair")
-    assert (await refusal(harness.join("ann", pool="trio")))[1] == "ALREADY_WAITING"
+    with pytest.raises(HallError, match="You are in another queue") as waiting:
+        await harness.join("ann", pool="trio")
     seat, _ = await harness.seat_all("ann", "bob", pool="pair")
-    assert (await refusal(harness.join("ann", pool="trio")))[1] == "ALREADY_PLAYING"
+    with pytest.raises(HallError, match="You have a seat at a match") as playing:
+        await harness.join("ann", pool="trio")
+    assert (waiting.value.reason, playing.value.reason) == ("ALREADY_WAITING", "ALREADY_PLAYING")
     assert await harness.seats_of("ann") == [seat, solo]
 
     await harness.forfeit("ann", seat)

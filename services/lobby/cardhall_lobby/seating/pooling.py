@@ -174,11 +174,8 @@ def _cancelled(ticket: Ticket) -> Ticket:
 
 
 def _elsewhere(ticket: Ticket) -> HallError:
-    if ticket.arranged:
+    if ticket.arranged or ticket.state == State.SEATED:
         sentence = "You have a seat at a match. Finish or forfeit it first."
         return not_now("ALREADY_PLAYING", sentence, table_id=ticket.table_id or "")
-    if ticket.state == State.SEATED:
-        sentence = f"You have a seat from the pool {ticket.pool}. Finish or forfeit it first."
-        return not_now("ALREADY_PLAYING", sentence, table_id=ticket.table_id or "")
-    sentence = f"You are waiting in the pool {ticket.pool}. Cancel that ticket first."
+    sentence = "You are in another queue. Stop waiting there first."
     return not_now("ALREADY_WAITING", sentence, ticket_id=ticket.id)

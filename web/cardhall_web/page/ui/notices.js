@@ -9,11 +9,10 @@ const TOAST_MS = 6000;
 const LINES_KEPT = 4;
 
 /**
- * For refusals whose own sentences are written for programmers, or name a pool.
+ * For refusals whose own sentences are written for programmers, or cannot point to a screen.
  * @type {Record<string, string>}
  */
 const PLAINER = {
-  ALREADY_WAITING: "You are in another queue. Stop waiting there first.",
   ALREADY_PLAYING: "You are in a match already. Finish or leave it first: see Your tables.",
   BAD_REQUEST: "Something in this address or form is not valid. Check it, and try again.",
   BAD_TABLE_ID: "There is no such table. Check the link.",
