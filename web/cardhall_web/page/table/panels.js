@@ -6,13 +6,13 @@ import { filesButton } from "../screens/match-files.js";
 import { rematchOffer } from "../screens/rematch.js";
 import { millis, Phase } from "../sdk.js";
 import { button, dataTable, h } from "../ui/dom.js";
-import { closeDialog, openDialog, report } from "../ui/notices.js";
+import { closeDialog, openDialog, report, toast } from "../ui/notices.js";
 import { shareLink } from "../ui/share.js";
 import { counted, figure, minutes, ordinal, signed } from "../ui/words.js";
 import { whyOut } from "./farewell.js";
 import { standingName, tellWinner } from "./narration.js";
 
-/** @import { View } from "../sdk.js" */
+/** @import { Table, View } from "../sdk.js" */
 /** @import { Visit } from "../screens/table.js" */
 /** @import { Scene } from "./zones.js" */
 
@@ -52,9 +52,8 @@ export function askToLeave({ table, presence }) {
   const { view } = table;
   const { cash, stake, returnWindow } = view.terms;
   if (view.seat === undefined || view.ending || table.isReplaced) return go();
-  const leaveScreen = (/** @type {boolean} */ forfeit) =>
-    table.leave({ forfeit }).then(() => go(), report);
-  if (view.phase === Phase.WAITING && view.round === 0) return leaveScreen(true);
+  const stepAway = () => table.leave().then(() => go(), report);
+  if (view.phase === Phase.WAITING && view.round === 0) return leaveBeforeTheDeal(table);
   function leaveForGood() {
     closeDialog();
     presence.hasLeft = true;
@@ -73,10 +72,22 @@ export function askToLeave({ table, presence }) {
     h(
       "div",
       { class: "buttons" },
-      button("Step away", () => leaveScreen(false)),
+      button("Step away", stepAway),
       button("Leave for good", leaveForGood, { class: "button primary" }),
     ),
   );
+}
+
+/**
+ * Stepping away frees a seat that waits. A forfeit would cost the stake if the table had just filled.
+ * @param {Table} table
+ */
+function leaveBeforeTheDeal(table) {
+  return table.leave().then(() => {
+    const { seat, phase, ending } = table.view;
+    if (seat === undefined || ending || phase === Phase.WAITING) go();
+    else toast("The match began before you left, so you still have your seat.");
+  }, report);
 }
 
 /** @param {Visit} visit @param {Scene} scene */
