@@ -15,6 +15,7 @@ from typing import Any
 import click
 
 from cardhall.v1.lobby_pb2 import TICKET_STATE_MATCHED, GameInfo, TablePreview, Ticket
+from cardhall.v1.view_pb2 import PHASE_WAITING
 from cardhall_cli.locate import reach_hall
 from cardhall_cli.options import DEFAULT_DATA, DEFAULT_GAME, data_option
 from cardhall_cli.terminal import previews
@@ -337,10 +338,12 @@ async def _tell_of_rematch(
 async def _leave(console: Console, table: Table, wanted: _PlayOptions, *, for_good: bool) -> None:
     """Where only bots would wait for the player, there is no seat worth keeping."""
     people = sum(bool(seat.player_id) and not seat.bot for seat in table.view.table.seats)
+    # A waiting seat is freed anyway, and a forfeit would cost the stake if the table just filled.
+    is_waiting = table.view.table.phase == PHASE_WAITING and not table.view.table.round
     console.say()
     try:
         async with asyncio.timeout(_LEAVE_WAIT_S):
-            await table.leave(forfeit=for_good or people == 1)
+            await table.leave(forfeit=for_good or (people == 1 and not is_waiting))
     except (HallError, TimeoutError):
         console.say("The hall could not be told. It will count you out after a while.")
         return
