@@ -109,6 +109,24 @@ async def test_linking_new_guests_is_no_way_to_collect_their_gifts(hall, monkeyp
         await link(hall, "guest-3")
 
 
+async def test_a_grant_to_a_linked_guest_is_paid_to_the_account_once(hall):
+    async def grant(player, request_id, amount=5):
+        asked = {"player_id": player, "amount": amount, "request_id": request_id}
+        return (await hall.lobby("GrantChips", **asked)).balance
+
+    await grant(GUEST, "before")
+    await link(hall)
+
+    # After a restore, the feed repeats the guest's events with the account's id.
+    assert [await grant(x, "before") for x in ("ann", GUEST)] == [5, 5]
+    assert [await grant(x, "after") for x in (GUEST, GUEST, "ann")] == [10, 10, 10]
+    with pytest.raises(HallError, match="REQUEST_ID_REUSED"):
+        await grant("ann", "before", 6)
+    await grant(GUEST, "guest", 1_000)  # The hall's gift, come late.
+    assert await hall.balances("ann", GUEST) == [10, 1_000]
+    await hall.audited()
+
+
 async def test_a_guest_who_is_in_play_banned_or_not_proved_is_not_linked(hall):
     await hall.stake(hall.new_table_id(), "guest-staked", "hold", 5)
     seated = hall.table(None, 1, entrants=[c.Entrant("guest-seated")]).play(in_round(2))

@@ -10,10 +10,12 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.journal_pb2 import GrantsNote
 from cardhall_domain.table.terms import MAX_STAKE
 from cardhall_log import LogUnavailable
+from cardhall_runtime.auth.tokens import GUEST_GIFT_ID
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import Values, insert_if_new
 from cardhall_runtime.refusals import invalid
 from cardhall_scoring import operations
+from cardhall_scoring.accounts.identities import accounts_of, ids_of
 from cardhall_scoring.chips.entries import DRAWN_KEY, MINT, PLAYER, SPEND_KEY, Kind, entry_event
 from cardhall_scoring.chips.ledger import add_to_balances, balance_of, refuse_if_reused
 from cardhall_scoring.feed.outbox import emit
@@ -30,18 +32,23 @@ _GRANTS_IN_A_NOTE = 100
 async def grant(
     store: Store, journal: Follower[GrantsNote], wanted: GrantsNote.Transfer, memo: str
 ) -> int:
-    """The player's balance afterwards. Raises `LogUnavailable` or `LogFull`."""
+    """The balance afterwards: for a linked guest, the account's.
+
+    Raises `LogUnavailable` or `LogFull`.
+    """
     wanted.request_id = wanted.request_id or DRAWN_KEY + secrets.token_hex(16)
-    is_made, balance = await _look_up(store, wanted)
-    if not is_made:
+    paid_to, account, balance = await _look_up(store, wanted)
+    if not paid_to:
         if balance + wanted.amount > MAX_GRANTED_BALANCE:
             sentence = f"A grant cannot take a balance past {MAX_GRANTED_BALANCE:,} chips."
             raise invalid("BAD_AMOUNT", sentence)
+        wanted.player_id = account
         await journal.write(GrantsNote(grants=[wanted]).SerializeToString())
-        is_made, balance = await _look_up(store, wanted)
-    if not is_made:
+        paid_to, account, balance = await _look_up(store, wanted)
+    if not paid_to:
         raise LogUnavailable("the journal lost the grant")
     if memo:
+        wanted.player_id = paid_to
         await _add_memo(store, wanted, memo)
     return balance
 
@@ -59,11 +66,21 @@ async def _add_memo(store: Store, granted: GrantsNote.Transfer, memo: str) -> No
         await connection.execute(unexplained.values(memo=memo))
 
 
-async def _look_up(store: Store, wanted: GrantsNote.Transfer) -> tuple[bool, int]:
-    """Whether SQL has the grant, and the player's balance."""
+async def _look_up(store: Store, wanted: GrantsNote.Transfer) -> tuple[str, str, int]:
+    """The id under which SQL has the grant, if any; the id that it is due to; and that balance.
+
+    An account and its guests are one player, so a request id pays only one of them.
+    """
+    named = account = wanted.player_id
+    ids = [named]
     async with store.reading() as connection:
-        is_made = await refuse_if_reused(connection, _row_of(wanted))
-        return is_made, await balance_of(connection, wanted.player_id)
+        if wanted.request_id != GUEST_GIFT_ID:  # Each guest has one, and only a link moves it.
+            account = (await accounts_of(connection, ids)).get(named, named)
+            ids += await ids_of(connection, account)
+        for each in dict.fromkeys(ids):
+            if await refuse_if_reused(connection, _row_of(wanted) | {"player_id": each}):
+                return each, account, await balance_of(connection, account)
+        return "", account, await balance_of(connection, account)
 
 
 def _row_of(granted: GrantsNote.Transfer) -> Values:
