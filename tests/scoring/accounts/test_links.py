@@ -127,6 +127,17 @@ async def test_a_grant_to_a_linked_guest_is_paid_to_the_account_once(hall):
     await hall.audited()
 
 
+async def test_a_linked_guest_is_not_said_to_be_banned_renamed_or_erased(hall):
+    await link(hall)
+    for rpc, fields in (
+        ("BanPlayer", {"duration": timedelta(days=1)}),
+        ("RenamePlayer", {"display_name": "Player 7"}),
+        ("ErasePlayer", {}),
+    ):
+        with pytest.raises(HallError, match=r"the account ann.*PLAYER_LINKED"):
+            await hall.call(rpc, player_id=GUEST, **fields)
+
+
 async def test_a_guest_who_is_in_play_banned_or_not_proved_is_not_linked(hall):
     await hall.stake(hall.new_table_id(), "guest-staked", "hold", 5)
     seated = hall.table(None, 1, entrants=[c.Entrant("guest-seated")]).play(in_round(2))

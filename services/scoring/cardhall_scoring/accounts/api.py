@@ -13,6 +13,7 @@ from cardhall_runtime.serving import ANYONE, Access, Service
 from cardhall_scoring import operations
 from cardhall_scoring.accounts import exporting, finding, linking, naming, revoking, standing
 from cardhall_scoring.accounts.block_feed import BlockFeed
+from cardhall_scoring.accounts.identities import refuse_if_linked
 from cardhall_scoring.accounts.names import tidy_name
 from cardhall_scoring.journals.accounts import FOR_GOOD, Kind, Restriction, restrict
 from cardhall_scoring.journals.copier import Copier
@@ -77,6 +78,7 @@ class _Accounts:
         ban = _of_player(player_id, Kind.BANNED, length_ms and now_ms() + length_ms)
         until = datetime.fromtimestamp(ban.until_ms // 1000, UTC)
         detail = f"until {until.isoformat()}" if length_ms else "lifted"
+        await self._refuse_if_linked(player_id)
         await self._restrict([ban], caller, "BanPlayer", detail, request.memo)
         return pb.BanPlayerResponse(account=await self._account(player_id))
 
@@ -89,6 +91,7 @@ class _Accounts:
         if is_renamed := request.HasField("display_name"):
             changes.append(_of_player(player_id, Kind.RENAMED, FOR_GOOD))
             detail = f"{'renamed' if name else 'name removed'}, {detail}"
+        await self._refuse_if_linked(player_id)
         at = await self._restrict(changes, caller, "RenamePlayer", detail, request.memo)
         if is_renamed:
             async with self._store.writing() as connection:
@@ -130,6 +133,11 @@ class _Accounts:
     async def _account(self, player_id: str) -> pb.Account:
         async with self._store.reading() as connection:
             return await standing.account_of(connection, player_id)
+
+    async def _refuse_if_linked(self, player_id: str) -> None:
+        await self._copier.require_current()
+        async with self._store.reading() as connection:
+            await refuse_if_linked(connection, player_id)
 
     async def _restrict(
         self, changes: Sequence[Restriction], caller: Caller, action: str, detail: str, memo: str

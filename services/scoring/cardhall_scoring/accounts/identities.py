@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall_domain.table import Table
 from cardhall_runtime.auth.tokens import GUEST_PREFIX
 from cardhall_runtime.database.statements import rows_among
+from cardhall_runtime.refusals import not_now
 from cardhall_scoring.schema import links, sittings
 
 
@@ -25,6 +26,13 @@ async def accounts_of(connection: AsyncConnection, player_ids: Collection[str]) 
     query = select(links.c.guest_id, links.c.player_id)
     found = await rows_among(connection, query, links.c.guest_id, guests)
     return {row["guest_id"]: row["player_id"] for row in found}
+
+
+async def refuse_if_linked(connection: AsyncConnection, player_id: str) -> None:
+    """For a change that would seem to work, and leave the person's account as it was."""
+    if account := (await accounts_of(connection, [player_id])).get(player_id):
+        sentence = f"That guest has been linked to the account {account}. Name the account."
+        raise not_now("PLAYER_LINKED", sentence, player_id=player_id, linked_to=account)
 
 
 async def id_at(connection: AsyncConnection, table_id: str, player_id: str) -> str | None:

@@ -11,7 +11,7 @@ from cardhall_log import LogUnavailable
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import for_each, overwriting, rows_among
 from cardhall_scoring import operations
-from cardhall_scoring.accounts.identities import ids_of
+from cardhall_scoring.accounts.identities import ids_of, refuse_if_linked
 from cardhall_scoring.feed.outbox import emit, player_changed
 from cardhall_scoring.journals.follower import Follower
 from cardhall_scoring.schema import (
@@ -34,6 +34,7 @@ async def erase(
 ) -> None:
     """With their linked guests. Raises `LogUnavailable` or `LogFull`."""
     async with store.reading() as connection:
+        await refuse_if_linked(connection, player_id)
         ids = await ids_of(connection, player_id)
     # Whatever the clock says, it must be later than their last erasure, or it would not count.
     at = max(now_ms(), *[await _erased_at(store, each) + 1 for each in ids])
