@@ -1,18 +1,20 @@
 """No call's cost, and no background job's, grows with what is merely stored."""
 
 from datetime import timedelta
+from unittest.mock import AsyncMock
 
 import pytest
 
 from cardhall.v1 import desk_pb2, feed_pb2, replay_pb2, scoring_pb2
 from cardhall_domain.table import commands as c
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.database import writing
+from cardhall_runtime.database import reading, writing
 from cardhall_scoring import schema
 from cardhall_scoring.chips.restored import declare
 from cardhall_scoring.chips.unopened import refund_unopened
 from cardhall_scoring.feed import pages
 from cardhall_scoring.requests import page_token
+from cardhall_scoring.signing_keys import PublishedKeys
 from cardhall_scoring.store import Store
 from tests.scoring.aged import SOLO_OPTIONS, age, time_of
 from tests.scoring.helpers import after_round, in_round
@@ -55,7 +57,7 @@ RPCS = [
     )
     for service in proto.DESCRIPTOR.services_by_name.values()
     for method in service.methods
-    # These run an audit in a task of its own, only insert a row, and ask a table server.
+    # These run an audit in a task of its own, only insert a row, and have a test below.
     if method.name not in ("WatchAudit", "RecordOperation", "ListSigningKeys")
 ]
 
@@ -234,6 +236,24 @@ async def test_no_statement_scans_sorts_or_reads_much_of_an_old_database(
         allowed=MAY_READ_EVERYTHING | MAY_READ_MUCH,
     )
     assert not faults, "\n".join(faults)
+
+
+async def test_listing_the_signing_keys_reads_a_row_for_each_key_and_no_more(
+    hall, database_url, monkeypatch
+):
+    # This hall has no table server to ask.
+    monkeypatch.setattr(PublishedKeys, "_held_by_tables", AsyncMock(return_value=()))
+    match = hall.table(None, 2, {"rounds": "3"}).play()
+    await hall.publish(match)
+    await hall.ended(match)
+    with recording("cardhall_scoring") as statements:
+        listed = await PublishedKeys(Store(hall.engine), hall.settings).list()
+    own = [each for each in statements if each.comes_from("signing_keys.list")]
+    assert own
+    assert await plan_faults(database_url, own, small_tables=[schema.signing_keys.name]) == []
+    async with reading(hall.engine) as connection:
+        stored = (await connection.execute(schema.signing_keys.select())).all()
+    assert len(stored) == len(listed.keys) == 1
 
 
 async def test_a_range_of_time_finds_its_rounds_and_stays_among_many(hall):
