@@ -61,7 +61,7 @@ class Evening:
         if leaver:
             journal.run(c.Leave(journal.now, leaver, Leaving.FORFEIT))
         plays(journal, styles, move_ms=MOVE_MS)
-        paid = share_pot(STAKE * len(players), final_places(journal.table))
+        paid = share_pot(STAKE * len(players), final_places(journal.table), journal.table.terms)
         self._add(journal, {x: paid[seat] - STAKE for seat, x in enumerate(players)}, {leaver})
 
     def flagged(self) -> set[Pair]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cardhall_domain.table import Ending, Table
+from cardhall_domain.table import Ending, Table, Terms
 from cardhall_domain.table.standings import side_of
 
 
@@ -41,13 +41,21 @@ def final_places(table: Table) -> dict[int, Place]:
     }
 
 
-def share_pot(pot: int, places: dict[int, Place]) -> dict[int, int]:
+def share_pot(pot: int, places: dict[int, Place], terms: Terms) -> dict[int, int]:
     """Each seat that stayed gets one share for each seat that it beat. If all tie, one each.
 
     Odd chips go one at a time to the best places, and among equals to the lowest seats.
     """
+
+    def has_beaten(seat: int, other: int) -> bool:
+        # Or a side that was losing could get chips back by having one partner quit.
+        is_partner = terms.edition > 1 and side_of(terms, seat) == side_of(terms, other)
+        if is_partner and places[seat] != min(places.values()):
+            return False
+        return places[seat] < places[other]
+
     shares = {
-        seat: 0 if place.out else sum(place < other for other in places.values())
+        seat: 0 if place.out else sum(has_beaten(seat, other) for other in places)
         for seat, place in places.items()
     }
     if not any(shares.values()):

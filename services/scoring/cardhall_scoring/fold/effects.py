@@ -159,7 +159,7 @@ def _final_payments(table: Table) -> list[Payment]:
     staked = {number: seat for number, seat in enumerate(table.seats) if seat.hold}
     if table.terms.game.cash or not is_decided(table):
         return [_cashed_out(table, seat.hold, seat.stack) for seat in staked.values()]
-    paid = share_pot(table.terms.stake * len(staked), final_places(table))
+    paid = share_pot(table.terms.stake * len(staked), final_places(table), table.terms)
     return [Payment(seat.hold, paid[number], Kind.PAYOUT) for number, seat in staked.items()]
 
 
