@@ -182,7 +182,7 @@ function dock(visit, scene, picker) {
   const { view } = scene;
   if (presence.isOut && !view.ending) return farewell(visit, view);
   if (view.phase === Phase.WAITING && table.inviteCode && freeSeats(view) > 0)
-    return invitation(view, table.inviteCode);
+    return invitation(table.inviteCode);
   const toResult =
     view.ending &&
     !pace.showsResult &&

@@ -52,7 +52,7 @@ function tools(visit, view, style) {
       view.round > 0 &&
       !view.ending &&
       freeSeats(view) > 0 &&
-      tool("Invite", () => openDialog("Invite friends", invitation(view, table.inviteCode))),
+      tool("Invite", () => openDialog("Invite friends", invitation(table.inviteCode))),
     view.terms.cash &&
       view.seat !== undefined &&
       !view.ending &&

@@ -15,7 +15,7 @@ export function farewell(visit, view) {
   const again =
     view.terms.cash &&
     table.inviteCode &&
-    h("a", { class: "button", href: link("join", table.inviteCode, table.id) }, "Sit down again");
+    h("a", { class: "button", href: link("join", table.inviteCode) }, "Sit down again");
   return h(
     "section",
     { class: "farewell", "aria-label": "Your seat", tabindex: -1 },

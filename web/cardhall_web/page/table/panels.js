@@ -21,10 +21,9 @@ export const freeSeats = (view) => view.seats.filter((seat) => !seat.playerId &&
 
 /**
  * The code rides in the fragment, which a browser sends to no server.
- * @param {View} view
  * @param {string} code
  */
-export const invitation = (view, code) => shareLink(link("join", code, view.tableId), code);
+export const invitation = (code) => shareLink(link("join", code), code);
 
 /** @param {Scene} scene */
 export function scores({ view, nameOf }) {
@@ -57,7 +56,10 @@ export function askToLeave({ table, presence }) {
   function leaveForGood() {
     closeDialog();
     presence.hasLeft = true;
-    table.leave({ forfeit: true }).catch(report);
+    table.leave({ forfeit: true }).catch((error) => {
+      presence.hasLeft = false;
+      report(error);
+    });
   }
   const forGood = cash
     ? "you take your chips with you after this round"
