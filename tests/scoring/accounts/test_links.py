@@ -236,3 +236,16 @@ async def test_delete_my_data(hall):
     assert "Secret" not in repr(await back_up(hall))
     for journal in ("grants", "accounts", "erasures", "operations"):
         assert b"Secret" not in b"".join((await hall.log.journal(journal).read(Place())).notes)
+
+
+async def test_an_account_does_not_pay_again_for_what_its_guest_bought(hall):
+    await hall.lobby("GrantChips", player_id=GUEST, amount=50)
+    await hall.lobby("SpendChips", player_id=GUEST, amount=20, request_id="hat")
+    await link(hall)
+
+    for item, left in (("hat", 30), ("coat", 10)):
+        spent = await hall.lobby("SpendChips", player_id="ann", amount=20, request_id=item)
+        assert spent.balance == left
+    with pytest.raises(HallError, match="REQUEST_ID_REUSED"):
+        await hall.lobby("SpendChips", player_id="ann", amount=1, request_id="hat")
+    await hall.audited()

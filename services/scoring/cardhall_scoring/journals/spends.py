@@ -13,6 +13,7 @@ from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import Values, for_each, insert_if_new
 from cardhall_runtime.refusals import not_now
 from cardhall_scoring import operations
+from cardhall_scoring.accounts.identities import ids_of
 from cardhall_scoring.accounts.standing import add_memo
 from cardhall_scoring.chips.entries import PLAYER, SHOP, SPEND_KEY, Kind, entry_event, is_take_back
 from cardhall_scoring.chips.ledger import balance_of, refuse_if_reused, take
@@ -42,7 +43,8 @@ async def spend(
     note: bytes | None = GrantsNote(spends=[wanted]).SerializeToString()
     async with store.writing() as connection:
         once = insert_if_new(connection, entries).returning(entries.c.id)
-        if await connection.scalar(once, row | {"memo": memo or None}):
+        is_paid = await _paid_as_a_guest(connection, row)
+        if not is_paid and await connection.scalar(once, row | {"memo": memo or None}):
             if reason and wanted.amount > (has := await balance_of(connection, wanted.player_id)):
                 sentence = f"They have only {has:,} chips that are not staked. None were taken."
                 raise not_now("INSUFFICIENT_CHIPS", sentence)
@@ -61,6 +63,14 @@ async def spend(
     if note:
         await journal.append(note)
     return balance
+
+
+async def _paid_as_a_guest(connection: AsyncConnection, row: Values) -> bool:
+    """A repeat may name the account that the guest who paid has since been linked to."""
+    for guest_id in (await ids_of(connection, row["player_id"]))[1:]:
+        if await refuse_if_reused(connection, {**row, "player_id": guest_id}):
+            return True
+    return False
 
 
 def action_of(row: Values) -> str:
