@@ -136,7 +136,8 @@ class TimelineFormatter:
     def _deed(self, moment: Moment, doer: str) -> str:
         if not moment.happenings:
             return f"{doer} moved"
-        return self._happening(moment.happenings[0], [doer] * MAX_SEATS)
+        names = [doer if seat == moment.seat else name for seat, name in enumerate(self._names)]
+        return self._happening(moment.happenings[0], names)
 
     def _happening(self, told: game_pb2.Happening, names: list[str] | None = None) -> str:
         plain = seen_happening(told)._replace(by=Mover.PLAYER)

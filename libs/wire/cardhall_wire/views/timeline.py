@@ -132,7 +132,9 @@ def _add_details(
             public = views.of(None).table
             moment.deal.CopyFrom(public.deal)
             moment.facts.extend(public.facts)
-            moment.zones.extend(zone for seat in eyes for zone in views.of(seat).you.zones)
+            for zone in (zone for seat in eyes for zone in views.of(seat).you.zones):
+                if zone not in moment.zones:  # Several seats may see the same one.
+                    moment.zones.append(zone)
             moment.player_ids.extend(seat.player for seat in after.seats)
         case e.Acted():
             moment.by, deadline = values.MOVERS.number[event.by], event.deadline
