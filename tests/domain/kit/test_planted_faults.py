@@ -277,6 +277,26 @@ class LabelsItsHiddenOwnHand(Shed):
     open_verbs = frozenset()
 
 
+class RefusesAGuessAtItsHiddenOwnHand(LabelsItsHiddenOwnHand):
+    def choices(self, state, seat):
+        others = tuple(each for each in state.order if each != seat)
+        return (Choice("ask", targets=others, words=("ace",)),)
+
+    def objection(self, state, seat, move):
+        if move.target is None or move.word not in {rank.name.lower() for rank in Rank}:
+            return None
+        held = {card.rank.name.lower() for card in state.hands[seat]}
+        return Rule.NOT_HELD if move.target == seat and move.word not in held else None
+
+
+class RefusesASuitThatIsNotOnTheStock(Shed):
+    def choices(self, state, seat):
+        return (Choice("bury", state.hands[seat], suits=(Suit.CLUBS,)),)
+
+    def objection(self, state, seat, move):
+        return None if move.suit in (None, Suit.CLUBS, state.stock[0].suit) else Rule.NO_SUCH_LUCK
+
+
 class OffersATap(Shed):
     def optional_choices(self, state, seat):
         return (Choice("tap"),)
@@ -347,6 +367,29 @@ class ExchangesAndSaysSo(ExchangesInStart):
         return state, tuple(Happening("received", n, state.hands[n], only(n)) for n in (0, 1))
 
 
+class ExchangesInALongFirstMove(Shed):
+    def play(self, state, seat, move, chance):
+        state, told = super().play(state, seat, move, chance)
+        if state.moves > 1:
+            return state, told
+        other = state.order[1]
+        hand, stock = state.hands[other], state.stock
+        hands = with_entry(state.hands, other, (*hand[1:], stock[0]))
+        state = state._replace(hands=hands, stock=(hand[0], *stock[1:]))
+        return state, (*told, *[Happening("counted", seat)] * 10)
+
+
+class ShrinksItsDeckLateInAMatch(Shed):
+    def deck(self, setup):
+        return super().deck(setup)[max(setup.scores) >= 10 :]
+
+    def outcome(self, state):
+        return None if any(state.hands) else Outcome((1,) * len(state.hands))
+
+    def is_over(self, setup):
+        return setup.round > 10
+
+
 class ReadsTheCarryForItsDeck(Shed):
     def deck(self, setup):
         return super().deck(setup)[len(setup.carry) :]
@@ -384,6 +427,8 @@ PLANTED = {
         LeaksByAPlaceInASortedRow,
         LeaksInAShoe,
         LabelsItsHiddenOwnHand,
+        RefusesAGuessAtItsHiddenOwnHand,
+        RefusesASuitThatIsNotOnTheStock,
         LeaksInAnOffer,
         LeaksInAPrompt,
         LeaksAPrivateCardAtTheEnd,
@@ -400,7 +445,12 @@ PLANTED = {
         RefusesItsOwnSuggestion,
     ],
     Law.WORDING: [CapitalisesAVerb, SpacesAVerb, NamesAMissingZone],
-    Law.DEAL_PROOF: [ExchangesInStart, ReadsTheCarryForItsDeck],
+    Law.DEAL_PROOF: [
+        ExchangesInStart,
+        ExchangesInALongFirstMove,
+        ReadsTheCarryForItsDeck,
+        ShrinksItsDeckLateInAMatch,
+    ],
     Law.PROXIES: [IllegalByDefault, IllegalBot, BotTakesWhatIsNotOffered],
     Law.CHIPS: [MintsChips, TakesMoreThanAStack],
     Law.REPLAY: [CountsOutsideItsState, ChangesItsStateInPlace],

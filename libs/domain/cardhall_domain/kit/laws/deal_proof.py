@@ -17,29 +17,44 @@ from cardhall_domain.table.views import layout_of
 
 def check_deal_proof(scene: Scene, tally: Tally) -> None:
     for round in played_rounds(scene):
-        _check_deck(round)
+        check_deck(round.dealt)
+        _check_cards_told(round)
         deal = open_round(round.dealt).deal
         hands, _ = dealt_out(deal.order, deal.playing, deal.hand_size, len(round.dealt.seats))
+        reach = _reach(round)
         for table in round.tables:
-            told = len(table.happenings) - open_round(table).first_happening
-            if told > HAPPENINGS_SHOWN and open_round(table).moves:
+            if _told(table) > reach and open_round(table).moves:
                 break  # From here on, no view passes for one of the deal.
             for seat in deal.playing:
                 _check_hands(table, seat, hands)
 
 
-def _check_deck(round: PlayedRound) -> None:
-    terms, opened, deck = round.dealt.terms, open_round(round.dealt), round.deal.order
+def _told(table: Table) -> int:
+    return len(table.happenings) - open_round(table).first_happening
+
+
+def _reach(round: PlayedRound) -> int:
+    """Up to how many happenings a view still holds the round's first. A long move stays whole."""
+    opening = next(filter(None, map(_told, round.tables)), 0)
+    return opening + HAPPENINGS_SHOWN - 1 if opening > HAPPENINGS_SHOWN else HAPPENINGS_SHOWN
+
+
+def check_deck(table: Table) -> None:
+    terms, opened = table.terms, open_round(table)
     with blaming(Law.DEAL_PROOF, "Asking for the deck without scores, stacks or carry"):
         number, playing = opened.setup.round, opened.deal.playing
         expected = expected_deck(terms.game, terms.options, terms.seats, number, playing)
-    if Counter(expected) != Counter(deck):
+    if Counter(expected) != Counter(opened.deal.order):
         raise BrokenLaw(
             Law.DEAL_PROOF,
             f"The deck of round {number} depends on the scores, stacks or carry, which a receipt "
             "does not hold. Deal the whole deck, and set cards aside in the round.",
         )
-    told = round.tables[-1].happenings[opened.first_happening :]
+
+
+def _check_cards_told(round: PlayedRound) -> None:
+    first, deck = open_round(round.dealt).first_happening, round.deal.order
+    told = round.tables[-1].happenings[first:]
     if strangers := [card for each in told for card in each.cards if card not in deck]:
         raise BrokenLaw(Law.DEAL_PROOF, f"A happening shows {strangers[0]}, which is in no deck.")
 

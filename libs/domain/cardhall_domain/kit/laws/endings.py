@@ -5,6 +5,7 @@ from itertools import cycle
 
 from cardhall_domain.cards import SeededRandom
 from cardhall_domain.kit.laws.breach import BrokenLaw, Law, Tally, blaming
+from cardhall_domain.kit.laws.deal_proof import check_deck
 from cardhall_domain.kit.scene import Scene
 from cardhall_domain.rules import Move
 from cardhall_domain.table import Ending, Phase, Table, sight_of
@@ -38,6 +39,8 @@ def _finish_match(scene: Scene, tally: Tally) -> None:
     for _ in range(MAX_ROUNDS if must_end else 1):
         while scene.table.phase in (Phase.SCORING, Phase.DEALING):
             scene.tick()
+        if scene.table.phase is Phase.PLAYING:
+            check_deck(scene.table)  # Random play stops too soon to reach a match's late scores.
         scores = scene.scores
         _finish_round(scene, policy, tally)
         if scene.table.phase in (Phase.ENDED, Phase.WAITING):

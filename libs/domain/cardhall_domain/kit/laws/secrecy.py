@@ -194,19 +194,17 @@ def _reply(table: Table, twin: Table, seat: int, swap: _Swap) -> str:
     for turn, other in zip(table.turns, twin.turns, strict=True):
         if turn.number != other.number:
             return f"seat {turn.seat} gets a fresh clock only in one deal: define `is_new_decision`"
-    asked = filter(None, (table.turn_of(seat), offer_to(table, seat)))
-    probes = (
-        (turn, move) for turn in asked for each in turn.choices for move in _probes(each, swap)
-    )
-    for turn, move in probes:
-        refusals = (objection_to(each, turn, move) for each in (table, twin))
-        before, after = (each and f"{each.rule} ({each.sentence})" for each in refusals)
-        if before != after:
-            return f"the refusal of {write_move(move)!r} changes from {before} to {after}"
+    for turn in filter(None, (table.turn_of(seat), offer_to(table, seat))):
+        probes = (move for each in turn.choices for move in _probes(each, swap, len(table.seats)))
+        for move in dict.fromkeys(probes):
+            refusals = (objection_to(each, turn, move) for each in (table, twin))
+            before, after = (each and f"{each.rule} ({each.sentence})" for each in refusals)
+            if before != after:
+                return f"the refusal of {write_move(move)!r} changes from {before} to {after}"
     return ""
 
 
-def _probes(choice: Choice, swap: _Swap) -> list[Move]:
+def _probes(choice: Choice, swap: _Swap, seats: int) -> list[Move]:
     """Moves that ask after the swapped cards, or lie just outside what is offered."""
     move = choice.first()
     probes = [move._replace(cards=(card, *move.cards[1:])) for card in swap.cards]
@@ -216,8 +214,12 @@ def _probes(choice: Choice, swap: _Swap) -> list[Move]:
         probes += (move, move._replace(cards=choice.cards[: choice.count], groups=()))
     if choice.words:
         probes += (move._replace(word=word) for card in swap.cards for word in _words_for(card))
+    if choice.suits:
+        probes += (move._replace(suit=card.suit) for card in swap.cards)
     if choice.amounts:
         probes.append(move._replace(amount=choice.amounts[-1] + 1))
+    if choice.targets:  # The seat's own too, whose hand may be hidden from it.
+        probes = [probe._replace(target=seat) for probe in probes for seat in range(seats)]
     return [probe.normalised() for probe in probes]
 
 
