@@ -7,7 +7,7 @@ from cardhall_domain.kit import Scene
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import Absence, Impossible, Phase, Timing, evolve
 from cardhall_domain.table import events as e
-from tests.domain.table.helpers import TURN_MS, answer, in_turn, kinds, logged, reason
+from tests.domain.table.helpers import HOLDEM, TURN_MS, answer, in_turn, kinds, logged, reason
 
 EIGHTS, MEMORY, OH_HELL = map(installed_games().find, ("crazy_eights", "memory", "oh_hell"))
 
@@ -59,10 +59,23 @@ def test_a_round_that_reaches_its_limit_is_played_out_by_default_moves_and_score
     draw_slowly(scene, 1, 2)
     assert kinds(scene.tick()) == ["OvertimeBegan"]
     assert reason(scene.run(scene.act(1, "draw"))) == "TURN_OVER"
+    while scene.table.phase is Phase.PLAYING:
+        scene.tick()
+    assert not scene.result.void
+    assert {each.by for each in logged(scene, e.Acted)[2:] if each.seat == 1} == {Mover.POLICY}
+    assert scene.table.seats[1].misses == 0
+
+
+def test_a_staller_who_bets_as_the_round_runs_out_cannot_make_a_prompt_player_fold():
+    timing = Timing(turn_ms=600_000, round_limit_ms=500_000)
+    scene = Scene(HOLDEM, hands=["9C 2D", "AC AD"], stock="3C 7D KH JS 4S", timing=timing)
+    scene.wait(timing.round_limit_ms - 1)
+    scene.play(0, "raise 100")
+    scene.wait(TURN_MS)
+    assert (kinds(scene.decisions[-1]), scene.to_act) == (["OvertimeBegan"], (1,))
+    scene.plays("call", "raise 10")
     scene.wait(0)
-    assert (scene.table.phase is Phase.PLAYING, scene.result.void) == (False, False)
-    assert {each.by for each in logged(scene, e.Acted)[2:]} == {Mover.POLICY}
-    assert [seat.misses for seat in scene.table.seats] == [0, 0]
+    assert scene.result.chips == (-100, 100)
 
 
 def test_a_log_cannot_begin_overtime_early_nor_hold_a_players_move_in_it():

@@ -1,7 +1,15 @@
 """When a table next does something by itself."""
 
 from cardhall_domain.rules import Mover
-from cardhall_domain.table.state import Absence, Phase, Seat, Table, Timing, Turn
+from cardhall_domain.table.state import (
+    MAX_MOVES_IN_A_ROUND,
+    Absence,
+    Phase,
+    Seat,
+    Table,
+    Timing,
+    Turn,
+)
 
 # Replay checks the deadlines that this leads to, so it is part of the log's format.
 RECONNECT_MS = 10_000
@@ -11,9 +19,28 @@ TURN_LENGTHS_IN_A_TURN = 3
 
 def proxy_for(table: Table, turn: Turn) -> tuple[Mover, int]:
     """Who will answer a turn if its player does not, and when (0 for never)."""
+    proxy, due = _usual_proxy(table, turn)
+    if 0 < (out_of_time := out_of_time_at(table, turn)) <= due:
+        return Mover.POLICY, out_of_time
+    return proxy, due
+
+
+def out_of_time_at(table: Table, turn: Turn) -> int:
+    """In overtime, when a seat has used up its share of the round's time. Otherwise 0.
+
+    Were every seat played for at once, a staller could bet at the limit and have the rest fold.
+    """
+    round = table.round
+    if round is None or not round.is_overtime:
+        return 0
+    if round.moves >= MAX_MOVES_IN_A_ROUND:
+        return turn.opened_at
+    share_ms = table.terms.timing.round_limit_ms // len(round.deal.playing)
+    return turn.opened_at + max(0, share_ms - round.used_ms[turn.seat])
+
+
+def _usual_proxy(table: Table, turn: Turn) -> tuple[Mover, int]:
     seat, timing = table.seats[turn.seat], table.terms.timing
-    if table.round and table.round.is_overtime:
-        return Mover.POLICY, turn.opened_at
     if seat.bot:
         return Mover.BOT, turn.opened_at + timing.bot_delay_ms
     if seat.absence is Absence.NONE or not turn.deadline:

@@ -6,9 +6,9 @@ from cardhall_domain.deal import ENTROPY_BYTES
 from cardhall_domain.refusal import Reason
 from cardhall_domain.rules import Mover
 from cardhall_domain.table import commands as c
-from cardhall_domain.table import emotes, joining, play, presence, wording
+from cardhall_domain.table import emotes, joining, presence, wording
 from cardhall_domain.table import events as e
-from cardhall_domain.table.clock import due_at
+from cardhall_domain.table.clock import due_at, out_of_time_at
 from cardhall_domain.table.draft import Decision, Draft
 from cardhall_domain.table.evolve import evolve
 from cardhall_domain.table.guards import (
@@ -99,7 +99,9 @@ def _act(draft: Draft, command: c.Act) -> None:
         raise _out_of_turn(draft, number, command.turn)  # the timeout may have ended the match
     require_active(draft, number, command.player)
     turn = draft.table.turn_of(number)
-    if turn and (0 < turn.deadline <= draft.at or play.open_round(draft.table).is_overtime):
+    if turn and (
+        0 < turn.deadline <= draft.at or 0 < out_of_time_at(draft.table, turn) <= draft.at
+    ):
         answer_if_due(draft, turn)
         turn = draft.table.turn_of(number)
     if turn is None or turn.number != command.turn:

@@ -19,7 +19,14 @@ from cardhall_domain.rules import (
     Step,
 )
 from cardhall_domain.rules.sight import sees
-from cardhall_domain.table.clock import deadline_from, extended_deadline, phase_due, proxy_for
+from cardhall_domain.rules.tricks import with_entry
+from cardhall_domain.table.clock import (
+    deadline_from,
+    extended_deadline,
+    out_of_time_at,
+    phase_due,
+    proxy_for,
+)
 from cardhall_domain.table.events import (
     Acted,
     Dealt,
@@ -134,7 +141,8 @@ def dealt(table: Table, event: Dealt) -> Table:
         commitment=event.commitment,
         round_number=setup.round,
     )
-    round = Round(setup, made, seed, event.at, len(table.happenings), None, words_used)
+    unused = shared((0,) * terms.seats)
+    round = Round(setup, made, seed, event.at, len(table.happenings), None, words_used, unused)
     return _advance(table, event.at, round, step, list(table.seats))
 
 
@@ -165,8 +173,8 @@ def acted(table: Table, event: Acted) -> Table:
         seats[turn.seat] = seat._replace(proxy_move=_proxy_move(table, turn, event))
     elif seat.bot or seat.absent_at:
         raise Impossible("the seat's player was not there")
-    elif round.is_overtime:
-        raise Impossible("only default moves are made in overtime")
+    elif 0 < out_of_time_at(table, turn) <= event.at:
+        raise Impossible("only default moves are made for a seat that has had its time")
     elif 0 < turn.deadline <= event.at:
         raise Impossible("the move came after the deadline")
     elif turn.is_missed:
@@ -175,7 +183,10 @@ def acted(table: Table, event: Acted) -> Table:
         seats[turn.seat] = seat._replace(
             own_move=event.move, own_turn=turn.number, proxy_move=None, misses=0
         )
-    round, step = _played(table, round, event)
+    used_ms = with_entry(
+        round.used_ms, turn.seat, round.used_ms[turn.seat] + event.at - turn.opened_at
+    )
+    round, step = _played(table, round._replace(used_ms=used_ms), event)
     return _advance(table, event.at, round, step, seats, 1, turn)
 
 

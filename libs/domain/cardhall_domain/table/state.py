@@ -237,12 +237,14 @@ class Round(NamedTuple):
     """The index of this round's first entry in `Table.happenings`."""
     state: Any
     words_used: int
+    used_ms: tuple[int, ...]
+    """How long each seat's answered turns have taken."""
     moves: int = 0
     paused_until: int = 0
     paused_after: Turn | None = None
     """The turn whose answer began the pause."""
     is_overtime: bool = False
-    """It has passed a limit, and default moves are playing it out."""
+    """It has passed a limit, and default moves are made for whoever has had their time."""
     intention: Intention | None = None
 
 
