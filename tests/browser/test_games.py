@@ -34,8 +34,8 @@ def cards_sent(*frames):
         ("Hearts", 4, {"rounds": 1}, "proved"),
         ("Crazy Eights", 3, {"rounds": 1}, "proved"),
         ("Memory", 3, {"grid": "4x3"}, "proved"),
-        # Two bots may raise each other all in, and a player who calls and loses leaves early.
-        ("hold'em", 3, {"rounds": 3, "buy_in": 1_000_000}, "partly proved"),
+        # With a bot it would start at once, and the friend might wait out the match for the blinds.
+        ("hold'em", 2, {"rounds": 3, "buy_in": 1_000_000}, "partly proved"),
         ("Spades", 4, {"rounds": 1}, "proved"),
     ],
 )

@@ -9,6 +9,7 @@ from cardhall_domain.games import installed_games
 from cardhall_domain.table import Ending, Leaving, Phase, Timing, due_at
 from cardhall_domain.table import commands as c
 from cardhall_domain.table import events as e
+from cardhall_domain.table.presence import is_willing
 from cardhall_domain.table.seating import stake_due
 from cardhall_scoring.chips.entries import Kind
 from cardhall_scoring.fold.effects import effect_of
@@ -115,7 +116,7 @@ def test_over_any_seat_changes_the_big_blind_moves_on_by_one_and_nobody_dodges_i
         for snapshot, events in zip(journal.snapshots, journal.events, strict=True)
         if isinstance(events[0], e.Dealt) and snapshot.table.round
     ]
-    free_rounds, last_big, last_payer = Counter(), None, None
+    free_rounds, waited, last_big, last_payer = Counter(), Counter(), None, None
     for table in deals:
         _, big, entering = posted(table)
         setup, payer = table.round.setup, table.seats[big].player
@@ -127,5 +128,9 @@ def test_over_any_seat_changes_the_big_blind_moves_on_by_one_and_nobody_dodges_i
             player = table.seats[seat].player
             free_rounds[player] = 0 if seat in (big, *entering) else free_rounds[player] + 1
             assert free_rounds[player] < setup.seats
+        for number, seat in enumerate(table.seats):
+            waits = is_willing(table.terms, seat) and number not in setup.playing
+            waited[seat.hold] = waited[seat.hold] + 1 if waits else 0
+            assert waited[seat.hold] <= 3
         last_big, last_payer = big, payer
     assert deals
