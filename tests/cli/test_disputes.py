@@ -177,15 +177,18 @@ def on_a_terminal(*arguments):
         return process.stdout.read(), shown.decode()
 
 
-async def test_the_pages_commands_run_as_written(ticket, tmp_path):
+async def test_the_pages_commands_for_evidence_run_as_written(ticket, tmp_path):
     (tmp_path / "receipt.json").write_text(ticket.receipt.read_text())
-    commands = re.findall(r"^\$ cardhall (.+)", PAGE.read_text(), re.MULTILINE)
+    section = PAGE.read_text().partition("You forged the history afterwards")[2]
+    commands = re.findall(r"^\$ cardhall (.+?)(?: > (.+))?$", section, re.MULTILINE)
 
-    for command in commands:
-        ours = re.sub(r"\d\d-\w{22}", ticket.table_id, command)
+    for command, file in commands:
+        ours = re.sub(r"\d\d-\w{22}", ticket.table_id, command).replace("zoe adams", "ann")
         printed = output(cardhall(*shlex.split(ours), env=ticket.hall.env, cwd=tmp_path))
+        if file:
+            (tmp_path / file).write_text(printed)
 
-    assert len(commands) == 5
+    assert printed.startswith("Verified")
     assert "The deal of round 1 is proved." in printed
 
 

@@ -192,5 +192,5 @@ class Referee:
         may_fail = table.terms.game.name == "faulty"
         self._require(may_fail or table.ending is not Ending.RULES_FAILED, "sound rules failed")
         if table.terms.game.cash and table.terms.stake:
-            paid = history.chips_taken_away + sum(each.stack for each in table.standings)
+            paid = history.chips_taken_away + sum(seat.stack for seat in table.seats)
             self._require(paid == sum(history.holds.values()), "chips were made or lost")

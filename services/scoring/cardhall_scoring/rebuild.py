@@ -147,6 +147,7 @@ def _substance(data: bytes) -> TableResult | None:
         return None
     if result.HasField("ending"):
         result.ending.message = ""
+    result.terms.ClearField("return_window")  # 0.1.0 did not store it.
     return result
 
 

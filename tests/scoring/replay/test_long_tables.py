@@ -60,16 +60,18 @@ async def test_no_call_reads_more_of_a_long_table_than_a_few_rounds_at_a_time(
         journal = hands_folded(hall, LONG)
         await hall.publish(journal)
         await hall.ended(journal)
-        late = next(
-            snapshot.head.number
+        dealt_in = [
+            (table.round_number, snapshot.head.number)
             for snapshot in journal.snapshots
-            if snapshot.table.round_number == LONG - 8
-        )
+            if (table := snapshot.table).round
+            and table.seat_of("rover") in table.round.deal.playing
+        ]
+        (early, _), (late, version) = dealt_in[0], dealt_in[-1]
         requests = {
             "ExportTable": [{}],
-            "GetHistory": [{}, {"round": 8}, {"round": LONG}],
-            "GetDealProof": [{"round": LONG - 8}],
-            "GetViewAt": [{"version": late}],
+            "GetHistory": [{}, {"round": early}, {"round": late}],
+            "GetDealProof": [{"round": late}],
+            "GetViewAt": [{"version": version}],
         }
         with recording("cardhall_scoring") as recorded:
             for rpc, each in requests.items():
