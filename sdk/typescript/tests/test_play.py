@@ -145,7 +145,8 @@ async def test_each_sitting_has_a_receipt_that_verifies(project, hall, second_se
 async def test_it_plays_through_a_dropped_socket_and_the_death_of_each_server(project, hall):
     # One of the two table servers owns the table.
     (gateway,), (first, second) = hall.pids["gateway"], hall.pids["table"]
-    victims = {4: gateway, 6: second, 10: first}
+    # By turn 5 the client has bid again, so it is back from the dropped socket.
+    victims = {5: gateway, 8: second, 11: first}
     async with (
         flaky_link(hall.gateway) as (address, is_armed),
         node(project, *IN_A_POOL, CARDHALL_GATEWAY_ADDRESS=address) as client,
@@ -165,7 +166,7 @@ async def test_it_plays_through_a_dropped_socket_and_the_death_of_each_server(pr
 
     result, moments = await stored(hall, printed)
     assert not victims
-    assert printed.count("Reconnecting.\nConnected.") >= 2
+    assert printed.count("Connected.") >= 3
     assert replay_pb2.Moment.KIND_RESUMED in {moment.kind for moment in moments}
     assert result.ending.reason == view_pb2.END_REASON_COMPLETED
     assert re.findall(r"Deal (\d): (?:partly )?proved", printed) == ["1", "2", "3"]

@@ -80,7 +80,8 @@ async def test_no_call_reads_more_of_a_long_table_than_a_few_rounds_at_a_time(
             async with reading(hall.engine) as connection:
                 await last_round_of(connection, id_of(journal))
 
-    assert set(requests) == set(DESCRIPTOR.services_by_name["ReplayService"].methods_by_name)
+    calls = set(DESCRIPTOR.services_by_name["ReplayService"].methods_by_name)
+    assert set(requests) == calls - {"ListSigningKeys"}  # That one reads no table.
     statements = [x for x in recorded if x.comes_from("replay") or x.comes_from("archive")]
     assert len(statements) > LONG / 4
     assert await plan_faults(database_url, statements) == []
