@@ -145,7 +145,7 @@ async def test_each_sitting_has_a_receipt_that_verifies(project, hall, second_se
 async def test_it_plays_through_a_dropped_socket_and_the_death_of_each_server(project, hall):
     # One of the two table servers owns the table.
     (gateway,), (first, second) = hall.pids["gateway"], hall.pids["table"]
-    # By turn 5 the client has bid again, so it is back from the dropped socket.
+    # By turn 5 the client has moved again, so it is back from the dropped socket.
     victims = {5: gateway, 8: second, 11: first}
     async with (
         flaky_link(hall.gateway) as (address, is_armed),
