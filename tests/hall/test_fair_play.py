@@ -68,7 +68,7 @@ async def one_round(tables, choose):
         async for turn in table.turns():
             await turn.play(choose(turn))
 
-    while len({seat.stack for seat in tables[0].view.table.seats}) == 1:
+    while stack_of(tables[0]) == 500:
         await asyncio.gather(*(table.come_back() for table in tables))
         await tables[0].until(lambda view: view.table.HasField("deal"))
         await asyncio.gather(*(table.sit_out() for table in tables))
