@@ -95,6 +95,7 @@ async def test_a_staked_table_is_opened_once_and_its_invitation_tells_the_truth(
     await late.button("Scores").click()
     await expect(late.page.get_by_role("dialog")).to_contain_text("After 0 rounds")
     await finish(ann, bob)
+    table_id = ann.views[-1]["table"]["tableId"]
     await expect(late.page.get_by_role("dialog")).to_contain_text("After 1 round")
     await late.page.go_back()
     await shows(late, "This table has ended")
@@ -126,7 +127,7 @@ async def test_a_staked_table_is_opened_once_and_its_invitation_tells_the_truth(
     for name in ("receipt", "export"):
         async with bob.page.expect_download() as saved:
             await bob.button(f"Save the {name}").click()
-        assert link.rsplit("/")[-1] in (await (await saved.value).path()).read_text()
+        assert table_id in (await (await saved.value).path()).read_text()
     await bob.button("Close").click()
     await bob.link("Chips").click()
     await expect(bob.page.locator(".rows li").first).to_contain_text(re.compile("Memory.*lost"))
