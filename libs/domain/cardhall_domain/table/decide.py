@@ -19,7 +19,7 @@ from cardhall_domain.table.guards import (
     seat_of,
 )
 from cardhall_domain.table.legality import objection_to
-from cardhall_domain.table.state import Absence, Ending, Leaving, Phase, Table
+from cardhall_domain.table.state import Absence, Ending, Leaving, Phase, Table, Turn
 from cardhall_domain.table.terms import (
     check_buy_in,
     check_stake,
@@ -106,11 +106,7 @@ def _act(draft: Draft, command: c.Act) -> None:
         turn = draft.table.turn_of(number)
     if turn is None or turn.number != command.turn:
         raise _out_of_turn(draft, number, command.turn)
-    if refusal := objection_to(draft.table, turn, move):
-        raise Refused(refusal.reason, refusal.sentence, refusal.rule)
-    _come_back(draft, number)
-    draft.add(e.Acted(draft.at, number, turn.number, move, Mover.PLAYER, turn.deadline))
-    draft.follow_up()
+    _play(draft, turn, e.Acted(draft.at, number, turn.number, move, Mover.PLAYER, turn.deadline))
 
 
 def _take_offer(draft: Draft, command: c.Act) -> None:
@@ -123,10 +119,15 @@ def _take_offer(draft: Draft, command: c.Act) -> None:
     offer = offer_to(draft.table, number)
     if offer is None:
         raise Refused(Reason.NOT_YOUR_TURN, "You have no optional move now.")
-    if refusal := objection_to(draft.table, offer, move):
+    _play(draft, offer, e.Acted(draft.at, number, 0, move, Mover.PLAYER, 0, offer.number))
+
+
+def _play(draft: Draft, asked: Turn, acted: e.Acted) -> None:
+    """A player's own move, in answer to a turn or an offer."""
+    if refusal := objection_to(draft.table, asked, acted.move):
         raise Refused(refusal.reason, refusal.sentence, refusal.rule)
-    _come_back(draft, number)
-    draft.add(e.Acted(draft.at, number, 0, move, Mover.PLAYER, 0, offer.number))
+    _come_back(draft, acted.seat)
+    draft.add(acted)
     draft.follow_up()
 
 

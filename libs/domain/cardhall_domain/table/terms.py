@@ -78,7 +78,9 @@ def check_stake(stake: int, *, practice: bool) -> None:
 
 def check_buy_in(game: AnyGame, options: Mapping[str, str], stake: int) -> None:
     """`options` are settled."""
-    if game.cash and (stack := stake or game.buy_in(options)) < game.least_buy_in(options):
-        least = game.least_buy_in(options)
+    if not game.cash:
+        return
+    stack, least = stake or game.buy_in(options), game.least_buy_in(options)
+    if stack < least:
         sentence = f"With these options a player needs at least {least:,} chips, not {stack:,}."
         raise Refusal(Reason.BAD_STAKE if stake else Reason.BAD_OPTION, sentence)
