@@ -18,6 +18,7 @@ from cardhall_local.nats_server import SYNC_EVERY_WRITE, nats_answers, nats_proc
 from cardhall_local.ports import HOST, free_port, require_free
 from cardhall_local.processes import Process, ProcessGroup, stop_all
 from cardhall_local.supervisor import Restarter, is_serving_http, wait_until_ready
+from cardhall_runtime.auth.service_keys import service_keys
 from cardhall_tooling.errors import CommandError
 from cardhall_tooling.hall import Hall
 from cardhall_tooling.services import SERVICE_NAMES, SERVICES, Service, address_variable
@@ -211,9 +212,14 @@ class LocalHall(Hall):
             "CARDHALL_DATABASE_URL": self._database_url or self.folder.database_url(service.name),
             "CARDHALL_SEAL_KEYS": self.folder.secrets().seal_keys,
             **self._overrides,
+            "CARDHALL_SERVICE_KEYS": service_keys(self.token_keys("to start"), service.name),
         }
-        if not service.has_database:
-            del env["CARDHALL_DATABASE_URL"]
-        if not service.holds_seal_keys:
-            del env["CARDHALL_SEAL_KEYS"]
-        return env
+        needs = {
+            "CARDHALL_DATABASE_URL": service.has_database,
+            "CARDHALL_SEAL_KEYS": service.holds_seal_keys,
+            **dict.fromkeys(("CARDHALL_NATS_URL", *_NATS_LOGIN), service.uses_nats),
+            # The others can read the folder anyway, and its older guests have HS256 tokens.
+            "CARDHALL_TOKEN_KEYS": not service.is_public,
+            "CARDHALL_TOKEN": False,
+        }
+        return {name: value for name, value in env.items() if needs.get(name, True)}

@@ -56,11 +56,13 @@ class Hall:
 
     def mint(self, player: str, role: Role | str = Role.PLAYER, ttl_s: int = TOKEN_TTL_S) -> str:
         """A new token, which takes the hall's keys."""
+        return Tokens(self.token_keys("to sign a token")).mint(player, Role(role), ttl_s)
+
+    def token_keys(self, purpose: str) -> KeyList:
         try:
-            keys = KeyList.parse(self._setting("CARDHALL_TOKEN_KEYS", "to sign a token"))
+            return KeyList.parse(self._setting("CARDHALL_TOKEN_KEYS", purpose))
         except ValueError as error:
             raise CommandError(f"CARDHALL_TOKEN_KEYS: {error}.") from None
-        return Tokens(keys).mint(player, Role(role), ttl_s)
 
     def _setting(self, name: str, purpose: str) -> str:
         if name not in self.env:

@@ -7,14 +7,16 @@ class Service(NamedTuple):
     name: str
     has_database: bool = False
     holds_seal_keys: bool = False
+    uses_nats: bool = False
+    is_public: bool = False
 
 
 # A local hall gives them consecutive ports, in this order.
 SERVICES = (
     Service("lobby", has_database=True),
-    Service("table", holds_seal_keys=True),
-    Service("scoring", has_database=True),
-    Service("gateway"),
+    Service("table", holds_seal_keys=True, uses_nats=True),
+    Service("scoring", has_database=True, uses_nats=True),
+    Service("gateway", is_public=True),
 )
 SERVICE_NAMES = tuple(service.name for service in SERVICES)
 

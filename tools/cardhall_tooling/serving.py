@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from cardhall_runtime.dozing import allowing_dozing
 from cardhall_runtime.gc_tuning import collect_in_short_pauses
-from cardhall_runtime.settings import Settings, load
+from cardhall_runtime.settings import Settings, SettingsError, load
 from cardhall_runtime.tasks import running
 from cardhall_runtime.telemetry.checking_in import checking_in
 from cardhall_runtime.telemetry.logs import configure_logging
@@ -20,6 +20,8 @@ def run_service(service: str, **rigging: object) -> None:
     """`rigging` goes to the service's `run`. No setting or flag of `serve` may ever feed it."""
     module = importlib.import_module(f"cardhall_{service}.settings")
     settings: Settings = load(getattr(module, f"{service.title()}Settings"))
+    if settings.service_keys and (signer := settings.service_keys.signer) != service:
+        raise SettingsError(f"CARDHALL_SERVICE_KEYS: are for the {signer} service, not {service}.")
     configure_logging(service, settings.log_level)
     with enforcing_time_limit(load(TimeLimitSettings).game_time_limit_ms), allowing_dozing():
         loop.run(_run(service, settings, rigging))

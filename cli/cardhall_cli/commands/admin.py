@@ -12,7 +12,7 @@ _MODULES = {
     **dict.fromkeys(("find", "ban", "unban", "rename", "revoke", "erase"), "admin_players"),
     "export-player": "admin_players",
     "statement": "admin_statement",
-    "rotate-keys": "admin_keys",
+    **dict.fromkeys(("service-keys", "rotate-keys"), "admin_keys"),
     **dict.fromkeys(("migrate", "restored"), "admin_database"),
     **dict.fromkeys(("settle-lost", "operations"), "admin_scoring"),
 }

@@ -1,4 +1,4 @@
-"""`cardhall admin rotate-keys`"""
+"""`cardhall admin service-keys` and `cardhall admin rotate-keys`"""
 
 import json
 from pathlib import Path
@@ -7,13 +7,19 @@ import click
 
 from cardhall.v1.scoring_pb2 import RecordOperationRequest
 from cardhall.v1.table_admin_pb2 import ListServersRequest, ListServersResponse
-from cardhall_cli.locate import existing_folder, remote_hall
+from cardhall_cli.locate import existing_folder, locate_hall, remote_hall
 from cardhall_cli.operating import LONG_PATIENCE_S, PATIENCE_S, operating, partitions_to_move
 from cardhall_cli.options import data_option, json_option
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.service_keys import ServiceKeys
 from cardhall_tooling import loop
 from cardhall_tooling.errors import CommandError
+from cardhall_tooling.services import SERVICE_NAMES
 
+_DEPLOY = {
+    "token": "Keep that as CARDHALL_TOKEN_KEYS, and deploy each service's keys from it.",
+    "seal": "Deploy that as CARDHALL_SEAL_KEYS.",
+}
 _NEXT = {
     ("token", "add"): "Restart every service, then run the step `promote`.",
     ("token", "promote"): "Restart every service. Once old tokens have expired, run `retire`.",
@@ -22,6 +28,19 @@ _NEXT = {
     ("seal", "promote"): "Restart every table server, then run the step `retire`.",
     ("seal", "retire"): "Restart every table server.",
 }
+
+
+@click.command("service-keys")
+@click.argument("service", type=click.Choice(SERVICE_NAMES, case_sensitive=False))
+@data_option
+@json_option
+def service_keys(service: str, data: Path | None, as_json: bool) -> None:
+    """Print a service's CARDHALL_SERVICE_KEYS, which are secret, from CARDHALL_TOKEN_KEYS.
+
+    They check every token, and sign only the service's own. The lobby's also sign guests'.
+    """
+    keys = ServiceKeys.derive(locate_hall(data).token_keys("to derive them"), service).reveal()
+    click.echo(json.dumps({"service": service, "keys": keys}) if as_json else keys)
 
 
 @click.command("rotate-keys")
@@ -63,7 +82,7 @@ def rotate_keys(kind: str, step: str, data: Path | None, as_json: bool) -> None:
         return
     if remote:
         click.echo(after.reveal())
-    done = f"Deploy that as {variable}." if remote else f"The {kind} keys are {', '.join(after)}."
+    done = _DEPLOY[kind] if remote else f"The {kind} keys are {', '.join(after)}."
     click.echo(f"{done} {_NEXT[kind, step]}", err=bool(remote))
 
 

@@ -77,6 +77,8 @@ class RosterReader:
         self._roster = Roster({}, ())
         self._has_read = False
         self._trouble = ""
+        self.is_current = False
+        """Whether the latest attempt to read it succeeded."""
 
     @property
     def roster(self) -> Roster:
@@ -101,9 +103,13 @@ class RosterReader:
             await doze(_IDLE_POLL_S)
 
     async def _read(self) -> tuple[Roster, int]:
-        async with asyncio.timeout(_STORE_TIMEOUT_S):
-            data, revision = await self._store.read()
-        self._has_read = True
+        try:
+            async with asyncio.timeout(_STORE_TIMEOUT_S):
+                data, revision = await self._store.read()
+        except _TROUBLES:
+            self.is_current = False
+            raise
+        self._has_read = self.is_current = True
         self._learn(Roster.decode(data))
         return self._roster, revision
 

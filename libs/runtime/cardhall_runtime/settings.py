@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -16,6 +24,7 @@ from cardhall_log import split_urls
 from cardhall_rpc.channels import read_authorities
 from cardhall_runtime.auth.keys import KeyList
 from cardhall_runtime.auth.public_keys import read_public_keys
+from cardhall_runtime.auth.service_keys import ServiceKeys
 from cardhall_runtime.errors import StartupError
 
 __all__ = [
@@ -118,8 +127,10 @@ class Settings(BaseSettings):
     """Where other servers reach this one, if that is not where it listens."""
     metrics_listen: Address | None = None
     """Where to serve /metrics, /livez and /readyz over HTTP, if anywhere."""
-    token_keys: KeyList
-    """The keys that check tokens. The first also signs them."""
+    token_keys: KeyList | None = None
+    """The hall's own, which sign any token. Beside `service_keys` they only check HS256 tokens."""
+    service_keys: ServiceKeys | None = None
+    """They check any token, and sign this service's own."""
     lobby_address: Address = "127.0.0.1:7400"
     table_address: Address = "127.0.0.1:7401"
     scoring_address: Address = "127.0.0.1:7402"
@@ -143,6 +154,22 @@ class Settings(BaseSettings):
     def authorities(self) -> bytes | None:
         """What `open_channel` trusts."""
         return read_authorities(self.tls_ca_file) if self.tls_ca_file else None
+
+    @field_validator("service_keys")
+    @classmethod
+    def _agree_with_token_keys(
+        cls, own: ServiceKeys | None, others: ValidationInfo
+    ) -> ServiceKeys | None:
+        if "token_keys" not in others.data:
+            return own  # They are wrong, and that is reported.
+        root: KeyList | None = others.data["token_keys"]
+        if not own and not root:
+            raise ValueError("must be set, or else CARDHALL_TOKEN_KEYS")
+        if own and root:
+            derived = ServiceKeys.derive(root, own.signer).secrets
+            if any(derived.get(name, secret) != secret for name, secret in own.secrets.items()):
+                raise ValueError("come from other keys than CARDHALL_TOKEN_KEYS, with the same id")
+        return own
 
     @model_validator(mode="after")
     def _issuer_is_whole(self) -> Self:

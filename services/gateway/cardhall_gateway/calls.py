@@ -14,6 +14,7 @@ from cardhall_gateway.forwarding import ROUTES, Forwarder
 from cardhall_gateway.frames import Codec, timestamp
 from cardhall_gateway.limits import MAX_OPEN_CALLS, MAX_TABLE_CALL_BYTES, MAX_WATCHES
 from cardhall_gateway.outbox import Outbox
+from cardhall_gateway.shared_tokens import SharedTokens
 from cardhall_gateway.spectators import SpectatorQueue
 from cardhall_gateway.subscriber import SUBSCRIBERS, SocketSubscriber
 from cardhall_rpc.errors import HallError
@@ -33,6 +34,7 @@ class Backends(NamedTuple):
     """What lies behind the gateway."""
 
     tokens: Tokens
+    shared_tokens: SharedTokens
     tables: Router[SocketSubscriber]
     spectators: SpectatorQueue
     forwarder: Forwarder
@@ -42,7 +44,16 @@ class Backends(NamedTuple):
 
 
 class Calls:
-    __slots__ = ("_address", "_backends", "_open", "caller", "codec", "outbox", "watches")
+    __slots__ = (
+        "_address",
+        "_backends",
+        "_open",
+        "caller",
+        "codec",
+        "outbox",
+        "signing_in",
+        "watches",
+    )
 
     def __init__(self, backends: Backends, outbox: Outbox, codec: Codec, address: str) -> None:
         self._backends = backends
@@ -51,6 +62,8 @@ class Calls:
         self.outbox = outbox
         self.codec = codec
         self.caller: Caller | None = None
+        self.signing_in: asyncio.Task[None] | None = None
+        """While a table server checks the token. Later frames must wait for it."""
         self.watches: dict[int, SocketSubscriber] = {}
 
     @property
@@ -114,9 +127,19 @@ class Calls:
         self.send(pb.ServerFrame(id=call_id, failure=failure_of(error)))
 
     def _authenticate(self, call_id: int, token: str) -> None:
-        if not token.strip():
+        if not (token := token.strip()):
             raise HallError(StatusCode.UNAUTHENTICATED, "TOKEN_MISSING", "The token is empty.")
-        before, caller = self.caller, self._backends.tokens.verify(token, remember=False)
+        if self._backends.shared_tokens.must_ask_about(token):
+            self.signing_in = asyncio.create_task(self._ask_about(call_id, token))
+            self._begin(call_id, self.signing_in)
+        else:
+            self._sign_in(call_id, self._backends.tokens.verify(token, remember=False))
+
+    async def _ask_about(self, call_id: int, token: str) -> None:
+        self._sign_in(call_id, await self._backends.shared_tokens.verify(token, self._address))
+
+    def _sign_in(self, call_id: int, caller: Caller) -> None:
+        before = self.caller
         if before and (before.player_id, before.role) != (caller.player_id, caller.role):
             sentence = "This socket is another player's. Open a new one."
             raise HallError(StatusCode.PERMISSION_DENIED, "OTHER_PLAYER", sentence)

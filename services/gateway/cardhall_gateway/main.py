@@ -15,19 +15,18 @@ from cardhall_gateway.calls import Backends
 from cardhall_gateway.connections import PlainConnections
 from cardhall_gateway.forwarding import Forwarder
 from cardhall_gateway.limits import SEND_BUFFER_BYTES
+from cardhall_gateway.owners import Owners
 from cardhall_gateway.settings import GatewaySettings
+from cardhall_gateway.shared_tokens import SharedTokens
 from cardhall_gateway.signing_keys import signing_keys
 from cardhall_gateway.site import add_site
 from cardhall_gateway.sockets import Sockets
 from cardhall_gateway.spectators import SpectatorQueue
 from cardhall_gateway.subscriber import SocketSubscriber
 from cardhall_gateway.websocket import CLOSE_WAIT_S
-from cardhall_log import RosterReader
 from cardhall_runtime.auth.following import following_blocks
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
-from cardhall_runtime.dozing import doze
 from cardhall_runtime.errors import StartupError
-from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.routing import Router, table_dialer
 from cardhall_runtime.tasks import running
@@ -57,22 +56,29 @@ async def run(settings: GatewaySettings, stop: asyncio.Event) -> None:
 async def gateway(settings: GatewaySettings) -> AsyncIterator[str]:
     """Serve at the address given for the length of the block, then tell clients to reconnect."""
     tokens, per_s = Tokens.of(settings), settings.websocket_guests_per_s
-    async with open_log(settings) as log, aclosing(Forwarder(settings)) as forwarder:
-        roster = RosterReader(log.roster("tables"))
-        router = Router[SocketSubscriber](
-            roster.owner_address, ServiceToken(tokens, "gateway"), dial=table_dialer(settings)
-        )
+    async with aclosing(Forwarder(settings)) as forwarder:
+        own_token = ServiceToken(tokens, "gateway")
+        owners = Owners(settings, own_token)
+        router = Router[SocketSubscriber](owners.address_of, own_token, dial=table_dialer(settings))
         guests = RateLimit(per_s, max(round(per_s * _GUEST_BURST_S), 1))
         calls_per_s = _SOCKETS_WORTH * settings.websocket_frames_per_s
         table_calls = RateLimit(calls_per_s, max(round(calls_per_s * _CALL_BURST_S), 1))
-        backends = Backends(tokens, router, SpectatorQueue(), forwarder, guests, table_calls)
+        backends = Backends(
+            tokens,
+            SharedTokens(tokens, owners),
+            router,
+            SpectatorQueue(),
+            forwarder,
+            guests,
+            table_calls,
+        )
         sockets = Sockets(settings, backends)
 
         def is_ready() -> bool:
-            return log.ready and tokens.is_ready
+            return owners.is_current and tokens.is_ready
 
         runner = web.AppRunner(_app(sockets, forwarder, is_ready), shutdown_timeout=CLOSE_WAIT_S)
-        jobs = log.wait_ready(), roster.run(doze), router.run(), sockets.sweep()
+        jobs = owners.run(), router.run(), sockets.sweep()
         async with running(*jobs, tokens.run()), following_blocks(settings, tokens):
             await runner.setup()
             try:

@@ -16,6 +16,8 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request
 
+_MOST_WAITING_FRAMES = 2 * (limits.MAX_OPEN_CALLS + limits.MAX_WATCHES)
+
 
 class Shared(NamedTuple):
     """What every session uses."""
@@ -35,6 +37,7 @@ class Session:
         "_shared",
         "_silent_s",
         "_socket",
+        "_waiting",
         "address",
         "number",
     )
@@ -50,6 +53,8 @@ class Session:
         self._outbox = Outbox(socket, codec.opcode.value)
         self._calls = Calls(shared.backends, self._outbox, codec, address)
         self._age_s = self._silent_s = self._refusals = 0
+        self._waiting: list[tuple[bytes, HallError | None]] | None = None
+        """The frames that have come while a table server checks the token."""
         socket.listen(self)
 
     def end(self, code: CloseCode, sentence: str) -> None:
@@ -59,6 +64,7 @@ class Session:
         self._outbox.release()
 
     def hang_up(self) -> None:
+        self._waiting = None
         self._calls.cancel_all()
         self._outbox.forget_all()
 
@@ -100,6 +106,26 @@ class Session:
             self.end(CloseCode.BAD_FRAME, f"This subprotocol has only {wanted} frames.")
 
     def _take(self, data: bytes, too_fast: HallError | None) -> None:
+        if self._waiting is None:
+            self._dispatch(data, too_fast)
+            if signing_in := self._calls.signing_in:
+                self._calls.signing_in, self._waiting = None, []
+                signing_in.add_done_callback(self._take_waiting)
+        elif (
+            len(self._waiting) >= _MOST_WAITING_FRAMES
+            or sum(len(each) for each, _ in self._waiting) > limits.MAX_FRAME_BYTES
+        ):
+            self.end(CloseCode.FLOODING, "Too much came before your token had been checked.")
+        else:
+            self._waiting.append((data, too_fast))
+
+    def _take_waiting(self, _: object) -> None:
+        frames, self._waiting = self._waiting or [], None
+        for data, too_fast in frames:
+            if not self._socket.is_closing:
+                self._take(data, too_fast)
+
+    def _dispatch(self, data: bytes, too_fast: HallError | None) -> None:
         calls = self._calls
         try:
             frame = self._codec.read(data)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from cardhall_gateway.admission import origin_of
-from cardhall_runtime.settings import NatsSettings
+from cardhall_runtime.settings import Settings
 
 
 def _origins(text: object) -> object:
@@ -26,7 +26,7 @@ def _compression(text: object) -> object:
         raise ValueError("must be json, true or false") from None
 
 
-class GatewaySettings(NatsSettings):
+class GatewaySettings(Settings):
     websocket_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     """The sites whose pages may connect, besides the gateway's own."""
     websocket_address_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]{1,64}$")

@@ -89,6 +89,10 @@ class WebSocket(asyncio.Protocol):
         transport.set_protocol(self)
         transport.set_write_buffer_limits(SEND_BUFFER_BYTES)
 
+    @property
+    def is_closing(self) -> bool:
+        return self._deadline is not None or self._listener is None
+
     def listen(self, listener: Listener) -> None:
         self._listener = listener
 

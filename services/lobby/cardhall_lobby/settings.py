@@ -27,3 +27,9 @@ class LobbySettings(DatabaseSettings):
     """How long after the last look at a table the sweep looks again."""
     lobby_sweep_per_s: int = Field(default=100, ge=1, le=2_000)
     """The most tables that one replica's sweep looks at."""
+
+    @property
+    def code_keys(self) -> list[bytes]:
+        """What invite codes are derived from. The first makes new ones."""
+        lists = self.service_keys and self.service_keys.secrets, self.token_keys
+        return [key for keys in lists if keys for key in keys.values()]

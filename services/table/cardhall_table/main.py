@@ -25,6 +25,7 @@ from cardhall_table.admission.load import Load
 from cardhall_table.context import Rig, ServerContext
 from cardhall_table.host import Host
 from cardhall_table.ownership import operations
+from cardhall_table.ownership.directory import Directory
 from cardhall_table.ownership.fleet import Fleet
 from cardhall_table.ownership.timekeeping import Timekeeper
 from cardhall_table.service import services
@@ -64,6 +65,7 @@ async def table_server(
         host = Host(context)
         timekeeper = Timekeeper(log)
         fleet = Fleet(settings, log, context, host, timekeeper)
+        directory = Directory(tokens.checks_shared)
         leases: Leases | None = None
         local: dict[str, Backend[TableSubscriber]] = {}
 
@@ -75,13 +77,21 @@ async def table_server(
 
         router = Router(owner_address, ServiceToken(tokens, "table"), local, table_dialer(settings))
         async with serve(
-            settings, tokens, services(router, host, fleet, tokens), ready=is_ready
+            settings, tokens, services(router, host, fleet, directory, tokens), ready=is_ready
         ) as server:
             local[server.advertised] = host
             member = secrets.token_hex(6)
             roster = log.roster("tables")
-            leases = Leases(roster, member, server.advertised, PARTITIONS, host, pace=host)
-            host.leases = leases
+            leases = Leases(
+                roster,
+                member,
+                server.advertised,
+                PARTITIONS,
+                host,
+                directory.note_change,
+                pace=host,
+            )
+            host.leases = directory.roster = leases
             fleet.join(server.advertised, leases)
             async with running(
                 log.wait_ready(),

@@ -22,11 +22,11 @@ from cardhall_wire.values import move_from_proto
 ROLES = {
     rpc: frozenset(roles)
     for rpcs, roles in [
-        ("GetView Watch Link", [*Role]),
+        ("GetView Watch Link GetCaller", [*Role]),
         ("Act Leave Return AddEntropy Emote", [Role.PLAYER]),
         ("OpenTable SeatPlayer RemovePlayer EndTable", [Role.SERVICE, Role.OPERATOR]),
         ("ListServers DrainServer", [Role.OPERATOR]),
-        ("ReportTroubles", [Role.SERVICE]),
+        ("ReportTroubles WatchOwners", [Role.SERVICE]),
     ]
     for rpc in rpcs.split()
 }
@@ -40,7 +40,7 @@ def player_of(caller: Caller) -> str:
     return caller.player_id if caller.role is Role.PLAYER else ""
 
 
-def check_role(caller: Caller, request: Request) -> None:
+def check_role(caller: Caller, request: Request | pb.WatchRequest) -> None:
     rpc = type(request).__name__.removesuffix("Request")
     require_role(caller, ROLES[rpc], rpc)
 

@@ -16,6 +16,7 @@ from cardhall_runtime.routing import Backend
 from cardhall_runtime.serving import ANYONE, Access, Service
 from cardhall_table.host import Host
 from cardhall_table.link.session import LinkSession
+from cardhall_table.ownership.directory import Directory
 from cardhall_table.ownership.fleet import Fleet
 from cardhall_table.requests import ROLES
 from cardhall_table.streaming import StreamSubscriber
@@ -26,10 +27,14 @@ PLAYER_CALLS = 200, 2_000
 
 
 def services(
-    anywhere: Backend[TableSubscriber], here: Host, fleet: Fleet, tokens: Tokens
+    anywhere: Backend[TableSubscriber],
+    here: Host,
+    fleet: Fleet,
+    directory: Directory,
+    tokens: Tokens,
 ) -> list[Service]:
     """`anywhere` reaches every table, and `here` only this server's own."""
-    handlers = _Handlers(anywhere, here, fleet, tokens)
+    handlers = _Handlers(anywhere, here, fleet, directory, tokens)
     playing = pb.DESCRIPTOR.services_by_name["TableService"]
     running = admin.DESCRIPTOR.services_by_name["TableAdminService"]
     access: dict[str, Access] = {**ROLES, "GetTime": ANYONE, "GetSigningKeys": ANYONE}
@@ -41,8 +46,14 @@ def services(
 
 class _Handlers:
     def __init__(
-        self, anywhere: Backend[TableSubscriber], here: Host, fleet: Fleet, tokens: Tokens
+        self,
+        anywhere: Backend[TableSubscriber],
+        here: Host,
+        fleet: Fleet,
+        directory: Directory,
+        tokens: Tokens,
     ) -> None:
+        self._directory = directory
         self._fleet = fleet
         self._anywhere = anywhere
         self._here = here
@@ -132,6 +143,21 @@ class _Handlers:
 
     async def GetTime(self, request: admin.GetTimeRequest, caller: None) -> admin.GetTimeResponse:
         return self._fleet.time()
+
+    def WatchOwners(
+        self, request: admin.WatchOwnersRequest, caller: Caller
+    ) -> AsyncIterator[admin.WatchOwnersResponse]:
+        return self._directory.watch()
+
+    async def GetCaller(
+        self, request: admin.GetCallerRequest, caller: Caller
+    ) -> admin.GetCallerResponse:
+        return admin.GetCallerResponse(
+            player_id=caller.player_id,
+            role=caller.role,
+            issued_at_ms=caller.issued_at_ms,
+            expires_at_ms=caller.expires_at_ms,
+        )
 
     async def ReportTroubles(
         self, request: admin.ReportTroublesRequest, caller: Caller

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, Self
@@ -15,6 +15,9 @@ from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.blocks import Bearer, Blocks, key_of
 from cardhall_runtime.auth.issuer import Issuer, issuer_of
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.needs import NEEDS
+from cardhall_runtime.auth.service_keys import STAFF
+from cardhall_runtime.auth.token_keys import TokenKeys
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import invalid
 from cardhall_runtime.settings import OWN_ISSUER, Settings
@@ -27,7 +30,6 @@ GUEST_PREFIX = "guest-"
 GUEST_GIFT_ID = "guest"
 """The `request_id` of the grant that a new guest gets."""
 
-_ALGORITHM = "HS256"
 _PLAYER_ID = re.compile(r"[!-~]{1,64}")
 _SERVICE_TOKEN_TTL_S = 3_600
 _DIGEST_PREFIX = "sub-"
@@ -54,12 +56,18 @@ class Caller:
     issued_at_ms: int = field(default=0, compare=False)
     """For a token that was renewed, when the first of its line was. 0 if it does not say."""
     block_key: int = field(default=0, repr=False, compare=False)
+    only_calls: frozenset[str] | None = field(default=None, repr=False, compare=False)
+    """For one of the hall's own services, the calls that it needs."""
 
 
 def require_role(caller: Caller, roles: Container[Role], rpc: str) -> None:
     if caller.role not in roles:
         sentence = f"The {caller.role} role may not call {rpc}."
-        raise HallError(grpc.StatusCode.PERMISSION_DENIED, "ROLE_NOT_ALLOWED", sentence)
+    elif caller.only_calls is not None and rpc not in caller.only_calls:
+        sentence = f"The {caller.player_id} service may not call {rpc}."
+    else:
+        return
+    raise HallError(grpc.StatusCode.PERMISSION_DENIED, "ROLE_NOT_ALLOWED", sentence)
 
 
 def is_player_id(text: str) -> bool:
@@ -77,12 +85,19 @@ def require_player_id(text: str) -> str:
 
 
 class Tokens:
-    """Mints and checks JSON Web Tokens with a hall's keys, and checks an outside issuer's."""
+    """Mints and checks JSON Web Tokens with a hall's keys, and checks an outside issuer's.
+
+    Given the hall's token keys themselves, it signs as staff do: for anyone, in any role.
+    """
 
     def __init__(
-        self, keys: KeyList, clock: Callable[[], int] = now_ms, issuer: Issuer | None = None
+        self,
+        keys: KeyList | TokenKeys,
+        clock: Callable[[], int] = now_ms,
+        issuer: Issuer | None = None,
     ) -> None:
-        self._keys = keys
+        self._keys = TokenKeys.of_staff(keys) if isinstance(keys, KeyList) else keys
+        self.checks_shared = self._keys.checks_shared
         self._issuer = issuer
         self.clock = clock
         self.blocks = Blocks()
@@ -92,7 +107,7 @@ class Tokens:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         """A service's. `serve` keeps `run` running, and whoever does not use that must."""
-        return cls(settings.token_keys, issuer=issuer_of(settings))
+        return cls(TokenKeys.of_service(settings), issuer=issuer_of(settings))
 
     @property
     def is_ready(self) -> bool:
@@ -115,8 +130,8 @@ class Tokens:
             "auth_time": renewing.issued_at_ms / 1000 if renewing else now_s,
             "exp": int(now_s + ttl_s),
         }
-        key_id = self._keys.current_id
-        return jwt.encode(claims, self._keys[key_id], _ALGORITHM, headers={"kid": key_id})
+        kid, key, algorithm, _ = self._keys.signing
+        return jwt.encode(claims, key, algorithm, headers={"kid": kid})
 
     def verify(self, token: str, *, remember: bool = True) -> Caller:
         """Name the caller, or refuse with TOKEN_MISSING, TOKEN_INVALID, TOKEN_EXPIRED or a block.
@@ -158,12 +173,23 @@ class Tokens:
             raise _invalid("it is malformed") from None
 
     def _own(self, token: str) -> Caller:
-        key = self._keys[_key_id_in(token.partition(".")[0])]
-        claims = _claims(token, key, [_ALGORITHM], ISSUER, AUDIENCE, self.clock())
+        _, key, algorithm, signer = self._keys.checking[_key_id_in(token.partition(".")[0])]
+        claims = _claims(token, key, [algorithm], ISSUER, AUDIENCE, self.clock())
         player_id, role = claims["sub"], Role(claims.get("role", Role.PLAYER))
         if not _PLAYER_ID.fullmatch(player_id):
             raise _invalid("its subject is not 1 to 64 printable ASCII characters without spaces")
-        return _caller(player_id, role, token, claims, claims.get("auth_time", claims.get("iat")))
+        caller = _caller(player_id, role, token, claims, claims.get("auth_time", claims.get("iat")))
+        return caller if signer == STAFF else _vouched_for_by(signer, caller)
+
+
+def _vouched_for_by(service: str, caller: Caller) -> Caller:
+    """A service's key signs for that service, and the lobby's for guests too."""
+    if caller.role is Role.SERVICE and caller.player_id == service:
+        return replace(caller, only_calls=NEEDS[service])
+    is_guest = caller.role is Role.PLAYER and caller.player_id.startswith(GUEST_PREFIX)
+    if is_guest and service == "lobby":
+        return caller
+    raise _invalid(f"the {service} service's key may not sign it")
 
 
 @lru_cache(maxsize=64)

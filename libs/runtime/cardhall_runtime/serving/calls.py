@@ -30,7 +30,7 @@ _FIRST_WRITE_S = 1
 _LOGGED_ID_CHARACTERS = 64
 
 _Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
-_CHECK_INS = frozenset({"GetTime", "ReportTroubles"})
+_CHECK_INS = frozenset({"GetTime", "ReportTroubles", "WatchOwners"})
 """Services make these calls even when the hall is idle."""
 _HANDLER_KINDS = {
     (False, False): grpc.unary_unary_rpc_method_handler,

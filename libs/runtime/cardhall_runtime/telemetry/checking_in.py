@@ -13,6 +13,7 @@ from cardhall.v1 import table_admin_pb2 as pb
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_runtime import clock
+from cardhall_runtime.auth.token_keys import TokenKeys
 from cardhall_runtime.auth.tokens import ServiceToken, Tokens
 from cardhall_runtime.dozing import doze
 from cardhall_runtime.settings import Settings
@@ -70,7 +71,7 @@ class _Contact:
         self._service = service
         self._address = settings.advertise or _named_by_host(settings.listen)
         self._tables = TableAdminServiceStub(channel)
-        self._token = ServiceToken(Tokens(settings.token_keys), service)
+        self._token = ServiceToken(Tokens(TokenKeys.of_service(settings)), service)
         self._has_time = False
         self._has_reported = False
 

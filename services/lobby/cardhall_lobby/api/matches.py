@@ -36,7 +36,7 @@ def plan_match(
         raise bad_request("rated is not for bots, nor for a cash, solo or co-operative game.")
     now = now_ms()
     table_id = new_table_id(now, secrets.token_bytes(16))
-    code = new_code(settings.token_keys, table_id)
+    code = new_code(settings.code_keys, table_id)
     table = Table(
         table_id,
         game.name,

@@ -234,7 +234,7 @@ class Lobby:
         self, request: pb.CreateMatchRequest, caller: Caller
     ) -> pb.CreateMatchResponse:
         self._match_calls.charge(caller.player_id)
-        keys = self._settings.token_keys
+        keys = self._settings.code_keys
         plan = plan_match(request, caller, self._pools.games, self._settings)
         table = await self._matches.create(*plan)
         return pb.CreateMatchResponse(table_id=table.id, invite_code=code_of(keys, table))
@@ -267,7 +267,7 @@ class Lobby:
             return self._pools.choose(request.game, request.stake, name)
 
     def _seats(self, seats: list[tuple[Ticket, Table]]) -> list[pb.TableSeat]:
-        keys = self._settings.token_keys
+        keys = self._settings.code_keys
         return [messages.seat(ticket, code_of(keys, table), table) for ticket, table in seats]
 
     async def _preview(self, table: Table, player_id: str) -> pb.TablePreview:

@@ -46,7 +46,7 @@ class Parties:
         """It takes the place of the player's last, which bounds how many there can be."""
         check_party(pool, size)
         subject = f"party {pool.queue} {request_key or secrets.token_hex(16)}"
-        party = Party(new_code(self._settings.token_keys, subject), pool, size)
+        party = Party(new_code(self._settings.code_keys, subject), pool, size)
         due_at = now_ms() + PARTY_LIFE_MS
         row = {"digest": party.digest, "queue": pool.queue, "size": size, "due_at": due_at}
         async with self._store.writing() as connection:

@@ -185,7 +185,7 @@ class PrivateTables:
 
     def _plan(self, terms: Terms) -> Table:
         offer = self._pools.private_offer(terms.game, terms.stake)
-        now, keys = now_ms(), self._settings.token_keys
+        now, keys = now_ms(), self._settings.code_keys
         table_id = new_table_id(now, secrets.token_bytes(16))
         return Table(
             table_id,
@@ -266,7 +266,7 @@ class PrivateTables:
     async def _seated(self, ticket: Ticket, table: Table) -> PrivateSeat:
         ticket = (await self._seating.follow(Place(ticket), _PATIENCE_S)).ticket
         if ticket.version is not None:
-            return PrivateSeat(ticket, code_of(self._settings.token_keys, table), table)
+            return PrivateSeat(ticket, code_of(self._settings.code_keys, table), table)
         raise ticket.refusal(now_ms()) if ticket.state == State.OVER else seat_pending()
 
 

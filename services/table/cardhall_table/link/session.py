@@ -18,6 +18,7 @@ from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, internal_error, unavailable
 from cardhall_runtime.routing import Backend
 from cardhall_table.link.outbox import LinkSubscriber, Outbox
+from cardhall_table.requests import check_role
 from cardhall_table.watchers import TableSubscriber
 
 MAX_CALLS_IN_A_BATCH = 1_000
@@ -163,6 +164,7 @@ class LinkSession:
         return replace(self._tokens.verify(token, remember=False), token="")
 
     def _watch(self, call: pb.LinkCall, caller: Caller, now: int) -> None:
+        check_role(caller, call.watch)
         if len(self.watches) >= MAX_WATCHES:
             raise bad_request(f"A link carries at most {MAX_WATCHES:,} watches.")
         since_ms = call.watching_since_ms if self._bearer.role is Role.SERVICE else 0

@@ -143,7 +143,8 @@ class Fleet:
             server.rules_versions[game.name] = self._context.rules_versions.get(
                 game.name, game.version
             )
-        server.token_key_ids.extend(self._settings.token_keys)
+        own = self._settings.service_keys
+        server.token_key_ids.extend(own.secrets if own else self._settings.token_keys or ())
         server.seal_key_ids.extend(self._settings.seal_keys)
         server.troubles.extend([*own_troubles("table", self._address), *self.reports.standing()])
 
