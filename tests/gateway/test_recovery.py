@@ -12,10 +12,12 @@ from cardhall_gateway.limits import MAX_UNREAD_ANSWERS
 from cardhall_local.ports import HOST, free_port
 from cardhall_local.supervisor import is_serving_http
 from cardhall_log import RosterReader, parse_table_id
+from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.jetstream import open_log
 from cardhall_runtime.settings import NatsSettings
 from cardhall_runtime.tasks import running
 from tests.support.sockets import JSON, connect
+from tests.support.tables import Tables
 
 MATCH = {"seats": 3, "bots": 2, "options": {"tricks": "3", "rounds": "1"}}
 
@@ -163,14 +165,34 @@ async def test_a_player_whose_gateway_goes_resumes_on_another(
     assert '"ERROR"' not in (room.folder.logs / "gateway.log").read_text()
 
 
-async def test_readiness_follows_nats_and_the_page_does_not(own_gateway, own_nats):
-    async with own_gateway(nats_url=own_nats.url, nats_token=None) as address:
-        own_nats.kill()
+async def test_readiness_follows_the_table_servers_and_the_page_does_not(
+    room, own_gateway, nats_url
+):
+    async with (
+        Tables(nats_url, token_keys=room.token_keys("to test")) as tables,
+        own_gateway(table_address=tables.address) as address,
+    ):
+        await tables.remove_server(tables.servers[0])
         while await asyncio.to_thread(is_serving_http, address):
             await asyncio.sleep(0.01)
         async with aiohttp.ClientSession(f"http://{address}") as http:
             assert (await http.get("/readyz")).status == 503
             assert (await http.get("/")).status == 200
+
+
+async def test_a_gateway_follows_the_owners_when_the_server_that_it_was_given_has_gone(
+    room, own_gateway, nats_url
+):
+    async with Tables(nats_url, token_keys=room.token_keys("to test")) as tables:
+        first = tables.servers[0]
+        await tables.add_server()
+        table_ids = [await tables.open(players=(f"ann{n}", f"bob{n}")) for n in range(8)]
+        async with own_gateway(table_address=first.address) as address:
+            await tables.remove_server(first)
+            async with connect(address, tables.token("olga", Role.OPERATOR)) as olga:
+                for table_id in table_ids:
+                    view = await olga.call(get_view={"table_id": table_id})
+                    assert view.table.table_id == table_id
 
 
 async def test_a_lobby_that_is_away_is_named_but_not_its_address(own_gateway, token):

@@ -36,7 +36,10 @@ def test_stray_spaces_case_and_empty_variables_read_as_clean_ones(load_with):
 def test_there_is_no_default_key_and_every_missing_variable_is_named(load_with):
     with pytest.raises(SettingsError) as raised:
         load_with(TOKEN_KEYS="", SEAL_KEYS="")
-    assert str(raised.value) == "CARDHALL_TOKEN_KEYS is not set.\nCARDHALL_SEAL_KEYS is not set."
+    assert str(raised.value).splitlines() == [
+        "CARDHALL_SERVICE_KEYS: must be set, or else CARDHALL_TOKEN_KEYS.",
+        "CARDHALL_SEAL_KEYS is not set.",
+    ]
 
 
 @pytest.mark.parametrize(

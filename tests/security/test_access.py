@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from itertools import product
 
 import grpc
 import pytest
@@ -14,7 +15,9 @@ from cardhall_log import new_table_id
 from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.needs import NEEDS
 from cardhall_runtime.auth.tokens import Role, Tokens
+from tests.support.keys import tokens_of
 from tests.support.sockets import connect
 
 PLAYERS = {"player"}
@@ -42,7 +45,8 @@ ALLOWED = {
         "OpenTable SeatPlayer RemovePlayer EndTable": ADMINS,
         "ListServers DrainServer": OPERATORS,
         "GetTime GetSigningKeys": ANYONE,
-        "ReportTroubles": {"service"},
+        "ReportTroubles WatchOwners": {"service"},
+        "GetCaller": SIGNED_IN,
     },
     "ScoringService": {
         "GetResult ListResults GetPlayers GetLeaderboard": SIGNED_IN,
@@ -130,6 +134,39 @@ async def test_every_rpc_lets_in_exactly_those_in_its_row(hall, callers):
                     }
     assert found == wanted
     assert {name for _, name in found} == set(ROWS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("service", NEEDS)
+async def test_a_services_own_token_makes_only_the_calls_that_it_needs(hall, service):
+    own = tokens_of(service, hall.token_keys("to test")).mint(service, Role.SERVICE, 3_600)
+    let_in = set()
+    for address in (hall.lobby, hall.table, hall.scoring):
+        async with open_channel(address) as channel:
+            for method in METHODS:
+                reason = await reason_for(channel, method, bearer(own))
+                if reason == "MALFORMED_REQUEST" and ROWS[method.full_name] != ANYONE:
+                    let_in.add(method.name)
+    assert let_in == NEEDS[service]
+
+
+@pytest.mark.slow
+async def test_the_gateways_own_token_does_nothing_on_the_link_that_it_opens(hall):
+    own = tokens_of("gateway", hall.token_keys("to test")).mint("gateway", Role.SERVICE, 3_600)
+    fields = [
+        f for f in LinkCall.DESCRIPTOR.oneofs_by_name["request"].fields if f.name != "unwatch"
+    ]
+    table = {"table_id": new_table_id(0, bytes(16))}
+    calls = [
+        LinkCall(id=number, token=token, **{field.name: table})
+        for number, (field, token) in enumerate(product(fields, ("", own)), 1)
+    ]
+    async with open_channel(hall.table) as channel:
+        link, reasons = TableServiceStub(channel).Link(metadata=bearer(own)), []
+        await link.write(LinkRequest(calls=calls))
+        while len(reasons) < len(calls):
+            reasons += [each.failure.reason for each in (await link.read()).replies]
+    assert set(reasons) <= {"ROLE_NOT_ALLOWED", "TOKEN_MISSING"}
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from cardhall.v1 import table_admin_pb2 as admin
 from cardhall_gateway import connections
 from cardhall_gateway.main import gateway
 from cardhall_gateway.settings import GatewaySettings
+from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.auth.keys import KeyList
@@ -100,12 +101,9 @@ async def test_scoring_limits_a_players_calls_and_changes_of_name(nats_url, tmp_
             await hall.lobby("SetDisplayName", player_id="ann", display_name="Ann")
 
 
-def gateway_with(nats_url, **settings):
-    return gateway(
-        GatewaySettings(
-            token_keys=KeyList.generate(), nats_url=nats_url, log_namespace="plain", **settings
-        )
-    )
+def gateway_with(**settings):
+    nowhere = {f"{name}_address": f"{HOST}:{free_port()}" for name in ("lobby", "table", "scoring")}
+    return gateway(GatewaySettings(token_keys=KeyList.generate(), **nowhere | settings))
 
 
 async def dial(address, cleanup):
@@ -123,7 +121,7 @@ async def dial(address, cleanup):
 
 
 async def test_an_address_has_only_so_many_plain_connections(nats_url):
-    async with gateway_with(nats_url, websocket_max_per_address=1) as address:
+    async with gateway_with(websocket_max_per_address=1) as address:
         async with connect(address), AsyncExitStack() as cleanup:
             answered = [await (await dial(address, cleanup))() for _ in range(7)]
             assert answered == [True] * 6 + [False]
@@ -141,7 +139,7 @@ async def test_a_full_gateway_drops_its_oldest_plain_connection_and_never_a_sock
     monkeypatch.setattr(connections, "MAX_CONNECTIONS", 8)
     proxied = {"websocket_max_per_address": 1, "websocket_address_header": "X-Real-IP"}
     async with (
-        gateway_with(nats_url, **proxied) as address,
+        gateway_with(**proxied) as address,
         connect(address) as socket,
         AsyncExitStack() as cleanup,
     ):
@@ -156,8 +154,8 @@ async def test_a_full_gateway_drops_its_oldest_plain_connection_and_never_a_sock
 async def test_a_proxys_idle_connection_is_kept_and_anyone_elses_is_not(nats_url, monkeypatch):
     monkeypatch.setattr(connections, "IDLE_S", 0.1)
     async with (
-        gateway_with(nats_url) as direct,
-        gateway_with(nats_url, websocket_address_header="X-Real-IP") as proxied,
+        gateway_with() as direct,
+        gateway_with(websocket_address_header="X-Real-IP") as proxied,
         AsyncExitStack() as cleanup,
     ):
         is_proxy_answered = await dial(proxied, cleanup)
@@ -170,7 +168,7 @@ async def test_a_proxys_idle_connection_is_kept_and_anyone_elses_is_not(nats_url
 
 async def test_an_oversized_header_is_refused(nats_url):
     async with (
-        gateway_with(nats_url) as address,
+        gateway_with() as address,
         aiohttp.ClientSession(f"http://{address}") as http,
     ):
         for size, status in ((8_000, 200), (8_200, 400)):

@@ -7,6 +7,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import grpc
 
@@ -16,6 +17,9 @@ from cardhall_rpc.channels import bearer
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.routing import table_dialer
 from cardhall_runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceAsyncStub
 
 _SILENCE_S = 2.5
 """A frozen server is given up before the others evict it."""
@@ -35,18 +39,14 @@ class Owners:
         self._dial = table_dialer(settings)
         self._addresses: Sequence[str] = ()
         self._heard_at = -math.inf
-        self._informant: TableAdminServiceStub | None = None
+        self.informant: TableAdminServiceAsyncStub | None = None
+        """The server that is being followed, and so is known to answer."""
         self._trouble = ""
         self.check_shared_tokens = False
 
     @property
     def is_current(self) -> bool:
         return time.monotonic() - self._heard_at < _READY_FOR_S
-
-    @property
-    def informant(self) -> TableAdminServiceStub | None:
-        """The server that is being followed, and so is known to answer."""
-        return self._informant
 
     def address_of(self, partition: int) -> str | None:
         return (self._addresses[partition] or None) if self._addresses else None
@@ -86,9 +86,9 @@ class Owners:
                             self._addresses = list(news.addresses)
                             self.check_shared_tokens = news.checks_shared_tokens
                             self._heard_at, has_told = time.monotonic(), True
-                            self._informant = server
+                            self.informant = server
             except grpc.aio.AioRpcError as error:
                 self._trouble = HallError.from_rpc(error).reason
             finally:
-                self._informant = None
+                self.informant = None
         return has_told

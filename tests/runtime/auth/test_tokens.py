@@ -74,7 +74,7 @@ def test_the_cache_forgets_the_oldest_token_when_full(monkeypatch):
 def test_after_a_new_key_takes_over_the_old_ones_tokens_still_work():
     rotated = Tokens(KeyList({"two": b"n" * 32, "one": KEY}), Clock())
     assert rotated.verify(issued()).player_id == "auth0|123"
-    assert jwt.get_unverified_header(rotated.mint("ann", Role.PLAYER, 60))["kid"] == "two"
+    assert jwt.get_unverified_header(rotated.mint("ann", Role.PLAYER, 60))["kid"] == "two/staff"
 
 
 @pytest.mark.parametrize(
