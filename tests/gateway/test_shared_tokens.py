@@ -3,7 +3,6 @@
 import time
 
 import jwt
-import psutil
 import pytest
 
 from cardhall_gateway import shared_tokens
@@ -20,15 +19,6 @@ def sign(room):
         return jwt.encode(claims, key, "HS256", {"kid": keys.current_id})
 
     return sign
-
-
-def test_a_local_halls_gateway_has_no_secret_but_its_own_keys(room):
-    given = psutil.Process(room.pids["gateway"][0]).environ()
-    secrets = {name for name in given if any(x in name for x in ("KEYS", "NATS_", "DATABASE"))}
-    assert {name for name in secrets if name.startswith("CARDHALL_")} <= {
-        "CARDHALL_SERVICE_KEYS",
-        "CARDHALL_NATS_SERVER",
-    }
 
 
 async def test_frames_sent_right_behind_the_token_wait_for_it_and_the_match_is_played(room, sign):

@@ -34,7 +34,9 @@ async def test_each_service_gets_its_own_settings_and_outside_servers(
     assert given["lobby"]["CARDHALL_DATABASE_URL"] != given["scoring"]["CARDHALL_DATABASE_URL"]
     for name, env in given.items():
         assert env["CARDHALL_LISTEN"] == hall.address(name)
-        assert env["CARDHALL_NATS_URL"] == own_nats.url
+        uses_nats = name in ("table", "scoring")
+        assert env.get("CARDHALL_NATS_URL") == (own_nats.url if uses_nats else None)
+        assert ("CARDHALL_TOKEN_KEYS" in env) == (name != "gateway")
         assert env["CARDHALL_LOG_LEVEL"] == "warning"
         assert "CARDHALL_LOG_STREAMS" not in env
         assert (env["CARDHALL_GUESTS"], env["CARDHALL_GUEST_CHIPS"]) == ("true", "5")
