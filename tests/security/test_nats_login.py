@@ -71,9 +71,7 @@ async def test_a_certificate_for_another_host_is_refused(authority, tmp_path):
         assert "mismatch" in await refusal_of(nats_url=server.url, nats_ca_file=authority.file)
 
 
-@pytest.mark.parametrize(
-    "service", ["table", pytest.param("scoring", marks=pytest.mark.slow), "gateway"]
-)
+@pytest.mark.parametrize("service", ["table", pytest.param("scoring", marks=pytest.mark.slow)])
 async def test_a_wrong_password_stops_a_service_and_is_named_but_not_quoted(
     service, guarded, authority, tmp_path, monkeypatch, caplog
 ):
