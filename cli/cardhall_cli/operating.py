@@ -15,6 +15,7 @@ import click
 import grpc
 
 from cardhall.v1.accounts_pb2_grpc import AccountServiceStub
+from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall.v1.table_admin_pb2 import ListServersResponse
 from cardhall.v1.table_admin_pb2_grpc import TableAdminServiceStub
@@ -33,6 +34,7 @@ PATIENCE_S = 20
 LONG_PATIENCE_S = 120
 
 _STUBS = {
+    "lobby": (LobbyServiceStub,),
     "scoring": (ScoringServiceStub, AccountServiceStub),
     "table": (TableAdminServiceStub, TableServiceStub),
 }

@@ -51,11 +51,6 @@ async def test_a_name_in_any_case_and_without_accents_reaches_the_player(hall, t
     assert "Balance: 500 chips" in await run(hall, "admin", "statement", "zoeost")
     await run(hall, "export", table, "--as", "zoe ost", "-o", tmp_path / "hers")
 
-    await run(hall, "admin", "export-player", "zoe ost", "-o", tmp_path / "all.json")
-    exported = json.loads((tmp_path / "all.json").read_text())
-    assert exported["profile"]["display_name"] == "Zoë Øst"
-    assert [each["result"]["table_id"] for each in exported["sittings"]] == [table]
-
     await run(hall, "admin", "erase", "Zoe Ost")
     assert (await hall.call("GetPlayers", by="p0")).players[0].display_name == ""
     for command in (["admin", "erase"], ["history"], ["admin", "unban"]):

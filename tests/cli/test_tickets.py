@@ -82,8 +82,12 @@ async def ban_that_name(run, player):
 
 
 async def delete_my_data(run, player, folder):
+    await player.avoid("pest")
     await run(f"admin export-player dana -o {folder}/dana.json")
-    assert len(json.loads((folder / "dana.json").read_text())["sittings"]) == 1
+    exported = json.loads((folder / "dana.json").read_text())
+    assert exported["profile"]["display_name"] == "Dana"
+    assert [each["result"]["terms"]["game"] for each in exported["sittings"]] == ["crazy_eights"]
+    assert exported["avoided_player_ids"] == ["pest"]
     await run("admin erase dana")
     assert "No player has the name" in await run("desk dana", fails=True)
     assert "Dana" not in await run("desk eli")

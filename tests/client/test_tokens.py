@@ -90,7 +90,9 @@ async def test_a_guest_is_linked_exported_and_erased(brisk_hall):
         studio = client.studio(brisk_hall.mint("shop", "service"))
         await studio.grant((await profile(guest)).player_id, 5, request_id="gift")
         assert await di.link(guest.token) == (await profile(di)).balance >= 5
-        assert (await di.export()).profile.display_name == "Di"
+        await di.avoid("pest")
+        for exported in (await di.export(), await studio.export("di")):
+            assert (exported.profile.display_name, exported.avoided_player_ids) == ("Di", ["pest"])
         await di.erase()
         assert (await studio.export("di")).profile.display_name == ""
         await studio.erase("di")

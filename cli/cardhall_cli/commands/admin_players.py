@@ -11,6 +11,7 @@ import click
 from google.protobuf.duration_pb2 import Duration
 
 from cardhall.v1 import accounts_pb2 as pb
+from cardhall.v1.lobby_pb2 import ListAvoidedRequest
 from cardhall.v1.scoring_pb2 import ErasePlayerRequest
 from cardhall_cli.disputes import people
 from cardhall_cli.disputes.people import ID_PREFIX, Person, call_about, whom
@@ -162,7 +163,7 @@ def revoke(
 
 @_about_a_player
 def erase(player: str, data: Path | None, as_json: bool) -> None:
-    """Forget PLAYER's name, ratings, solo bests and memos, for good. Replays and chips stay."""
+    """Forget PLAYER's name, ratings, bests, memos and avoid list. Replays and chips stay."""
     person, _ = call_about(data, player, "ErasePlayer", ErasePlayerRequest())
     sentence = f"{person} now has no name, ratings or solo bests."
     if not person.is_known:
@@ -189,10 +190,15 @@ def export_player(player: str, output: TextIO, data: Path | None, as_json: bool)
 
 
 async def _export(player: str, data: Path | None) -> tuple[Person, pb.ExportPlayerResponse]:
-    async with operating(data, "scoring") as operator:
+    async with operating(data, "scoring", "lobby") as operator:
         person = await whom(operator, player)
         request = pb.ExportPlayerRequest(player_id=person.id)
-        return person, await operator.call_at_length("scoring", "ExportPlayer", request, merged)
+        whole = await operator.call_at_length("scoring", "ExportPlayer", request, merged)
+        avoided = await operator.call(
+            "lobby", "ListAvoided", ListAvoidedRequest(player_id=person.id)
+        )
+        whole.avoided_player_ids.extend(avoided.player_ids)
+        return person, whole
 
 
 def _show(response: Any, as_json: bool, sentence: str) -> None:

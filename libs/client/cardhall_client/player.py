@@ -272,7 +272,7 @@ class Player:
         return await self._credential.bearing(lambda token: export_of(self._hall, token))
 
     async def erase(self) -> None:
-        """Have the hall forget this player's name, ratings and solo bests, for good."""
+        """Have the hall forget this player's name, ratings, solo bests and avoid list, for good."""
         request = scoring_pb2.ErasePlayerRequest(player_id=(await self.profiles())[0].player_id)
         await self._credential.ask(self._hall.scoring.ErasePlayer, request)
 

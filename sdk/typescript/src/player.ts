@@ -9,6 +9,7 @@ import {
 } from "./calls.js";
 import type { Connection } from "./connection.js";
 import type { DealOptions } from "./deal/audit.js";
+import { handOver } from "./deal/store.js";
 import { Code, HallError } from "./errors.js";
 import { merged } from "./exporting.js";
 import type { ExportPlayerResponse } from "./gen/cardhall/v1/accounts_pb.js";
@@ -233,15 +234,20 @@ export class Player {
 
   /** Brings a guest into this account, for good. Gives the chips that came over. */
   async link(guestToken: string, options?: CallOptions): Promise<bigint> {
-    return (await this.call("linkGuest", { guestToken }, options)).chips;
+    const { guestId, chips } = await this.call("linkGuest", { guestToken }, options);
+    if (this.#deals.receiptStorage) handOver(this.#deals.receiptStorage, guestId, this.id);
+    return chips;
   }
 
   /** All that the hall keeps about this player or, for an operator or a service, about another. */
-  export(options?: CallOptions & { playerId?: string }): Promise<ExportPlayerResponse> {
-    return merged(this.stream("exportPlayer", { playerId: options?.playerId }, options));
+  async export(options?: CallOptions & { playerId?: string }): Promise<ExportPlayerResponse> {
+    const whose = { playerId: options?.playerId };
+    const whole = await merged(this.stream("exportPlayer", whose, options));
+    whole.avoidedPlayerIds = (await this.call("listAvoided", whose, options)).playerIds;
+    return whole;
   }
 
-  /** Has the hall forget this player's name, ratings and solo bests, for good. */
+  /** Has the hall forget this player's name, ratings, solo bests and avoid list, for good. */
   async erase(options?: CallOptions): Promise<void> {
     await this.call("erasePlayer", { playerId: this.id }, options);
   }

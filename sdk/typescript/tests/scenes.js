@@ -14,6 +14,7 @@ import {
   randomMove,
   readMove,
   STANDARD_PACK,
+  savedReceipts,
 } from "@cardhall/client";
 import { WebSocket } from "ws";
 
@@ -194,6 +195,30 @@ test("a replaced table does not reconnect, and its receipt carries on", async (s
   assert.deepEqual(table.receipt.rounds[0].entropy, old.receipt.rounds[0].entropy);
 });
 
+test("players who share a storage get their own receipts, and an account its guest's", async (scene) => {
+  const receiptStorage = storage();
+  const client = clientFor(scene, { receiptStorage });
+  const [ann, bob] = [await client.guest(), await client.guest()];
+  const hers = await ann.createTable({
+    game: "oh_hell",
+    seats: 3,
+    bots: 1,
+    options: { rounds: "1" },
+  });
+  const his = await bob.join({ inviteCode: hers.inviteCode });
+  await Promise.all([hers, his].map(playOut));
+  const keptFor = ({ id }) =>
+    savedReceipts(receiptStorage, id, hers.id).map(({ receipt }) => receipt.seat);
+
+  assert.deepEqual([keptFor(ann), keptFor(bob)], [[hers.receipt.seat], [his.receipt.seat]]);
+
+  await ann.result(hers.id);
+  const account = await client.player(await tokenFor("shares-a-browser", 600));
+  assert.deepEqual(keptFor(account), []);
+  await account.link(ann.token);
+  assert.deepEqual([keptFor(account), keptFor(bob)], [[hers.receipt.seat], [his.receipt.seat]]);
+});
+
 test("rounds that were missed offline are fetched, and in order", async (scene) => {
   const network = switchable();
   const client = clientFor(scene, { WebSocket: network.WebSocket });
@@ -313,10 +338,12 @@ test("tokens", { concurrency: true }, async (scenes) => {
       assert.deepEqual(stored, [[guest.token, "guest-old"]]);
 
       const di = await client.player(await tokenFor("di", 600));
+      await di.avoid("pest");
       assert.equal(await di.link(guest.token), 0n);
       await eventually(() => !guest.isConnected);
       const data = JSON.parse(exportToJson(await di.export()));
       assert.equal(data.profile.display_name, "Old hand");
+      assert.deepEqual(data.avoided_player_ids, ["pest"]);
       await di.erase();
       assert.equal((await di.profiles())[0].displayName, "");
     }),

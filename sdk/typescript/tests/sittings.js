@@ -46,7 +46,9 @@ assert.deepEqual(
   [...new Set(rounds)].sort((a, b) => a - b),
 );
 assert.ok(!rounds.includes(left + 1));
-const saved = savedReceipts(receiptStorage, table.id).map(({ receipt }) => receiptToJson(receipt));
+const saved = savedReceipts(receiptStorage, ann.id, table.id).map(({ receipt }) =>
+  receiptToJson(receipt),
+);
 assert.deepEqual(saved.reverse(), table.receipts.map(receiptToJson));
 console.log(JSON.stringify([ann.token, ...saved]));
 hers.close();

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, suppress
 
 from cardhall.v1 import lobby_pb2
 from cardhall_domain.games import installed_games
+from cardhall_lobby.accounts import AccountFollower
 from cardhall_lobby.api.service import ACCESS, Lobby
 from cardhall_lobby.guests import Guests
 from cardhall_lobby.peers import Scoring, Tables
@@ -74,6 +75,7 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
             repeat(jobs.forget_tables, _SLOW_TICK_S),
             repeat(jobs.forget_parties, _RARE_TICK_S),
             repeat(guests.catch_up, _SLOW_TICK_S),
+            repeat(AccountFollower(store, to_scoring, token).follow, _SLOW_TICK_S),
         ):
             await stop.wait()
 

@@ -9,6 +9,7 @@ from cardhall_domain.rules import Catalog
 from cardhall_domain.rules.options import settle_options
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
+from cardhall_runtime.auth.ownership import own
 from cardhall_runtime.auth.tokens import Caller, Role, require_player_id, require_role
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
@@ -29,7 +30,6 @@ from cardhall_scoring.requests import (
     NO_RESULT,
     check_count,
     needing_the_log,
-    own,
     read_amount,
     read_memo,
     read_page,

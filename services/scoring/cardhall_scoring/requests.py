@@ -7,13 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import grpc
 from google.protobuf.message import Message
 
 from cardhall_domain.table.terms import MAX_STAKE, settle_season
 from cardhall_log import BadTableId, LogFull, LogUnavailable, parse_table_id
-from cardhall_rpc.errors import HallError
-from cardhall_runtime.auth.tokens import Caller, Role, require_player_id
 from cardhall_runtime.refusals import bad_request, invalid, log_unavailable
 
 NO_RESULT = "No result is known for that table. One that has just opened appears in a moment."
@@ -39,15 +36,6 @@ def needing_the_log() -> Iterator[None]:
         raise log_unavailable() from error
     except LogFull as error:
         raise log_unavailable("The hall's log is full, so this change was not made.") from error
-
-
-def own(player_id: str, caller: Caller, *, unless: frozenset[Role]) -> str:
-    """The player asked about, who must be the caller unless the caller has one of these roles."""
-    player_id = require_player_id(player_id or caller.player_id)
-    if player_id != caller.player_id and caller.role not in unless:
-        sentence = "You may ask that only about yourself."
-        raise HallError(grpc.StatusCode.PERMISSION_DENIED, "NOT_YOURS", sentence)
-    return player_id
 
 
 def read_table_id(text: str) -> str:

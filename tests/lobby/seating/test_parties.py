@@ -89,7 +89,7 @@ async def test_a_whole_front_of_the_queue_that_fits_no_table_does_not_stop_the_p
     loners = [f"loner{n}" for n in range(queues.EXACT_PLACES)]
     engine = open_engine(harness.database_url)
     async with writing(engine) as connection:
-        lists = [{"id": each, "player_ids": loners} for each in loners]
+        lists = [{"id": each, "named_at": dict.fromkeys(loners, 0)} for each in loners]
         await connection.execute(schema.avoided.insert(), lists)
     await engine.dispose()
     await asyncio.gather(*(harness.join(each, pool="trio") for each in loners))

@@ -141,8 +141,10 @@ async def fill(store, statements):
         await connection.execute(schema.guests.insert(), guests)
         ids = [{"id": f"p{n}", "digest": f"party{n}", "due_at": n} for n in range(STORED)]
         await connection.execute(schema.parties.insert().values(queue=cash, size=2), ids)
-        lists = [{"id": each["id"], "player_ids": ["ann"]} for each in ids]
+        lists = [{"id": each["id"], "named_at": {"ann": 0}} for each in ids]
         await connection.execute(schema.avoided.insert(), lists)
+        links = [{"guest_id": f"g{n}", "player_id": f"p{n}"} for n in range(STORED)]
+        await connection.execute(schema.links.insert(), links)
         if connection.dialect.name == "postgresql":  # It would do so by itself, and SQLite never.
             await connection.exec_driver_sql("ANALYZE")
 
@@ -178,6 +180,6 @@ async def test_every_statement_of_the_lobby_reads_only_the_rows_that_it_needs(ha
     await store.set_up()
     await fill(store, statements)
     await engine.dispose()
-    faults = await plan_faults(url, statements, small_tables=["lobby_queues"])
+    faults = await plan_faults(url, statements, small_tables=["lobby_queues", "lobby_feed"])
     faults += await heavy_statements(url, statements, most_rows=STORED // 2)
     assert not faults, "\n".join(faults)

@@ -42,6 +42,7 @@ export class Audit {
   readonly alarms: DealMismatch[] = [];
   #options: DealOptions;
   #around: Surroundings;
+  #playerId: string;
   #game: KnownGame | ListedGame = { listedDeck: [] };
   #sittings: Sitting[] = [];
   #offeredFor: RoundReceipt | undefined;
@@ -52,6 +53,7 @@ export class Audit {
   constructor(options: DealOptions, around: Surroundings) {
     this.#options = options;
     this.#around = around;
+    this.#playerId = around.hall.caller?.playerId ?? "";
   }
 
   get receipts(): Receipt[] {
@@ -107,7 +109,7 @@ export class Audit {
   #sitDown(view: View, seat: number) {
     if (this.#sittings.length === 0) this.#learnGame(view.terms.game);
     const { receiptStorage } = this.#options;
-    const saved = receiptStorage ? savedReceipts(receiptStorage, view.tableId) : [];
+    const saved = receiptStorage ? savedReceipts(receiptStorage, this.#playerId, view.tableId) : [];
     const latest = saved.find(({ receipt }) => receipt.seat === seat);
     const isNewHere = latest && !this.#sittings.some(({ key }) => key === latest.key);
     let sitting = isNewHere ? new Sitting(latest) : undefined;
@@ -199,6 +201,7 @@ export class Audit {
 
   #save(sitting: Sitting | undefined) {
     const { receiptStorage } = this.#options;
-    if (sitting && receiptStorage && !this.#around.scope.isStopped) save(receiptStorage, sitting);
+    if (!sitting || !receiptStorage || this.#around.scope.isStopped) return;
+    save(receiptStorage, this.#playerId, sitting);
   }
 }

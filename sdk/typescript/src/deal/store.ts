@@ -21,12 +21,18 @@ export interface SavedReceipt {
 export const keyOf = ({ tableId, seat }: Receipt, version: number) =>
   `receipt.${tableId}.${seat}.${version}`;
 
-/** The receipts that the storage has of one table, newest first. One that is damaged is left out. */
-export function savedReceipts(storage: ReceiptStorage, tableId: string): SavedReceipt[] {
+/** One player's receipts of one table, newest first. One that is damaged is left out. */
+export function savedReceipts(
+  storage: ReceiptStorage,
+  playerId: string,
+  tableId: string,
+): SavedReceipt[] {
   const keys = keysIn(storage).filter((key) => key.startsWith(`receipt.${tableId}.`));
   return keys.flatMap((key) => {
     try {
       const saved = JSON.parse(storage.getItem(PREFIX + key) ?? "");
+      // Those that release 0.1.0 saved name nobody.
+      if ((saved.playerId ?? playerId) !== playerId) return [];
       const receipt = fromJson(ReceiptSchema, saved.receipt);
       receipt.rounds.sort((a, b) => a.round - b.round);
       return receipt.tableId === tableId ? [{ key, receipt, checks: [...saved.checks] }] : [];
@@ -36,7 +42,8 @@ export function savedReceipts(storage: ReceiptStorage, tableId: string): SavedRe
   });
 }
 
-export function save(storage: ReceiptStorage, { key, receipt, checks }: SavedReceipt) {
+export function save(storage: ReceiptStorage, playerId: string, sitting: SavedReceipt) {
+  const { key, receipt, checks } = sitting;
   try {
     const keys = keysIn(storage);
     if (!keys.includes(key)) {
@@ -44,10 +51,23 @@ export function save(storage: ReceiptStorage, { key, receipt, checks }: SavedRec
       for (const old of keys.splice(RECEIPTS_KEPT)) storage.removeItem(PREFIX + old);
       storage.setItem(PREFIX + INDEX, JSON.stringify(keys));
     }
-    const saved = { receipt: toJson(ReceiptSchema, receipt), checks };
+    const saved = { playerId, receipt: toJson(ReceiptSchema, receipt), checks };
     storage.setItem(PREFIX + key, JSON.stringify(saved));
   } catch {
     // A full storage is no reason to stop a match, and the table still has the receipt.
+  }
+}
+
+/** Gives a guest's receipts to the account that has taken them in. */
+export function handOver(storage: ReceiptStorage, guestId: string, playerId: string) {
+  for (const key of keysIn(storage)) {
+    try {
+      const saved = JSON.parse(storage.getItem(PREFIX + key) ?? "");
+      if (saved.playerId !== guestId) continue;
+      storage.setItem(PREFIX + key, JSON.stringify({ ...saved, playerId }));
+    } catch {
+      // A damaged receipt or a full storage does not undo the link.
+    }
   }
 }
 

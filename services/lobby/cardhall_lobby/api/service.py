@@ -27,6 +27,7 @@ from cardhall_lobby.storage.store import Store
 from cardhall_lobby.tables import Table
 from cardhall_lobby.tickets import State, Ticket
 from cardhall_log import BadTableId, parse_table_id
+from cardhall_runtime.auth.ownership import own
 from cardhall_runtime.auth.tokens import GUEST_PREFIX, Caller, Role, Tokens, require_player_id
 from cardhall_runtime.limits import RateLimit
 from cardhall_runtime.refusals import bad_request, invalid, not_now, unknown_table
@@ -37,6 +38,7 @@ MIN_GUEST_REQUEST_ID = 16
 
 _BURST_S = 4
 _PLAYERS = {Role.PLAYER}
+_EXPORTERS = frozenset({Role.SERVICE, Role.OPERATOR})
 ACCESS: dict[str, Access] = {
     "SignInAsGuest": ANYONE,
     "RenewGuest": _PLAYERS,
@@ -56,7 +58,7 @@ ACCESS: dict[str, Access] = {
     "CreateParty": _PLAYERS,
     "GetParty": _PLAYERS,
     "AvoidPlayer": _PLAYERS,
-    "ListAvoided": _PLAYERS,
+    "ListAvoided": _PLAYERS | _EXPORTERS,
 }
 
 
@@ -161,7 +163,8 @@ class Lobby:
     async def ListAvoided(
         self, request: pb.ListAvoidedRequest, caller: Caller
     ) -> pb.ListAvoidedResponse:
-        avoided = await list_avoided(self._store, self._admit(caller))
+        self._admit(caller)
+        avoided = await list_avoided(self._store, own(request.player_id, caller, unless=_EXPORTERS))
         return pb.ListAvoidedResponse(player_ids=avoided)
 
     async def GetInvite(self, request: pb.GetInviteRequest, caller: Caller) -> pb.GetInviteResponse:

@@ -140,7 +140,25 @@ avoided = Table(
     "lobby_avoided",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("player_ids", JSON, nullable=False),
+    # Each avoided player's id, and when they were named.
+    Column("named_at", JSON, nullable=False),
+)
+
+# The guests whom accounts have taken in, as scoring's feed tells of them.
+links = Table(
+    "lobby_links",
+    metadata,
+    Column("guest_id", Text, primary_key=True),
+    Column("player_id", Text, nullable=False),
+    Index("lobby_links_player", "player_id"),
+)
+
+# One row: the lobby's place in that feed.
+feed = Table(
+    "lobby_feed",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("cursor", Text, nullable=False),
 )
 
 guests = Table(

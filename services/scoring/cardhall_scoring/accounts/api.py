@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from cardhall.v1 import accounts_pb2 as pb
 from cardhall.v1.scoring_pb2 import Operation
+from cardhall_runtime.auth.ownership import own
 from cardhall_runtime.auth.tokens import Caller, Role, Tokens, require_player_id
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.limits import RateLimit
@@ -17,7 +18,7 @@ from cardhall_scoring.accounts.identities import refuse_if_linked
 from cardhall_scoring.accounts.names import tidy_name
 from cardhall_scoring.journals.accounts import FOR_GOOD, Kind, Restriction, restrict
 from cardhall_scoring.journals.copier import Copier
-from cardhall_scoring.requests import needing_the_log, own, read_text
+from cardhall_scoring.requests import needing_the_log, read_text
 from cardhall_scoring.store import Store
 
 MAX_BAN_MS = 36_525 * 24 * 60 * 60 * 1000

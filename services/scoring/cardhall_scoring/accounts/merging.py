@@ -55,9 +55,9 @@ async def merge(
         update(memos).where(memos.c.player_id == link.guest_id).values(player_id=link.player_id)
     )
     linked = FeedEvent.Change.WHAT_LINKED
-    await emit(
-        connection, [player_changed(link.player_id, linked, link.guest_id, at_ms=link.at_ms)]
-    )
+    event = player_changed(link.player_id, linked, link.guest_id, at_ms=link.at_ms)
+    event.change.guest_id = link.guest_id
+    await emit(connection, [event])
     return True
 
 

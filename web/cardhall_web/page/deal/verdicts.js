@@ -12,12 +12,13 @@ import { receiptStorage } from "../ui/storage.js";
 const MARKS = { proved: "✓", "partly proved": "✓", unproved: "?", mismatch: "!" };
 
 /**
- * What this browser has kept of its sittings at a table.
+ * What this browser has kept of a player's sittings at a table.
+ * @param {string} playerId
  * @param {string} tableId
  * @returns {Proofs}
  */
-export function savedChecks(tableId) {
-  const saved = savedReceipts(receiptStorage, tableId).toReversed();
+export function savedChecks(playerId, tableId) {
+  const saved = savedReceipts(receiptStorage, playerId, tableId).toReversed();
   return {
     receipts: saved.map(({ receipt }) => receipt),
     checks: saved.flatMap(({ checks }) => checks).sort((a, b) => a.round - b.round),

@@ -92,7 +92,7 @@ function confirmErasure({ hall, reopen }) {
     h(
       "p",
       {},
-      "The hall forgets your name, ratings and solo bests, for good. ",
+      "The hall forgets your name, ratings, solo bests and whom you avoid, for good. ",
       "Your chips and past tables stay, under your id alone.",
     ),
     h(

@@ -27,7 +27,7 @@ export async function saveTableExport(hall, request, signal) {
 
 /** @param {Player} hall @param {string} tableId */
 function openFiles(hall, tableId) {
-  const receipts = savedReceipts(receiptStorage, tableId)
+  const receipts = savedReceipts(receiptStorage, hall.id, tableId)
     .toReversed()
     .map(({ receipt }, index, { length }) =>
       button(length > 1 ? `Save the receipt of sitting ${index + 1}` : "Save the receipt", () =>

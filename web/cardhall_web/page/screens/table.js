@@ -63,7 +63,7 @@ async function showTable(room, table, cameToPlay) {
   const announce = announcer(room);
   const withFocus = keepingFocus(main);
   // One who comes back to a seat that has gone still has the receipts of their sittings.
-  const proofs = table.receipt || !cameToPlay ? table : savedChecks(table.id);
+  const proofs = table.receipt || !cameToPlay ? table : savedChecks(hall.id, table.id);
   const pace = new Pace(table, draw);
   const presence = new Presence(hall, table, cameToPlay ? proofs.receipts.at(-1)?.seat : undefined);
   const log = new RoundLog();
