@@ -153,13 +153,15 @@ async def test_every_statement_of_the_lobby_reads_only_the_rows_that_it_needs(ha
     await harness.start_scoring(
         **dict.fromkeys(["ann", "bob", "cy", "di", "ed", "ivy", "jo"], 1_000)
     )
-    for module in ("tickets", "seating.bookings"):
-        monkeypatch.setattr(f"cardhall_lobby.{module}.RETENTION_MS", 2_000)
     monkeypatch.setattr("cardhall_lobby.guests.RETRY_WINDOW_MS", 0)
 
     with recording("cardhall_lobby") as statements:
         await harness.add_lobby(POOLS + LEVEL_POOL, guests=True, guest_chips=5, lobby_sweep_ms=100)
         called = await use_every_rpc(harness)
+        # Only now, because a rematch needs its old table.
+        for module in ("tickets", "seating.bookings"):
+            monkeypatch.setattr(f"cardhall_lobby.{module}.RETENTION_MS", 0)
+        await harness.end((await harness.patiently("CreateTable", "max", game="oh_hell")).seat)
 
         async def has_run_every_job():
             ran = all(any(each.comes_from(job) for each in statements) for job in JOBS)
