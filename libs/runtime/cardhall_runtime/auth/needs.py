@@ -5,7 +5,7 @@ NEEDS = {
     for service, rpcs in {
         "lobby": """
             ReportTroubles OpenTable SeatPlayer EndTable GetView
-            HoldStake BindStakes ReleaseStake GrantChips SetDisplayName GetPlayers
+            HoldStake BindStakes ReleaseStake GrantChips SetDisplayName GetPlayers WatchFeed
         """,
         "table": "Link",
         "scoring": "ReportTroubles",
