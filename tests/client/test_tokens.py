@@ -11,6 +11,7 @@ from cardhall_client import HallError, credential
 from cardhall_rpc.channels import bearer, open_channel
 from tests.support.halls import client_of, play_out, profile
 from tests.support.scoring import eventually
+from tests.support.tables import until
 
 pytestmark = pytest.mark.slow
 
@@ -96,3 +97,19 @@ async def test_a_guest_is_linked_exported_and_erased(brisk_hall):
         await di.erase()
         assert (await studio.export("di")).profile.display_name == ""
         await studio.erase("di")
+
+        async def avoids_nobody():
+            return not await di.avoided()
+
+        await until(avoids_nobody)
+
+
+async def test_an_account_is_named_by_itself_or_by_its_studio(brisk_hall):
+    async with client_of(brisk_hall) as client:
+        ed = client.player(brisk_hall.mint("ed"))
+        studio = client.studio(brisk_hall.mint("shop", "service"))
+        assert await ed.set_name(" Edda  Unique ") == "Edda Unique"
+        assert (await studio.set_name("flo", "edda unique")).startswith("edda unique #")
+        assert (await profile(ed)).display_name == "Edda Unique"
+        with pytest.raises(ValueError, match="player's id"):
+            await studio.set_name("", "The shop")

@@ -255,6 +255,11 @@ class Player:
         found = await self._credential.ask(self._hall.scoring.GetPlayers, request)
         return list(found.players)
 
+    async def set_name(self, display_name: str) -> str:
+        """Returns the name as it is stored: with a tag, if it looks like another player's."""
+        request = scoring_pb2.SetDisplayNameRequest(display_name=display_name)
+        return (await self._credential.ask(self._hall.scoring.SetDisplayName, request)).display_name
+
     async def leaderboard(
         self, game: str, *, season: str = "", page_token: str = ""
     ) -> scoring_pb2.GetLeaderboardResponse:

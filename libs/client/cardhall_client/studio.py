@@ -103,6 +103,14 @@ class Studio:
         )
         return (await self._hall.ask(self._hall.scoring.GrantChips, request, self.token)).balance
 
+    async def set_name(self, player_id: str, display_name: str) -> str:
+        """Returns the name as it is stored: with a tag, if it looks like another player's."""
+        if not player_id:
+            raise ValueError("A name needs a player's id.")
+        request = scoring_pb2.SetDisplayNameRequest(player_id=player_id, display_name=display_name)
+        named = await self._hall.ask(self._hall.scoring.SetDisplayName, request, self.token)
+        return named.display_name
+
     async def export(self, player_id: str) -> accounts_pb2.ExportPlayerResponse:
         """All that the hall keeps about a player."""
         if not player_id:
@@ -110,6 +118,6 @@ class Studio:
         return await export_of(self._hall, self.token, player_id)
 
     async def erase(self, player_id: str) -> None:
-        """Have the hall forget a player's name, ratings, solo bests and memos, for good."""
+        """Have the hall forget a player's name, ratings, solo bests, memos and avoid list."""
         request = scoring_pb2.ErasePlayerRequest(player_id=player_id)
         await self._hall.ask(self._hall.scoring.ErasePlayer, request, self.token)
