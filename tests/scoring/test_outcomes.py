@@ -195,7 +195,7 @@ async def test_a_top_up_is_held_with_the_stack_and_is_neither_a_loss_nor_a_win(h
     await outcomes(hall, call_off(journal))
     (stay,) = await stays(hall, "p0")
     assert (stay.outcome.chips, stay.payout.paid) == (-lost, 1_000)
-    assert list(summary(stay, UTC))[-1] == f"Staked 1000, added {lost}, and was paid 1000."
+    assert list(summary(stay, UTC))[-1] == f"Staked 1,000, added {lost:,}, and was paid 1,000."
 
 
 async def test_a_stay_at_a_frozen_table_says_so(hall):

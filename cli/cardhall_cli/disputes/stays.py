@@ -80,15 +80,15 @@ def summary(sitting: Sitting, zone: tzinfo) -> Iterator[str]:
     if result.frozen and outcome.kind != Outcome.KIND_FROZEN:
         yield _FROZEN
     if outcome.rounds:
-        total = f"Chips {outcome.chips:+}" if result.terms.cash else f"Score {outcome.score}"
+        total = f"Chips {outcome.chips:+,}" if result.terms.cash else f"Score {outcome.score}"
         yield f"{total} in {outcome.rounds} round{'s' * (outcome.rounds > 1)}."
     if sitting.HasField("payout"):
         stake, paid = sitting.payout.stake, sitting.payout.paid
         added = paid - stake - outcome.chips
-        top_ups = f", added {added}" if added else ""
-        yield f"Staked {stake}{top_ups}, and was paid {paid}."
+        top_ups = f", added {added:,}" if added else ""
+        yield f"Staked {stake:,}{top_ups}, and was paid {paid:,}."
     elif outcome.stake:
-        yield f"Staked {outcome.stake}."
+        yield f"Staked {outcome.stake:,}."
 
 
 def _ending(sitting: Sitting, zone: tzinfo) -> str:
