@@ -289,6 +289,18 @@ tests:
             exp_annotations:
               summary: "Stakes wait for tables that have not opened, says scoring server a."
 
+  - name: a server reports pools_refused
+    input_series:
+      - {series: 'cardhall_trouble{service="lobby", instance="a", kind="pools_refused"}', values: 0x4 1x9}
+    alert_rule_test:
+      - {alertname: CardhallPoolsRefused, eval_time: 4m}
+      - alertname: CardhallPoolsRefused
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: ticket, service: lobby, instance: a, kind: pools_refused}
+            exp_annotations:
+              summary: "The pools file is refused by lobby server a."
+
   - name: a server reports table_refused
     input_series:
       - {series: 'cardhall_trouble{service="lobby", instance="a", kind="table_refused"}', values: 0x4 1x9}

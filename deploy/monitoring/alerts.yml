@@ -167,6 +167,12 @@ groups:
         annotations:
           summary: "Stakes wait for tables that have not opened, says {{ $labels.service }} server {{ $labels.instance }}."
 
+      - alert: CardhallPoolsRefused
+        expr: cardhall_trouble{kind="pools_refused"} == 1
+        labels: {severity: ticket}
+        annotations:
+          summary: "The pools file is refused by {{ $labels.service }} server {{ $labels.instance }}."
+
       - alert: CardhallTableRefused
         expr: cardhall_trouble{kind="table_refused"} == 1
         labels: {severity: ticket}

@@ -101,9 +101,11 @@ class Tournament:
                     public=True,
                 )
             except HallError as error:
-                if "player_id" not in error.metadata:
+                if error.reason == "HALL_CLOSED":
+                    deadline = time.monotonic() + WAIT_FOR_A_BUSY_PLAYER_S
+                elif "player_id" not in error.metadata:
                     raise
-                if error.reason != "ALREADY_PLAYING" or time.monotonic() > deadline:
+                elif error.reason != "ALREADY_PLAYING" or time.monotonic() > deadline:
                     return error.metadata["player_id"]
                 await asyncio.sleep(2)
             else:

@@ -31,7 +31,7 @@ ANYONE = SIGNED_IN | {"no token", "forged token"}
 ALLOWED = {
     "LobbyService": {
         "SignInAsGuest": ANYONE,
-        "ListGames ListTables": SIGNED_IN,
+        "ListGames GetHall ListTables": SIGNED_IN,
         "CreateMatch": ADMINS,
         "WatchMatches CreateParty GetParty AvoidPlayer": PLAYERS,
         "ListAvoided": PLAYERS | ADMINS,
@@ -43,8 +43,8 @@ ALLOWED = {
         "Act Leave Return AddEntropy Emote": PLAYERS,
     },
     "TableAdminService": {
-        "OpenTable SeatPlayer RemovePlayer EndTable": ADMINS,
-        "ListServers DrainServer": OPERATORS,
+        "OpenTable SeatPlayer RemovePlayer EndTable GetClosure": ADMINS,
+        "ListServers DrainServer CloseHall OpenHall": OPERATORS,
         "GetTime GetSigningKeys": ANYONE,
         "ReportTroubles WatchOwners": {"service"},
         "GetCaller": SIGNED_IN,

@@ -8,6 +8,8 @@ import click
 _MODULES = {
     "status": "admin_status",
     **dict.fromkeys(("table", "end", "remove", "drain"), "admin_tables"),
+    **dict.fromkeys(("close", "open"), "admin_closing"),
+    "check-pools": "admin_pools",
     **dict.fromkeys(("audit", "rebuild", "grant", "take-back", "resolve"), "admin_scoring"),
     **dict.fromkeys(("find", "ban", "unban", "rename", "revoke", "erase"), "admin_players"),
     "export-player": "admin_players",

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
 import click
 import grpc
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from cardhall.v1.scoring_pb2 import GetStatusRequest, GetStatusResponse
@@ -47,6 +49,7 @@ def status(data: Path | None, as_json: bool) -> None:
     if isinstance(fleet, ListServersResponse):
         heading = ["Table server", "Partitions", "Tables", "Release", "Token keys", "Seal keys", ""]
         lines += ["", *columns([heading, *map(_server_row, fleet.servers)]), *_rules(fleet)]
+        lines += _closure(fleet)
         problems += _fleet_problems(fleet)
     if isinstance(scoring, GetStatusResponse):
         rows = [
@@ -137,6 +140,15 @@ def _rules(fleet: ListServersResponse) -> Iterator[str]:
         yield f"Rules for new tables{where}: {versions}"
 
 
+def _closure(fleet: ListServersResponse) -> Iterator[str]:
+    if fleet.HasField("closure"):
+        closure = fleet.closure
+        since = f"{closure.at.ToDatetime(UTC):%Y-%m-%d %H:%M} UTC"
+        yield ""
+        yield f"The hall is closed to new tables, by {closure.operator_id} at {since}."
+        yield f"Players are told: {closure.message}"
+
+
 def _fleet_problems(fleet: ListServersResponse) -> Iterator[str]:
     if fleet.log_full:
         yield "The log's storage is full, so every table is paused."
@@ -184,8 +196,15 @@ def _scoring_problems(scoring: GetStatusResponse) -> Iterator[str]:
 
 def _plain(value: Any) -> object:
     """Unlike protobuf's own JSON, this keeps zeros and leaves large numbers as numbers."""
+    if isinstance(value, Timestamp):
+        return value.ToJsonString()
     if isinstance(value, Message):
-        return {x.name: _plain(getattr(value, x.name)) for x in value.DESCRIPTOR.fields}
+        return {
+            x.name: _plain(getattr(value, x.name))
+            if not x.has_presence or value.HasField(x.name)
+            else None
+            for x in value.DESCRIPTOR.fields
+        }
     if isinstance(value, str | int):
         return value
     return dict(value) if hasattr(value, "keys") else list(map(_plain, value))

@@ -18,6 +18,7 @@ from cardhall_rpc.errors import HallError
 
 _GIVE_UP_WAIT_S = 5  # The lobby may hold a call for 3 s while a table opens.
 _LIVE_TICKET = (lobby_pb2.TICKET_STATE_WAITING, lobby_pb2.TICKET_STATE_MATCHED)
+_REFUSALS = ("HALL_CLOSED", "POOL_CHANGED")  # The same errors as from `Join` itself.
 
 _log = logging.getLogger("cardhall_client")
 
@@ -242,6 +243,11 @@ class Player:
         request = lobby_pb2.ListGamesRequest()
         return list((await self._credential.ask(self._hall.lobby.ListGames, request)).games)
 
+    async def closed_message(self) -> str:
+        """The operator's message while the hall takes no new tables, and otherwise empty."""
+        request = lobby_pb2.GetHallRequest()
+        return (await self._credential.ask(self._hall.lobby.GetHall, request)).closed_message
+
     async def emotes(self) -> list[str]:
         """The names that `Table.emote` takes at this hall."""
         request = lobby_pb2.ListGamesRequest()
@@ -322,4 +328,6 @@ class Player:
             await asyncio.sleep(next(waits))
         if ticket.state == lobby_pb2.TICKET_STATE_EXPIRED:
             return None
+        if ticket.reason in _REFUSALS:
+            raise HallError(grpc.StatusCode.FAILED_PRECONDITION, ticket.reason, ticket.message)
         raise HallError(grpc.StatusCode.ABORTED, "TICKET_OVER", ticket.message)

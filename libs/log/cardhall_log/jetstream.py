@@ -154,6 +154,10 @@ class JetStreamLog:
         check_name("group", group)
         return _StoredRoster(self._connection, bucket_key(self._namespace, f"roster.{group}"))
 
+    def closure(self) -> RosterStore:
+        """Whether the hall is closed. Like a roster, it is one value."""
+        return _StoredRoster(self._connection, bucket_key(self._namespace, "closure"))
+
     def _table(self, table_id: str) -> Source:
         text, partition, _ = parse_table_id(table_id)
         return self._connection.topology.tables(partition, text)

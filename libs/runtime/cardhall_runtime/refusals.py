@@ -6,6 +6,8 @@ from grpc import StatusCode
 
 from cardhall_rpc.errors import HallError
 
+HALL_CLOSED = "HALL_CLOSED"
+
 _CODES = {"UNKNOWN_GAME": StatusCode.NOT_FOUND, "NOT_SEATED": StatusCode.PERMISSION_DENIED}
 
 

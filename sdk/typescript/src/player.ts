@@ -32,6 +32,9 @@ import { stream } from "./streams.js";
 import { Table } from "./table.js";
 import { backOffMs, millis, Scope } from "./time.js";
 
+/** A ticket's endings that are the same errors as from `join` itself. */
+const REFUSALS = ["HALL_CLOSED", "POOL_CHANGED"];
+
 type PageOptions = CallOptions & { pageToken?: string };
 
 export interface CallOptions {
@@ -190,6 +193,11 @@ export class Player {
     return (await this.call("listGames", {}, options)).games;
   }
 
+  /** The operator's message while the hall takes no new tables, and otherwise empty. */
+  async closedMessage(options?: CallOptions): Promise<string> {
+    return (await this.call("getHall", {}, options)).closedMessage;
+  }
+
   /** The names that `Table.emote` takes at this hall. */
   async emotes(options?: CallOptions): Promise<string[]> {
     return (await this.call("listGames", {}, options)).emotes;
@@ -300,6 +308,8 @@ export class Player {
       throw error;
     }
     if (ticket.state === TicketState.EXPIRED) return undefined;
+    if (REFUSALS.includes(ticket.reason))
+      throw new HallError(Code.FAILED_PRECONDITION, ticket.reason, ticket.message);
     throw new HallError(Code.ABORTED, "TICKET_OVER", ticket.message);
   }
 

@@ -9,7 +9,7 @@ from cardhall_lobby.accounts import AccountFollower
 from cardhall_lobby.api.service import ACCESS, Lobby
 from cardhall_lobby.guests import Guests
 from cardhall_lobby.peers import Scoring, Tables
-from cardhall_lobby.pools.config import load_pools
+from cardhall_lobby.pools.reloading import PoolsFile
 from cardhall_lobby.seating.announcing import Announcer
 from cardhall_lobby.seating.background import SWEEP_PAUSE_S, BackgroundJobs, repeat
 from cardhall_lobby.seating.pooling import Pooling
@@ -39,7 +39,8 @@ def blocks_in_use() -> float:
 
 
 async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = True) -> None:
-    pools = load_pools(installed_games(), settings.pools_file, by_lot=by_lot)
+    pools_file = PoolsFile(installed_games(), settings.pools_file, by_lot=by_lot)
+    pools = pools_file.pools
     tokens = Tokens.of(settings)
     token = ServiceToken(tokens, LOBBY)
     async with AsyncExitStack() as stack:
@@ -71,6 +72,7 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
             repeat(jobs.finish_tickets, _TICK_S),
             repeat(jobs.match_waiting, _TICK_S),
             repeat(jobs.seek_vacancies, _TICK_S),
+            pools_file.follow(),
             repeat(jobs.sweep, SWEEP_PAUSE_S),
             repeat(jobs.forget_tables, _SLOW_TICK_S),
             repeat(jobs.forget_parties, _RARE_TICK_S),

@@ -30,6 +30,7 @@ HOLD_TTL = timedelta(minutes=30)
 
 _PATIENCE_S = 4
 _RATING_PATIENCE_S = 1
+_CLOSURE_PATIENCE_S = 1
 _RELEASE_DELAYS_S = 0.1, 0.2, 0.4, 0.8, 1
 _ANSWERS = (
     grpc.StatusCode.INVALID_ARGUMENT,
@@ -87,6 +88,17 @@ class Tables:
 
     async def end(self, table_id: str) -> None:
         await self._call(self._admin.EndTable, admin.EndTableRequest(table_id=table_id))
+
+    async def closed_message(self) -> str:
+        """Asked once and briefly, because a join waits for it."""
+        request, metadata = admin.GetClosureRequest(), bearer(self._token())
+        try:
+            reply = await self._admin.GetClosure(
+                request, metadata=metadata, timeout=_CLOSURE_PATIENCE_S
+            )
+        except grpc.aio.AioRpcError as error:
+            raise HallError.from_rpc(error) from error
+        return str(reply.closure.message)
 
     async def view(self, table_id: str) -> TableView | None:
         """The public view, or None if the log has no such table."""

@@ -23,7 +23,7 @@ from grpc import StatusCode
 from cardhall_domain.refusal import Reason
 from cardhall_lobby.settings import LobbySettings
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.refusals import not_now
+from cardhall_runtime.refusals import HALL_CLOSED, not_now
 
 HALL_FULL = "HALL_FULL"
 MAX_RETURNS = 5
@@ -37,6 +37,9 @@ SHARED_SLOT = "pools"
 CANCELLED = not_now("TICKET_CANCELLED", "You left the pool.")
 EXPIRED = not_now("TICKET_EXPIRED", "You were away for too long. Join again.")
 SEAT_OVER = not_now("SEAT_OVER", "That seat is over.")
+POOL_CHANGED = not_now(
+    "POOL_CHANGED", "That pool has changed or closed, and any stake has come back. Choose again."
+)
 CALLED_OFF = not_now("MATCH_CALLED_OFF", "Another player of the match could not be seated.")
 
 
@@ -190,7 +193,7 @@ class Ticket(NamedTuple):
 
     def closed(self, why: HallError, now: int) -> Self:
         ticket = self._after(Event.CLOSE)
-        if why.reason == HALL_FULL:
+        if why.reason == HALL_FULL or (why.reason == HALL_CLOSED and not self.queue):
             # The same request is to come again, and must not be answered from this ticket.
             ticket = ticket._replace(request_key=None, expires_at=now + (why.retry_after_ms or 0))
         return ticket._replace(

@@ -10,6 +10,7 @@ from cardhall_log import TableLog
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.stalls import StallDetector
+from cardhall_table.admission.closing import Closing
 from cardhall_table.alarms import Alarms
 from cardhall_table.batching import Batcher
 from cardhall_wire import Keyring
@@ -50,6 +51,7 @@ class ServerContext:
     is_overloaded: Callable[[], bool] = lambda: False
     record_operation: Callable[[Caller, str, str, str], Awaitable[None]] | None = None
     """Takes an operator, an action, its subject and a detail. Raises HallError."""
+    closing: Closing | None = None
     stalls: StallDetector = field(init=False)
     alarms: Alarms = field(init=False)
     batcher: Batcher = field(default_factory=Batcher)

@@ -243,6 +243,8 @@ class Host:
         if not -_CLOCK_SKEW_MS <= context.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
             sentence = "A table must be opened within an hour of making its id."
             raise not_now("TABLE_ID_EXPIRED", sentence)
+        if context.closing:
+            await context.closing.require_open()
         decision = self._decide_opening(table_id, request)
         try:
             is_log_full = await context.log.nearly_full()

@@ -137,6 +137,11 @@ class LiveTable:
         metrics.EVICTIONS.inc()
         self._enqueue(_Job(c.End(self._context.now(), Ending.GAVE_WAY), may_extend=False))
 
+    def end_if_closed(self, now: int) -> None:
+        """A table that waits for players may have no tick of its own for half an hour."""
+        if self._cache and self.table.phase is Phase.WAITING and self._must_close():
+            self._enqueue(_Job(c.Tick(now), may_extend=False))
+
     def require_serving(self) -> ViewCache:
         if self._cache is None or not self._tenancy.is_held():
             raise table_unavailable()
@@ -304,6 +309,8 @@ class LiveTable:
             job.may_extend = False
             command = c.Resume(context.now(), context.outage_limit_ms)
             self._jobs.insert(0, _Job(command))
+        elif isinstance(command, c.Tick) and self._must_close():
+            command = c.End(command.at, Ending.OPERATOR)
         elif isinstance(command, c.Tick):
             command = tick_for(self.table, command.at, context)
         elif isinstance(command, c.Emote):
@@ -320,6 +327,15 @@ class LiveTable:
                 c.AddEntropy(company[-1].at, x.player, x.secret_hash, x.entropy) for x in company
             ]
         return [command]
+
+    def _must_close(self) -> bool:
+        """A closed hall lets a match finish. A cash table never would, so it gets one round."""
+        table, closing = self.table, self._context.closing
+        if closing is None or not closing.is_closed():
+            return False
+        if table.terms.game.cash:
+            return table.phase is not Phase.PLAYING
+        return table.phase is Phase.WAITING
 
     def _note_progress(self, command: c.Command, refusal: Refusal | None, change: Change) -> None:
         now = self._context.now()

@@ -21,6 +21,7 @@ from cardhall_runtime.settings import SettingsError
 from cardhall_runtime.tasks import running
 from cardhall_runtime.telemetry.metrics import total_of
 from cardhall_table import metrics
+from cardhall_table.admission.closing import Closing
 from cardhall_table.admission.load import Load
 from cardhall_table.context import Rig, ServerContext
 from cardhall_table.host import Host
@@ -60,11 +61,11 @@ async def table_server(
     """Serve for the length of the block, and then hand every partition over."""
     tokens = tokens or Tokens.of(settings)
     async with open_log(settings) as log:
-        load = Load()
-        context = _context(settings, log, games or installed_games(), rig, load)
+        load, closing = Load(), Closing(log)
+        context = _context(settings, log, games or installed_games(), rig, load, closing)
         host = Host(context)
         timekeeper = Timekeeper(log)
-        fleet = Fleet(settings, log, context, host, timekeeper)
+        fleet = Fleet(settings, log, context, host, timekeeper, closing)
         directory = Directory(tokens.checks_shared)
         leases: Leases | None = None
         local: dict[str, Backend[TableSubscriber]] = {}
@@ -100,6 +101,7 @@ async def table_server(
                 _lease(leases, timekeeper),
                 router.run(),
                 load.run(),
+                closing.run(),
             ):
                 try:
                     yield TableServer(server.address, host)
@@ -113,7 +115,12 @@ async def _lease(leases: Leases, timekeeper: Timekeeper) -> None:
 
 
 def _context(
-    settings: TableSettings, log: JetStreamLog, games: Catalog, rig: Rig | None, load: Load
+    settings: TableSettings,
+    log: JetStreamLog,
+    games: Catalog,
+    rig: Rig | None,
+    load: Load,
+    closing: Closing,
 ) -> ServerContext:
     try:
         for name, version in settings.rules_versions.items():
@@ -132,4 +139,5 @@ def _context(
         rig=rig,
         is_overloaded=load.is_overloaded,
         record_operation=partial(operations.record, log),
+        closing=closing,
     )

@@ -24,8 +24,8 @@ ROLES = {
     for rpcs, roles in [
         ("GetView Watch Link GetCaller", [*Role]),
         ("Act Leave Return AddEntropy Emote", [Role.PLAYER]),
-        ("OpenTable SeatPlayer RemovePlayer EndTable", [Role.SERVICE, Role.OPERATOR]),
-        ("ListServers DrainServer", [Role.OPERATOR]),
+        ("OpenTable SeatPlayer RemovePlayer EndTable GetClosure", [Role.SERVICE, Role.OPERATOR]),
+        ("ListServers DrainServer CloseHall OpenHall", [Role.OPERATOR]),
         ("ReportTroubles WatchOwners", [Role.SERVICE]),
     ]
     for rpc in rpcs.split()

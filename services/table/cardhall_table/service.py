@@ -136,6 +136,23 @@ class _Handlers:
         await self._fleet.drain(request, caller)
         return admin.DrainServerResponse()
 
+    async def CloseHall(
+        self, request: admin.CloseHallRequest, caller: Caller
+    ) -> admin.CloseHallResponse:
+        closure = await self._fleet.closing.close(caller, request.message)
+        return admin.CloseHallResponse(closure=closure)
+
+    async def OpenHall(
+        self, request: admin.OpenHallRequest, caller: Caller
+    ) -> admin.OpenHallResponse:
+        await self._fleet.closing.open(caller)
+        return admin.OpenHallResponse()
+
+    async def GetClosure(
+        self, request: admin.GetClosureRequest, caller: Caller
+    ) -> admin.GetClosureResponse:
+        return admin.GetClosureResponse(closure=await self._fleet.closing.read())
+
     async def GetSigningKeys(
         self, request: admin.GetSigningKeysRequest, caller: None
     ) -> admin.GetSigningKeysResponse:

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from cardhall_domain.games import installed_games
-from cardhall_lobby.pools.config import Level, load_pools
+from cardhall_lobby.pools.config import Level
+from cardhall_lobby.pools.reloading import PoolsFile
 from cardhall_runtime.settings import SettingsError
 
 HEARTS = '[[pools]]\nname = "a"\ngame = "hearts"\n'
@@ -15,13 +16,13 @@ def load(tmp_path):
     def load(content):
         path = tmp_path / "pools.toml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_pools(installed_games(), path)
+        return PoolsFile(installed_games(), path).pools
 
     return load
 
 
 def test_with_no_file_each_game_has_a_free_pool_and_a_staked_one_for_rivals():
-    pools = load_pools(installed_games(), None)
+    pools = PoolsFile(installed_games(), None).pools
     assert [pool.stake for pool in pools.of(installed_games().find("fireworks"))] == [0]
     for game in (game for game in installed_games() if game.teams != 1):
         free, staked = pools.of(game)
@@ -64,6 +65,8 @@ def test_a_bom_crlf_and_letter_case_read_like_clean_text(load):
         ("[[private]]\nstake = 5", "private[0].stake:"),
         ("", "neither pools nor private"),
         (HEARTS + "stake", "not TOML"),
+        pytest.param(HEARTS + "stake = " + "9" * 5_000, "not TOML", id="long"),
+        pytest.param("pools = " + "[" * 5_000, "nested too deeply", id="deep"),
         (HEARTS.encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -74,7 +77,7 @@ def test_a_mistake_names_its_key(load, content, named):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SettingsError, match=r"nowhere\.toml.*No such file"):
-        load_pools(installed_games(), tmp_path / "nowhere.toml")
+        PoolsFile(installed_games(), tmp_path / "nowhere.toml")
 
 
 def test_the_example_in_the_manual_loads(load):

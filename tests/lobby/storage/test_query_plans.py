@@ -46,6 +46,7 @@ async def use_every_rpc(harness):
     await call("SignInAsGuest", "", display_name="Guest", request_id="sixteen characters")
     await call("RenewGuest", "guest-1")
     await call("ListGames", "ann")
+    await call("GetHall", "ann")
 
     ticket = (await call("Join", "ann", pool="level", request_id="again")).ticket
     await call("Join", "ann", pool="level", request_id="again")

@@ -25,6 +25,7 @@ configMapGenerator:
       - CARDHALL_GUEST_CHIPS=10000
   - name: cardhall-pools
     files: [pools.toml]
+    options: {disableNameSuffixHash: true}  # The lobby follows the file, so it needs no rollout.
 
 secretGenerator:
   - name: cardhall-token-keys

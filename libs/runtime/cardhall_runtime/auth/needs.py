@@ -4,7 +4,7 @@ NEEDS = {
     service: frozenset(rpcs.split())
     for service, rpcs in {
         "lobby": """
-            ReportTroubles OpenTable SeatPlayer EndTable GetView
+            ReportTroubles OpenTable SeatPlayer EndTable GetView GetClosure
             HoldStake BindStakes ReleaseStake GrantChips SetDisplayName GetPlayers WatchFeed
         """,
         "table": "Link",

@@ -12,6 +12,7 @@ class Kind(StrEnum):
     CLOCK_SKEW = auto()
     DATABASE_FAILING = auto()
     HALL_FULL = auto()
+    POOLS_REFUSED = auto()
     SCORING_FAILING = auto()
     SLOW_GAME = auto()
     """A game's code ran too long, or raised."""

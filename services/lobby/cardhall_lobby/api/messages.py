@@ -49,6 +49,7 @@ def ticket(place: Place) -> pb.Ticket:
         pool=stored.pool,
         stake=stored.stake,
         message=stored.message,
+        reason=stored.reason,
         party_size=stored.party_size,
         party_player_ids=place.party if stored.is_unmatched else (),
     )

@@ -43,6 +43,7 @@ ACCESS: dict[str, Access] = {
     "SignInAsGuest": ANYONE,
     "RenewGuest": _PLAYERS,
     "ListGames": set(Role),
+    "GetHall": set(Role),
     "Join": _PLAYERS,
     "GetInvite": _PLAYERS,
     "WatchTicket": _PLAYERS,
@@ -85,7 +86,7 @@ class Lobby:
         self._parties = Parties(store, settings, pools)
         self._matches = Matches(store, settings, tokens.blocks, seating)
         self._private = PrivateTables(store, settings, pools, seating)
-        self._game_list = messages.game_list(pools, settings.emotes).SerializeToString()
+        self._game_list = self._list_games()
         per_s = settings.lobby_calls_per_s
         self._calls = RateLimit(per_s, max(round(per_s * _BURST_S), 1))
         self._match_calls = RateLimit(MATCHES_PER_S, MATCHES_PER_S * _BURST_S)
@@ -116,7 +117,14 @@ class Lobby:
 
     async def ListGames(self, request: pb.ListGamesRequest, caller: Caller) -> bytes:
         self._admit(caller)
-        return self._game_list
+        if self._game_list[0] != self._pools.revision:
+            self._game_list = self._list_games()
+        return self._game_list[1]
+
+    async def GetHall(self, request: pb.GetHallRequest, caller: Caller) -> pb.GetHallResponse:
+        self._admit(caller)
+        closed = await self._seating.closure.check()
+        return pb.GetHallResponse(closed_message=closed.message if closed else "")
 
     async def Join(self, request: pb.JoinRequest, caller: Caller) -> pb.JoinResponse:
         player_id = self._admit(caller)
@@ -259,6 +267,10 @@ class Lobby:
             self._store, self._seating, game, request.page_size, request.page_token
         )
         return pb.ListTablesResponse(tables=map(messages.listed, tables), next_page_token=token)
+
+    def _list_games(self) -> tuple[int, bytes]:
+        games = messages.game_list(self._pools, self._settings.emotes)
+        return self._pools.revision, games.SerializeToString()
 
     def _admit(self, caller: Caller) -> str:
         self._calls.charge(caller.player_id)

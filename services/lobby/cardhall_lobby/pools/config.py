@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,14 +19,15 @@ from cardhall_domain.table.terms import (
     settle_game,
     settle_season,
 )
+from cardhall_lobby.tickets import RETENTION_MS, Ticket
 from cardhall_runtime.refusals import invalid, not_found, not_now
-from cardhall_runtime.settings import SettingsError
 
 USUAL_STAKE = 100
 MAX_POOLS = 500
 MAX_PRIVATE_OFFERS = 500
 MAX_STAKES_OF_AN_OFFER = 100
 MAX_FILE_BYTES = 1024 * 1024
+MAX_MISTAKES_TOLD = 10
 
 
 class Level(NamedTuple):
@@ -83,6 +85,28 @@ class Pools:
         self, games: Catalog, pools: Sequence[Pool], private: Sequence[PrivateOffer]
     ) -> None:
         self.games = games
+        self.revision = 0
+        self.changed_at: dict[str, int] = {}
+        """By queue, when this replica saw its pool changed or removed."""
+        self._offer(pools, private)
+
+    def take(self, newer: "Pools", now: int) -> None:
+        """Offer what `newer` does, from now on."""
+        recent = {x: at for x, at in self.changed_at.items() if at > now - RETENTION_MS}
+        changed = (x for x, pool in self.by_queue.items() if newer.by_queue.get(x) != pool)
+        self.changed_at = recent | dict.fromkeys(changed, now)
+        self.revision += 1
+        self._offer([*newer.by_queue.values()], newer._private)
+
+    def has_outdated(self, ticket: Ticket, now: int) -> bool:
+        """Whether the pool that a ticket joined is gone, or has other terms."""
+        changed_at = self.changed_at.get(ticket.queue)
+        if ticket.queue in self.by_queue:
+            return changed_at is not None and ticket.created_at <= changed_at
+        # One that was never known here may be from a newer file, which another replica has.
+        return changed_at is not None or ticket.expires_at <= now
+
+    def _offer(self, pools: Sequence[Pool], private: Sequence[PrivateOffer]) -> None:
         self._private = private
         self.by_queue = {pool.queue: pool for pool in pools}
         self._by_name = {pool.name: pool for pool in pools}
@@ -127,14 +151,33 @@ class Pools:
         raise not_found("UNKNOWN_POOL", sentence)
 
 
-def load_pools(games: Catalog, path: Path | None, *, by_lot: bool = True) -> Pools:
-    usual = (pool for game in games for pool in _usual_pools(game))
+class BadPools(Exception):
+    """Its arguments are the file's mistakes, each a sentence."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
+def read_file(path: Path) -> bytes:
     try:
-        file = _File() if path is None else _read_file(path)
-        pools = usual if file.pools is None else _pools(games, file.pools)
-        private = [PrivateOffer()] if file.private is None else _offers(games, file.private)
-    except _Mistake as mistake:
-        raise SettingsError(f"CARDHALL_POOLS_FILE ({path}): {mistake}") from None
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BadPools(f"cannot read it: {error.strerror}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise BadPools(f"it is longer than {MAX_FILE_BYTES:,} bytes.")
+    return content
+
+
+def parse_pools(games: Catalog, content: bytes | None, *, by_lot: bool = True) -> Pools:
+    """With no content, the usual ones."""
+    usual = (pool for game in games for pool in _usual_pools(game))
+    file = _File() if content is None else _parsed(content)
+    mistakes: list[str] = []
+    pools = usual if file.pools is None else _pools(games, file.pools, mistakes)
+    private = [PrivateOffer()] if file.private is None else _offers(games, file.private, mistakes)
+    if mistakes:
+        raise BadPools(*mistakes[:MAX_MISTAKES_TOLD])
     return Pools(games, [pool._replace(by_lot=by_lot) for pool in pools], private)
 
 
@@ -184,20 +227,22 @@ class _File(BaseModel):
     private: list[_PrivateEntry] | None = Field(default=None, max_length=MAX_PRIVATE_OFFERS)
 
 
-def _pools(games: Catalog, entries: Sequence[_Entry]) -> list[Pool]:
+def _pools(games: Catalog, entries: Sequence[_Entry], mistakes: list[str]) -> list[Pool]:
     pools: dict[str, Pool] = {}
     for index, entry in enumerate(entries):
-        with _within(f"pools[{index}]"):
+        with _within(f"pools[{index}]", mistakes):
             pool = _pool(games, entry)
             if pools.setdefault(pool.name, pool) is not pool:
                 raise _Mistake("name: An earlier pool has this name.")
     return list(pools.values())
 
 
-def _offers(games: Catalog, entries: Sequence[_PrivateEntry]) -> list[PrivateOffer]:
+def _offers(
+    games: Catalog, entries: Sequence[_PrivateEntry], mistakes: list[str]
+) -> list[PrivateOffer]:
     offers = []
     for index, entry in enumerate(entries):
-        with _within(f"private[{index}]"):
+        with _within(f"private[{index}]", mistakes):
             with _blaming("game"):
                 game = None if entry.game is None else games.find(entry.game)
             stakes = tuple(sorted(set(entry.stakes or ())))
@@ -215,25 +260,21 @@ def _check_rated(game: AnyGame, entry: _Entry | _PrivateEntry) -> None:
         raise _Mistake("rated: A cash table is never rated.")
 
 
-def _read_file(path: Path) -> _File:
+def _parsed(content: bytes) -> _File:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise _Mistake(f"it is longer than {MAX_FILE_BYTES:,} bytes.")
         read = _File.model_validate(tomllib.loads(content.decode("utf-8-sig")))
         if not read.model_fields_set:
-            raise _Mistake("it has neither pools nor private.")
+            raise BadPools("it has neither pools nor private.")
         return read
-    except OSError as error:
-        raise _Mistake(f"cannot read it: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise _Mistake("it is not UTF-8 text.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise _Mistake(f"it is not TOML: {error}.") from None
+        raise BadPools("it is not UTF-8 text.") from None
     except ValidationError as error:
-        problems = (f"{_key(each['loc'])}: {each['msg']}." for each in error.errors()[:10])
-        raise _Mistake(" ".join(problems)) from None
+        problems = (f"{_key(each['loc'])}: {each['msg']}." for each in error.errors())
+        raise BadPools(*islice(problems, MAX_MISTAKES_TOLD)) from None
+    except ValueError as error:  # TOML's own, or Python's for a number of thousands of digits
+        raise BadPools(f"it is not TOML: {error}.") from None
+    except RecursionError:
+        raise BadPools("it is nested too deeply.") from None
 
 
 def _key(path: Sequence[int | str]) -> str:
@@ -296,11 +337,11 @@ def _ms(seconds: float | None) -> int | None:
 
 
 @contextmanager
-def _within(entry: str) -> Iterator[None]:
+def _within(entry: str, mistakes: list[str]) -> Iterator[None]:
     try:
         yield
     except _Mistake as mistake:
-        raise _Mistake(f"{entry}.{mistake}") from None
+        mistakes.append(f"{entry}.{mistake}")
 
 
 @contextmanager

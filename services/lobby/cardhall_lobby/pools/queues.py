@@ -10,9 +10,10 @@ import sqlalchemy as sql
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall_lobby.batching import Batcher
+from cardhall_lobby.closure import Closure
 from cardhall_lobby.pools import matching
 from cardhall_lobby.pools.avoiding import avoided_by
-from cardhall_lobby.pools.config import Level, Pool
+from cardhall_lobby.pools.config import Level, Pool, Pools
 from cardhall_lobby.pools.gathering import gathered
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
@@ -27,8 +28,9 @@ from cardhall_lobby.storage.store import (
     save,
 )
 from cardhall_lobby.tables import Table
-from cardhall_lobby.tickets import Announce, Change, Place, State, Ticket
+from cardhall_lobby.tickets import POOL_CHANGED, Announce, Change, Place, State, Ticket
 from cardhall_log import new_table_id
+from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import insert_if_new
 
@@ -71,25 +73,34 @@ _Request: TypeAlias = Ticket | _Amend | None
 
 
 class Queue:
-    """`pool` is None for tickets whose pool the operator has removed: they can only leave.
-
-    After each commit, `announce` is told of every ticket that has come to a new step.
-    """
+    """After each commit, `announce` is told of every ticket that has come to a new step."""
 
     def __init__(
         self,
         name: str,
-        pool: Pool | None,
+        pools: Pools,
+        closure: Closure,
         store: Store,
         settings: LobbySettings,
         announce: Announce,
     ) -> None:
         self.name = name
-        self.pool = pool
+        self._pools = pools
+        self._closure = closure
         self.settings = settings
         self._store = store
         self._announce = announce
         self._batcher: Batcher[_Request, Place | None] = Batcher(self._run)
+
+    @property
+    def pool(self) -> Pool | None:
+        """None if the pools file does not have it, and then its tickets can only leave."""
+        return self._pools.by_queue.get(self.name)
+
+    def objection_to(self, ticket: Ticket, now: int) -> HallError | None:
+        """Why an unmatched ticket may wait no longer."""
+        outdated = POOL_CHANGED if self._pools.has_outdated(ticket, now) else None
+        return self._closure.refusal or outdated
 
     async def enter(self, ticket: Ticket) -> Place | None:
         """Add a ticket, or find the one that stands in its way. None if that has just gone."""
@@ -115,6 +126,8 @@ class Queue:
         return ticket._replace(expires_at=expires_at)
 
     async def _run(self, requests: Sequence[_Request]) -> list[Place | None]:
+        if self._closure.refusal:
+            await self._closure.check()  # Another replica may have taken tickets since a reopening.
         async with self._store.writing() as connection:
             batch = _Batch(self, connection)
             places = await batch.serve(requests)
@@ -142,6 +155,7 @@ class _Batch:
         found = await self._enter([each for each in requests if isinstance(each, Ticket)])
         await self._amend([each for each in requests if isinstance(each, _Amend)])
         await self._read_parties()
+        self._end_unwanted()
         admitted = await self._number(issued)
         pool, is_tick = self._queue.pool, None in requests
         # Between ticks, a level pool matches only newcomers and their neighbours.
@@ -150,6 +164,8 @@ class _Batch:
         if pool:
             oldest = front[:_SEEKERS_A_TICK] if is_tick else []
             await self._match(pool, [*oldest, *admitted])
+        else:
+            self._end_unwanted()
         await self._write()
         numbers = await self._front_numbers(is_whole=reads_front and len(front) < EXACT_PLACES)
         ids = (
@@ -247,6 +263,12 @@ class _Batch:
                 ticket = ticket._replace(waiting_in=waiting_in, due_at=ticket.expires_at)
             self._tickets[ticket_id] = ticket
 
+    def _end_unwanted(self) -> None:
+        for ticket in [*self._tickets.values()]:
+            is_own = ticket.is_unmatched and ticket.queue == self._queue.name
+            if is_own and (why := self._queue.objection_to(ticket, self._now)):
+                self._tickets[ticket.id] = ticket.closed(why, self._now)
+
     async def _number(self, issued: int) -> list[Ticket]:
         """Give a turn to each ticket that has begun to wait. Returns those new to the queue."""
         last = issued
@@ -272,8 +294,10 @@ class _Batch:
         if pool.level:
             await self._read_neighbours(pool, pool.level, seekers)
         await self._read_parties()
+        self._end_unwanted()
+        seekers = [each for each in seekers if self._tickets[each.id].is_unmatched]
         players = [ticket.player_id for ticket in self._present()]
-        tables = await self._lock_vacant_tables() if pool.game.cash and players else []
+        tables = await self._lock_vacant_tables(pool) if pool.game.cash and players else []
         players += [player for table in tables for player in table.players]
         avoided = await avoided_by(self._connection, players) if len(players) > 1 else {}
         for ticket, table_id in matching.vacancies(self._present(), tables, avoided):
@@ -306,13 +330,17 @@ class _Batch:
                 await fetch_tickets(self._connection, query, queue_name=pool.queue, **bounds)
             )
 
-    async def _lock_vacant_tables(self) -> list[Table]:
+    async def _lock_vacant_tables(self, pool: Pool) -> list[Table]:
         # As one statement, PostgreSQL would walk every table to get these in order.
         ids = (await self._connection.scalars(_FULLEST, {"queue_name": self._queue.name})).all()
         tables = await lock_tables(self._connection, ids)
         self._tables_read = {table.id: table for table in tables}
-        self._tables |= self._tables_read
-        return [table for table in tables if table.fills_from]
+        for table in tables:
+            # One from before the pool changed plays on, but is not what its new tickets are for.
+            terms = table.seats, table.options, table.turn_ms
+            is_same = terms == (pool.seats, pool.options, pool.turn_ms)
+            self._tables[table.id] = table if is_same else table._replace(fills_from=None)
+        return [table for table in self._tables.values() if table.fills_from]
 
     def _new_table(self, pool: Pool, group: Sequence[Ticket]) -> None:
         seats = list(range(pool.seats))

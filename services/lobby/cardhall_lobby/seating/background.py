@@ -8,14 +8,14 @@ from typing import NoReturn
 import sqlalchemy as sql
 
 from cardhall_lobby.batching import MAX_BATCH
-from cardhall_lobby.pools.config import Pools
+from cardhall_lobby.pools.config import Pool, Pools
 from cardhall_lobby.seating.bookings import TableBooking
 from cardhall_lobby.seating.workflow import SeatingWorkflow
 from cardhall_lobby.settings import LobbySettings
 from cardhall_lobby.storage import schema
 from cardhall_lobby.storage.store import IS_LIVE, KEYS, Store
 from cardhall_lobby.tables import Stage, Table
-from cardhall_lobby.tickets import EXPIRED, RETENTION_MS, State, Ticket
+from cardhall_lobby.tickets import EXPIRED, POOL_CHANGED, RETENTION_MS, State, Ticket
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.dozing import doze, note_work
@@ -70,13 +70,7 @@ class BackgroundJobs:
         self._store = store
         self._settings = settings
         self._seating = seating
-        pools_by_queue = pools.by_queue.items()
-        self._cash = [queue for queue, pool in pools_by_queue if pool.game.cash]
-        self._timed = [
-            queue
-            for queue, pool in pools_by_queue
-            if pool.game.cash or pool.level or pool.bots_after_ms is not None
-        ]
+        self._pools = pools
 
     async def finish_tickets(self) -> bool:
         """Take up overdue steps, expire tickets, and forget old ones."""
@@ -95,18 +89,21 @@ class BackgroundJobs:
                 self._seating.start(ticket)
         if old:
             await self._store.execute(schema.tickets.delete().where(_ticket.id.in_(old)))
-        await each_of(self._seating.amend(ticket, _expired) for ticket in lapsed)
+        await each_of(self._seating.amend(ticket, self._expired) for ticket in lapsed)
         return len(rows) == MAX_BATCH
 
     async def match_waiting(self) -> None:
-        """Match in the pools where waiting alone can make a table."""
-        await each_of(
-            self._seating.queue(name).tick() for name in await self._occupied(self._timed)
-        )
+        """Match where waiting alone can make a table, and end tickets that may wait no longer."""
+        pools = self._pools
+        names = await self._occupied([*pools.by_queue.keys() | pools.changed_at])
+        if names and not await self._seating.closure.check():
+            names = [x for x in names if x in pools.changed_at or _is_timed(pools.by_queue.get(x))]
+        await each_of(self._seating.queue(name).tick() for name in names)
 
     async def seek_vacancies(self) -> None:
         """While someone waits for a cash table, look at a few for a seat that has come free."""
-        for name in await self._occupied(self._cash):
+        cash = [name for name, pool in self._pools.by_queue.items() if pool.game.cash]
+        for name in await self._occupied(cash):
             stalest = (
                 sql.select(_table.id)
                 .where(_table.fills_from == name, _table.stage == Stage.OPEN)
@@ -142,6 +139,14 @@ class BackgroundJobs:
             await self._store.execute(schema.parties.delete().where(_party.id.in_(ids), lapsed))
         return len(ids) == MAX_BATCH
 
+    def _expired(self, ticket: Ticket) -> Ticket:
+        now = now_ms()
+        if ticket.expires_at > now:
+            return ticket
+        # The SDKs join again after an expiry, which must not lead to another stake unasked.
+        is_outdated = ticket.queue and self._pools.has_outdated(ticket, now)
+        return ticket.closed(POOL_CHANGED if is_outdated else EXPIRED, now)
+
     async def _sweep_table(self, table: Table, now: int) -> None:
         if table.stage == Stage.OPEN:
             await self._seating.refresh_table(table.id)
@@ -155,9 +160,8 @@ class BackgroundJobs:
         return [row.name for row in rows]
 
 
-def _expired(ticket: Ticket) -> Ticket:
-    now = now_ms()
-    return ticket.closed(EXPIRED, now) if ticket.expires_at <= now else ticket
+def _is_timed(pool: Pool | None) -> bool:
+    return bool(pool and (pool.game.cash or pool.level or pool.bots_after_ms is not None))
 
 
 def _abandon_if_unwanted(booking: TableBooking) -> None:

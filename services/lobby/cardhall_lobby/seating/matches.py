@@ -60,6 +60,7 @@ class Matches:
             )
             table = await self._store.table(_table.request_key == plan.request_key)
             if table is None:
+                await self._seating.closure.require_open()
                 for player_id in seats:
                     self._check_may_play(player_id)
                 await self._make_way(rivals)

@@ -39,9 +39,8 @@ _HEARTBEAT_S = 2
 _NEW_SEAT_MS = 2_000
 _TICKET_ID = re.compile(r"[0-9a-f]{32}")
 _NOT_REFUSALS = (CANCELLED.reason, EXPIRED.reason, SEAT_OVER.reason)
-_STATES = sql.select(schema.tickets.c.id, schema.tickets.c.state).where(
-    schema.tickets.c.id.in_(KEYS)
-)
+_ticket = schema.tickets.c
+_STATES = sql.select(_ticket.id, _ticket.state).where(_ticket.id.in_(KEYS))
 
 
 class Pooling:
@@ -58,6 +57,13 @@ class Pooling:
     ) -> Place:
         for _ in range(_ATTEMPTS):
             entrant = self._entrant(player_id, pool, request_key)
+            # One who has a place still gets it. The queue ends any ticket that slips past.
+            if (closed := await self._seating.closure.check()) and not await self._store.tickets(
+                _ticket.player_id == player_id,
+                _ticket.slot == entrant.slot,
+                _ticket.queue == pool.queue,
+            ):
+                raise closed
             if party:
                 entrant = entrant._replace(party=party.digest, party_size=party.size)
             place = await self._seating.queue(pool.queue).enter(entrant)

@@ -214,6 +214,7 @@ class PrivateTables:
         entrant = entrant._replace(founder=not table.stake)
         if earlier := await self._earlier(entrant):
             return earlier
+        await self._seating.closure.require_open()
         async with self._store.writing() as connection:
             await insert_new(connection, schema.tables, [table])
             if not await connection.scalar(sql.select(_table.id).where(_table.id == table.id)):
@@ -234,6 +235,7 @@ class PrivateTables:
             if ticket is None:
                 if table.stage == Stage.ENDED:
                     raise table_ended()
+                await self._seating.closure.require_open()
                 async with self._store.writing() as connection:
                     ticket = await _add(connection, entrant)
             if ticket is None:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from cardhall.v1.view_pb2 import PHASE_ENDED, TableView
 from cardhall_domain.refusal import Reason
 from cardhall_lobby import metrics
+from cardhall_lobby.closure import Closure
 from cardhall_lobby.errors import seat_pending, table_ended, unknown_ticket
 from cardhall_lobby.peers import Refused, Scoring, Tables
 from cardhall_lobby.pools.config import Pools
@@ -23,7 +24,7 @@ from cardhall_lobby.tickets import HALL_FULL, RETENTION_MS, Change, Place, State
 from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime.clock import now_ms
-from cardhall_runtime.refusals import not_now
+from cardhall_runtime.refusals import HALL_CLOSED, not_now
 from cardhall_runtime.telemetry import troubles
 
 _log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class SeatingWorkflow:
         self._queues: dict[str, Queue] = {}
         self._steps: dict[Hashable, _Step] = {}
         self._stopping = False
+        self.closure = Closure(tables)
         self.bookings = Bookings(store, settings, self.start)
 
     @property
@@ -54,8 +56,9 @@ class SeatingWorkflow:
 
     def queue(self, name: str) -> Queue:
         if name not in self._queues:
-            pool = self._pools.by_queue.get(name)
-            self._queues[name] = Queue(name, pool, self._store, self._settings, self.start)
+            self._queues[name] = Queue(
+                name, self._pools, self.closure, self._store, self._settings, self.start
+            )
         return self._queues[name]
 
     def start(self, ticket: Ticket) -> "_Step | None":
@@ -246,7 +249,8 @@ class SeatingWorkflow:
             view = await self._tables.open(table, founders)
         except HallError as error:
             if isinstance(error, Refused):
-                _report_refusal(table, error)
+                if error.reason != HALL_CLOSED:
+                    _report_refusal(table, error)
             elif error.reason != HALL_FULL:
                 raise
             elif table.pool:  # A pool's players wait for room; a private table's are told.

@@ -19,6 +19,7 @@ from cardhall_runtime.clock import now_ms
 from cardhall_runtime.refusals import log_unavailable, not_found, not_now
 from cardhall_runtime.routing import table_dialer
 from cardhall_runtime.telemetry.checking_in import own_troubles
+from cardhall_table.admission.closing import Closing
 from cardhall_table.context import ServerContext
 from cardhall_table.host import Host
 from cardhall_table.ownership import operations
@@ -42,12 +43,14 @@ class Fleet:
         context: ServerContext,
         host: Host,
         timekeeper: Timekeeper,
+        closing: Closing,
     ) -> None:
         self._settings = settings
         self._log = log
         self._context = context
         self._host = host
         self._timekeeper = timekeeper
+        self.closing = closing
         self.reports = Reports()
         self._dial = table_dialer(settings)
         self._address = ""
@@ -78,6 +81,7 @@ class Fleet:
             unowned_partitions=PARTITIONS - sum(owner is not None for owner in roster.owners),
             log_nearly_full=is_nearly_full,
             log_full=leases.is_store_full,
+            closure=await self.closing.read(),
         )
 
     async def drain(self, request: pb.DrainServerRequest, caller: Caller) -> None:

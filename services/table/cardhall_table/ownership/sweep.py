@@ -1,4 +1,4 @@
-"""Looking over a server's tables for silent players, and for tables that are stuck."""
+"""Looking over a server's tables for silent players, and tables that are stuck or must close."""
 
 from collections.abc import Mapping
 
@@ -31,6 +31,7 @@ class Sweep:
                 _report(f"Partition {number} has waited {waited_ms // 1000} s to be adopted")
             for table_id, live in partition.tables.items():
                 live.drop_the_silent(now)
+                live.end_if_closed(now)
                 if (stuck_ms := live.stuck_for_ms(now)) > STUCK_MS:
                     _report(f"Table {table_id} has not been able to play for {stuck_ms // 1000} s")
 

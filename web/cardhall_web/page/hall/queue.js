@@ -83,9 +83,18 @@ export class Queue extends EventTarget {
     }
   }
 
-  /** @param {string} pool @param {string} partyCode @returns {Promise<Place>} */
-  async join(pool, partyCode = "") {
-    const place = placeIn(await this.#hall.call("join", { pool, partyCode }));
+  /**
+   * @param {string} pool
+   * @param {bigint} stake What the player was shown. They are never charged anything else.
+   * @returns {Promise<Place>}
+   */
+  async join(pool, stake, partyCode = "") {
+    // The lobby checks any other stake, but takes 0 to mean the pool's own.
+    const pools = stake ? [] : (await this.#hall.games()).flatMap((game) => game.pools);
+    if (pools.some((each) => each.name === pool && each.stake)) {
+      throw new Error("That pool has a stake now. Choose again.");
+    }
+    const place = placeIn(await this.#hall.call("join", { pool, stake, partyCode }));
     if (partyCode) tabStore.set(`party.${this.#hall.id}`, partyCode);
     if (place.ticket) {
       this.#show(place);

@@ -37,9 +37,13 @@ export async function lobby(room) {
   let rematch;
   /** @type {ListedTable[]} */
   let tables = [];
+  let closedMessage = "";
 
   // Each part is asked for by itself, so the games can be played while scoring is away.
   const parts = [
+    async () => {
+      closedMessage = await hall.closedMessage({ signal });
+    },
     async () => {
       [player] = await hall.profiles([], { signal });
       if (!isPlayer) return;
@@ -97,6 +101,13 @@ export async function lobby(room) {
         "div",
         { class: "page" },
         welcome,
+        closedMessage &&
+          h(
+            "p",
+            { class: "panel closed", role: "status" },
+            h("b", {}, "No new tables for now"),
+            h("bdi", {}, closedMessage),
+          ),
         ownTables(room, own, rematch),
         isPlayer &&
           h(
@@ -173,7 +184,7 @@ function gameTile(room, game, index) {
       offerFor(game, 0n) &&
         action(seats > 1 ? "Play against bots" : "Play", play, { class: "button primary" }),
       game.pools.length > 0 &&
-        button("Join a pool", () => openPools(room, game), { class: "button small" }),
+        action("Join a pool", () => openPools(room, game).catch(report), { class: "button small" }),
       game.privateTables.length > 0 &&
         button("Invite friends", () => openTableForm(room, game), { class: "button small" }),
     ),

@@ -14,10 +14,14 @@ import { openNewParty } from "./party.js";
 const TURN_SECONDS = [10, 30, 60, 120, 600];
 
 /** @param {Room} room @param {GameInfo} game */
-export function openPools(room, game) {
-  const { queue, signal } = room;
-  const rows = game.pools.map((pool) => {
-    const join = () => queue.join(pool.name).then((at) => signal.aborted || sitDown(at), report);
+export async function openPools(room, game) {
+  const { hall, queue, signal } = room;
+  // The pools may have changed since the lobby was drawn.
+  const pools = (await hall.games({ signal })).find(({ name }) => name === game.name)?.pools ?? [];
+  if (pools.length === 0) throw new Error(`${game.title} has no pools now.`);
+  const rows = pools.map((pool) => {
+    const join = () =>
+      queue.join(pool.name, pool.stake).then((at) => signal.aborted || sitDown(at), report);
     const stake = pool.stake ? chips(pool.stake) : "Free";
     return h(
       "li",

@@ -38,7 +38,7 @@ export async function party({ hall, me, names, queue, main, signal, titleOf }, c
   let found = await hall.party(code, { signal });
 
   async function join() {
-    const place = await queue.join(found.pool, found.partyCode);
+    const place = await queue.join(found.pool, found.stake, found.partyCode);
     if (!signal.aborted) location.replace(linkToPlace(place));
   }
 

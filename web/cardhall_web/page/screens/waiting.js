@@ -33,12 +33,13 @@ function whyOver({ state, stake, message }) {
 }
 
 /** @param {Queue} queue @param {Ticket} ticket @param {string} look */
-const joinAgain = (queue, { pool, stake, partySize }, look) =>
+const joinAgain = (queue, { pool, stake, partySize, reason }, look) =>
+  reason !== "POOL_CHANGED" &&
   action(
     stake ? `Join again for ${chips(stake)}` : "Join again",
     () =>
       queue
-        .join(pool, partySize ? queue.partyCode : "")
+        .join(pool, stake, partySize ? queue.partyCode : "")
         .then((place) => location.assign(`/${linkToPlace(place)}`), report),
     { key: "again", class: look },
   );
