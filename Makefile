@@ -22,7 +22,7 @@ help: ## List the tasks
 run: protos ## Start a hall on this computer (ARGS go to `cardhall up`)
 	@exec $(BIN)/cardhall up $(ARGS)
 
-QUICK := not (browser or slow or chaos or drill or postgres or kubernetes)
+QUICK := not (browser or slow or chaos or drill or postgres or kubernetes or upgrade)
 
 test: protos ## Run the tests (ARGS go to pytest)
 	$(BIN)/pytest -n 3 --dist loadfile -m "$(QUICK)" $(ARGS)
@@ -81,6 +81,10 @@ chaos-short: protos $(CLUSTER_NATS) ## The same with few tables and faults, and 
 
 drills: protos ## Rehearse the runbook: restarts, a rollout, a restore, a lost log and a full one
 	$(BIN)/pytest -n 2 --dist worksteal --timeout 400 tests/drills $(ARGS)
+
+.PHONY: upgrade
+upgrade: protos ## Upgrade a hall of the last release in mid-round, by the changelog (needs git's history)
+	$(BIN)/pytest -n 0 -s tests/upgrade $(ARGS)
 
 failover: protos $(CLUSTER_NATS) | $(AGED) ## Measure how long play pauses when tables change servers (TABLES=1000, AGED=)
 	$(BIN)/python -m tests.chaos.failover --tables $(or $(TABLES),1000) $(AGED:%=--aged %)

@@ -87,7 +87,14 @@ class PostgresServer:
         return name
 
     def restore(self, url, backup):
-        self._run("pg_restore", "--clean", "--single-transaction", f"--dbname={url}", backup)
+        self._run(
+            "pg_restore",
+            "--clean",
+            "--if-exists",
+            "--single-transaction",
+            f"--dbname={url}",
+            backup,
+        )
 
     def start(self):
         assert self._process is None, "PostgreSQL is already running"
