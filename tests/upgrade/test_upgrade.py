@@ -10,6 +10,7 @@ from cardhall.v1.lobby_pb2_grpc import LobbyServiceStub
 from cardhall_client import HallError
 from cardhall_rpc.channels import bearer, open_channel
 from tests.support.cli import cardhall, complaint
+from tests.support.tables import until
 from tests.upgrade.hall import GIFT, RELEASE, OldHall, install_release
 
 pytestmark = [pytest.mark.upgrade, pytest.mark.timeout(1_200)]
@@ -67,9 +68,17 @@ async def test_a_hall_is_upgraded_in_mid_round_and_its_old_clients_play_on(
         await table.leave(forfeit=True)
 
         reader = client.player((await command("token", "rita", "--role", "reviewer")).strip())
+        ids = set()
         for table_id in played["tables"]:
             stored = await reader.result(table_id)
             assert len(stored.outcomes) == len(stored.result.totals), stored
+            ids.update(stored.result.player_ids)
+
+        async def is_every_ann_told_apart():
+            found = await reader.profiles(ids)
+            return len({each.display_name for each in found}) == len(ids)
+
+        await until(is_every_ann_told_apart, 120)
         (long,) = (table_id for table_id, pool in played["tables"].items() if pool == "long")
         await command("export", long, "--output", tmp_path / "long.jsonl")
         await command("verify", tmp_path / "long.jsonl")

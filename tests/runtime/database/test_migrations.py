@@ -8,6 +8,7 @@ from sqlalchemy import inspect, text
 from cardhall_local.ports import HOST, free_port
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.database import MigrationError, migrate, open_engine, reading
+from tests.support.tables import until
 
 PLAYERS = 'op.execute("CREATE TABLE player (id INTEGER PRIMARY KEY, name TEXT)")'
 ANN = """op.execute("INSERT INTO player VALUES (1, 'ann')")"""
@@ -132,3 +133,26 @@ async def test_a_postgres_database_that_does_not_exist_is_named(postgres, releas
     with pytest.raises(MigrationError, match='"missing" does not exist') as raised:
         await migrate(engine, release("lobby", PLAYERS), "lobby_version")
     assert "hush" not in str(raised.value)
+
+
+@pytest.mark.postgres
+async def test_no_work_begins_until_the_service_has_let_go_of_its_tables(
+    postgres, release, tmp_path
+):
+    engine, begun = open_engine(postgres.new_database()), tmp_path / "begun"
+    old = [f'op.execute("CREATE TABLE {name} (id INTEGER)")' for name in ("lobby_a", "scoring_a")]
+    await migrate(engine, release("old", *old), "lobby_version")
+    work = f"open({str(begun)!r}, 'w').close()", 'op.execute("ALTER TABLE lobby_a ADD x INTEGER")'
+
+    async with reading(engine) as neighbour:
+        await neighbour.execute(text("SELECT * FROM scoring_a"))
+        async with reading(engine) as replica:
+            await replica.execute(text("SELECT * FROM lobby_a"))
+            new = release("new", *old, *work)
+            migrating = asyncio.create_task(migrate(engine, new, "lobby_version"))
+            await until(lambda: rows(engine, "pg_locks WHERE NOT granted"))
+            assert not begun.exists()
+        assert await migrating
+
+    assert begun.exists()
+    await engine.dispose()

@@ -10,7 +10,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from asyncpg import PostgresError
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, inspect, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine
 
@@ -94,11 +94,22 @@ def _upgrade(connection: Connection, config: Config) -> bool:
     if _is_current(connection, config):
         return False
 
+    if not on_sqlite:
+        _lock_own_tables(connection, config.attributes["version_table"])
     config.attributes["connection"] = connection
     command.upgrade(config, "head")
     if on_sqlite and (orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first()):
         raise MigrationError(f"Migrating would break a foreign key of {orphan.table}.")
     return True
+
+
+def _lock_own_tables(connection: Connection, version_table: str) -> None:
+    """First, or a deadlock with a running replica would undo minutes of work at every attempt."""
+    prefix = version_table.removesuffix("version")
+    quote = connection.dialect.identifier_preparer.quote
+    own = [quote(x) for x in inspect(connection).get_table_names() if x.startswith(prefix)]
+    if own:
+        connection.exec_driver_sql(f"LOCK TABLE {', '.join(own)}")
 
 
 def _is_current(connection: Connection, config: Config) -> bool:
