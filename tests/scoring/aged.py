@@ -10,8 +10,8 @@ from cardhall.v1.scoring_pb2 import TableResult
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import writing
 from cardhall_scoring import schema
-from cardhall_scoring.archive import pack
 from cardhall_scoring.bests import options_key
+from cardhall_scoring.packing import pack
 
 LONG_AGO = 1_700_000_000_000
 MINUTE_MS = 60_000

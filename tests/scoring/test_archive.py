@@ -1,12 +1,10 @@
-import zlib
-
 import pytest
 from sqlalchemy import select
 
 from cardhall.v1.log_pb2 import Record
 from cardhall_domain.table import commands as c
 from cardhall_scoring import schema
-from cardhall_scoring.archive import DamagedChunk, pack, records_of, unpack
+from cardhall_scoring.archive import records_of
 from tests.scoring.helpers import in_round, points_played, points_stored
 from tests.support.scoring import eventually, id_of, scoring_hall
 
@@ -110,11 +108,3 @@ async def test_nothing_younger_than_the_margin_is_trimmed(nats_url, database_url
         first, last = await hall.log.bounds(0)
         assert await hall.rows(select(schema.cursors.c.sequence)) == [(last + 1,)]
         assert first == 1
-
-
-@pytest.mark.parametrize("lost", [1, 6, 8])
-def test_a_chunk_that_is_cut_off_is_not_read_as_a_shorter_one(lost):
-    whole = zlib.decompress(pack([b"first", b"second"]))
-
-    with pytest.raises(DamagedChunk, match="cut off"):
-        unpack(zlib.compress(whole[:-lost]))

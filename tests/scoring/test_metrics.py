@@ -1,8 +1,9 @@
 import asyncio
+import os
 
 from cardhall.v1.log_pb2 import Record
 from cardhall_runtime.telemetry.metrics import total_of
-from cardhall_scoring import metrics
+from cardhall_scoring import metrics, schema
 from cardhall_scoring.fold import stream
 from tests.scoring.helpers import forged, inflate_round
 from tests.support.metrics import by_stream
@@ -54,3 +55,18 @@ async def test_records_that_wait_show_as_lag_until_the_stream_is_given_up(hall):
     reporting.cancel()
     await asyncio.wait([reporting])
     assert by_stream(metrics.LAG) == by_stream(metrics.LOG_BYTES) == by_stream(metrics.TABLES) == {}
+
+
+async def test_the_archives_growth_and_the_databases_size_are_reported(hall):
+    counted = total_of(metrics.ARCHIVED)
+    journal = hall.table().play()
+    await hall.publish(journal)
+    await hall.ended(journal)
+    stored = sum(len(each.records) for each in await hall.rows(schema.chunks.select()))
+    await until(lambda: total_of(metrics.ARCHIVED) == counted + stored)
+
+    await hall.stop()
+    await hall.tamper(schema.chunks.update().values(records=os.urandom(500_000)))
+    size = total_of(metrics.DATABASE_BYTES)
+    await hall.start()
+    await until(lambda: total_of(metrics.DATABASE_BYTES) > size + 1_000_000 > 1_000_000)

@@ -7,12 +7,14 @@ import pytest
 
 from cardhall.v1 import desk_pb2, feed_pb2, replay_pb2, scoring_pb2
 from cardhall_domain.table import commands as c
+from cardhall_log import PARTITIONS
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database import reading, writing
 from cardhall_scoring import schema
 from cardhall_scoring.chips.restored import declare
 from cardhall_scoring.chips.unopened import refund_unopened
 from cardhall_scoring.feed import pages
+from cardhall_scoring.pruning import prune
 from cardhall_scoring.requests import page_token
 from cardhall_scoring.signing_keys import PublishedKeys
 from cardhall_scoring.store import Store
@@ -20,6 +22,7 @@ from tests.scoring.aged import SOLO_OPTIONS, age, time_of
 from tests.scoring.helpers import after_round, in_round
 from tests.scoring.replay.reader import Reader
 from tests.support.feed import Consumer
+from tests.support.journal import START
 from tests.support.query_plans import heavy_statements, plan_faults, recording
 from tests.support.scoring import eventually, id_of
 
@@ -30,6 +33,7 @@ MOST_ROWS_READ = 2_500
 MAY_READ_EVERYTHING = {
     "chips.audit": "It checks the whole ledger",
     "continuity.close_diverged_tables": "It runs only when the log has gone back",
+    "metrics.report_size": "It scans two of SQLite's pragmas, of one row each",
 }
 MAY_SORT = {"chips.unopened.refund_unopened": "It sorts only stuck stakes"}
 MAY_READ_MUCH = {"rebuild._read": "It reads all of the one table that it replays"}
@@ -46,6 +50,7 @@ BACKGROUND_WORK = (
     "journals.follower.trim",
     "journals.spends.note_stragglers",
     "feed.pages.trim",
+    "pruning._delete",
 )
 RPCS = [
     f"{module}.{method.name}"
@@ -185,6 +190,14 @@ async def follow_the_feed(hall):
     assert await pages.trim(Store(hall.engine), now_ms()) == pages.PAGES_IN_A_TRIM
 
 
+async def prune_the_long_table(hall, long_table):
+    this = schema.tables.c.table_id == long_table
+    result = scoring_pb2.TableResult(ended_at=time_of(STORED)).SerializeToString()
+    await hall.tamper(schema.tables.update().where(this).values(result=result))
+    await prune(Store(hall.engine), range(PARTITIONS), START + 1)
+    assert not await hall.rows(schema.chunks.select().where(schema.chunks.c.table_id == long_table))
+
+
 async def recover(hall):
     """From a restore, from a log that has gone back, and from one that is lost."""
     async with writing(hall.engine) as connection:
@@ -219,6 +232,7 @@ async def test_no_statement_scans_sorts_or_reads_much_of_an_old_database(
         await operate(hall, match, frozen)
         await work_the_desk(hall, long_table)
         await follow_the_feed(hall)
+        await prune_the_long_table(hall, long_table)
         await recover(hall)
         await hall.stop()
 

@@ -71,9 +71,11 @@ def rebuild(repair: bool, data: Path | None, as_json: bool) -> None:
         for each in whole.differences
     ]
     described = {"tables": whole.tables, "rounds": whole.rounds, "differences": differences}
+    described["pruned_tables"] = pruned = whole.pruned_tables
     show(
         described if as_json else None,
         *(f"{x.table_id}: {x.detail}{' Repaired.' * x.repaired}" for x in whole.differences),
+        *[f"Tables pruned from the archive, and so not compared: {pruned:,}."] * bool(pruned),
         f"Tables: {whole.tables:,}. Rounds: {whole.rounds:,}. Differences: {len(differences):,}.",
     )
     if not all(each.repaired for each in whole.differences):
@@ -89,6 +91,7 @@ async def _rebuild(data: Path | None, repair: bool) -> pb.RebuildResponse:
                 page = await operator.call_at_length("scoring", "Rebuild", request)
                 whole.tables += page.tables
                 whole.rounds += page.rounds
+                whole.pruned_tables += page.pruned_tables
                 whole.differences.extend(page.differences)
                 bars.update(bar, description=f"Tables replayed: {whole.tables:,}")
                 if not page.next_page_token:

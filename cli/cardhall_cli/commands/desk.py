@@ -219,6 +219,8 @@ def _flows(found: pb.ListCounterpartiesResponse, last: int, zone: tzinfo) -> Ite
         for each in found.counterparties[:last]
     )
     yield f"In all, won {found.won:,} and lost {found.lost:,}."
+    if found.folds_pruned:
+        yield "Some tables' records were deleted for their age, so folds there raise no flag."
     if found.HasField("complete_since"):
         yield f"Play before {_time(found.complete_since, zone)} is left out. See it with --to."
 

@@ -79,6 +79,8 @@ def summary(sitting: Sitting, zone: tzinfo) -> Iterator[str]:
     yield _ending(sitting, zone)
     if result.frozen and outcome.kind != Outcome.KIND_FROZEN:
         yield _FROZEN
+    if result.pruned:
+        yield "Its records were deleted for their age, so it has no replay, timeouts or drops."
     if outcome.rounds:
         total = f"Chips {outcome.chips:+,}" if result.terms.cash else f"Score {outcome.score}"
         yield f"{total} in {outcome.rounds} round{'s' * (outcome.rounds > 1)}."

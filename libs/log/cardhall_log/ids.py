@@ -36,6 +36,11 @@ def new_table_id(now_ms: int, entropy: bytes) -> str:
     return f"{partition:02}-{_base32(now_ms, _TIME_DIGITS)}{_base32(chance, _CHANCE_DIGITS)}"
 
 
+def least_table_id(partition: int, created_at: int) -> str:
+    """A partition's ids sort by time, and only those made earlier come before this one."""
+    return f"{partition:02}-{_base32(created_at, _TIME_DIGITS)}{_base32(0, _CHANCE_DIGITS)}"
+
+
 def parse_table_id(text: str) -> TableId:
     """Read an id in any letter case. The result's `text` is safe to put in a subject."""
     if len(text) <= _MAX_TEXT_LENGTH:

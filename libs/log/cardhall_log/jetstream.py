@@ -100,6 +100,10 @@ class JetStreamLog:
     def stream_of(self, table_id: str) -> int:
         return self._connection.topology.stream_of_partition[parse_table_id(table_id).partition]
 
+    def partitions_of(self, stream: int) -> list[int]:
+        streams = self._connection.topology.stream_of_partition
+        return [partition for partition, its in enumerate(streams) if its == stream]
+
     async def identity(self, stream: int) -> str:
         """It changes only if the stream is lost and made again, when sequences start afresh."""
         return await identity_of(self._connection.session, self._connection.topology.stream(stream))

@@ -1,34 +1,14 @@
 """A table's records, exactly as they were logged, wherever they are now."""
 
-import zlib
-from collections.abc import Iterable
-
 from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from cardhall.v1.log_pb2 import Record
-from cardhall_domain.deal import fields, values_in
 from cardhall_log import TableLog
 from cardhall_runtime.database import reading
+from cardhall_scoring.packing import unpack
 from cardhall_scoring.schema import chunks, tables
 from cardhall_wire import BadRecord, CannotRead, parse_record
-
-
-class DamagedChunk(Exception):
-    """A chunk of the archive is not what `pack` makes."""
-
-
-def pack(records: Iterable[bytes]) -> bytes:
-    """A chunk is zlib over the records, each after its length in four bytes, big-endian."""
-    # Much of a record is hashes, so trying harder gains next to nothing.
-    return zlib.compress(fields(*records), 1)
-
-
-def unpack(chunk: bytes) -> list[bytes]:
-    try:
-        return list(values_in(zlib.decompress(chunk)))
-    except (zlib.error, ValueError) as error:
-        raise DamagedChunk(error) from error
 
 
 async def records_of(
@@ -101,6 +81,13 @@ async def last_round_of(connection: AsyncConnection, table_id: str) -> list[byte
     before = await _sequence_before(connection, table_id, round)
     records, _ = await archived(connection, table_id, after=before)
     return _without_repeats(records, round)
+
+
+async def pruned_at(connection: AsyncConnection, table_id: str) -> int | None:
+    """If set, some or all of the table's chunks are gone, and the rest are of no use."""
+    query = select(tables.c.pruned_at).where(tables.c.table_id == table_id)
+    at: int | None = await connection.scalar(query)
+    return at
 
 
 def readable(data: bytes) -> Record | None:

@@ -12,9 +12,11 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from cardhall_log import TOMBSTONE, Entry, JetStreamLog, LogConflict, LogFull, LogUnavailable
-from cardhall_scoring.archive import unpack
+from cardhall_scoring.archive import readable
 from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.saving import Cursor
+from cardhall_scoring.packing import unpack
+from cardhall_scoring.pruning import ended_at
 from cardhall_scoring.schema import chunks, tables
 from cardhall_scoring.store import Store
 
@@ -88,8 +90,15 @@ async def _is_archived(store: Store, table_id: str, entry: Entry | None) -> bool
     if entry is None or entry.table_id != table_id:
         return False
     there = chunks.c.table_id == table_id, chunks.c.sequence == entry.sequence
+    pruned = select(tables.c.believed, tables.c.result).where(
+        tables.c.table_id == table_id, tables.c.pruned_at.is_not(None)
+    )
     async with store.reading() as connection:
         chunk = await connection.scalar(select(chunks.c.records).where(*there))
+        ending = (await connection.execute(pruned)).first()
+    if chunk is None and ending and (record := readable(entry.data)):
+        # Its result is all that is left to know its last record by.
+        return (record.number, record.at_ms) == (ending.believed, ended_at(ending.result))
     return chunk is not None and unpack(chunk)[-1] == entry.data
 
 

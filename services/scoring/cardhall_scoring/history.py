@@ -14,7 +14,7 @@ from cardhall_scoring.accounts.identities import ids_of
 from cardhall_scoring.outcomes import outcome_of, still_has_seat
 from cardhall_scoring.players import names_of
 from cardhall_scoring.requests import Page, page_token
-from cardhall_scoring.results import STAYS, payout_in, read_rounds, result_in, round_in
+from cardhall_scoring.results import RESULT, STAYS, payout_in, read_rounds, result_in, round_in
 from cardhall_scoring.schema import rounds, sittings, tables
 from cardhall_scoring.tallies import Stored, Tally, tallies_of
 
@@ -29,7 +29,7 @@ _BEGAN_SCORED = select(~rounds.c.void).where(
     rounds.c.round <= sittings.c.last_round,
 )
 _STAYS_WITH_RESULTS = STAYS.join(tables, tables.c.table_id == sittings.c.table_id).add_columns(
-    tables.c.result, tables.c.frozen_reason, _BEGAN_SCORED.scalar_subquery().label("has_scored")
+    *RESULT, _BEGAN_SCORED.scalar_subquery().label("has_scored")
 )
 
 

@@ -22,11 +22,12 @@ from cardhall_runtime.database.statements import for_each, rows_among
 from cardhall_runtime.refusals import not_now
 from cardhall_runtime.time_limit import Overran, time_limit
 from cardhall_scoring import operations
-from cardhall_scoring.archive import last_round_of, pack
+from cardhall_scoring.archive import last_round_of
 from cardhall_scoring.continuity import Continuity, Divergence, close_diverged_tables, continuity_of
 from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.effects import effect_of
 from cardhall_scoring.fold.table import Changes
+from cardhall_scoring.packing import pack
 from cardhall_scoring.schema import tables
 from cardhall_scoring.store import Store
 from cardhall_wire import BadRecord, CannotRead, Replayer, write_record

@@ -29,7 +29,7 @@ from cardhall_scoring.feed.api import feed_service
 from cardhall_scoring.feed.publisher import Publisher
 from cardhall_scoring.fold.shares import Shares
 from cardhall_scoring.journals.copier import Copier
-from cardhall_scoring.metrics import TABLES, report_frozen
+from cardhall_scoring.metrics import TABLES, report_frozen, report_size
 from cardhall_scoring.past_places import keep_trimming
 from cardhall_scoring.replay import replay_service
 from cardhall_scoring.settings import SAFE_TRIM_MARGIN_S, ScoringSettings
@@ -100,7 +100,7 @@ class Scoring:
         copying, reporting = self._copier.run(), report_frozen(self._store)
         upkeep = self._blocks.run(), keep_keying(self._store), keep_trimming(self._store)
         chores = self._keep_sweeping(), self._publisher.run(), refunding, copying, reporting
-        async with running(*chores, *upkeep):
+        async with running(*chores, *upkeep, report_size(self._store)):
             await self._log.wait_ready()
             # Table servers may be starting too. A stream's own reader does this again.
             with suppress(HallError, LogUnavailable):

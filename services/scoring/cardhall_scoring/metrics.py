@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
 
 from prometheus_client import Counter, Gauge
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
 from cardhall_log import JetStreamLog, LogUnavailable
 from cardhall_rpc.errors import HallError
@@ -18,6 +18,9 @@ from cardhall_scoring.store import Store
 RECORDS = Counter("cardhall_scoring_records_total", "Records read from the log.")
 ROUNDS = Counter("cardhall_scoring_rounds_total", "Rounds replayed and stored, void ones too.")
 MOVES = Counter("cardhall_scoring_moves_total", "The moves and pauses in those rounds.")
+ARCHIVED = Counter("cardhall_scoring_archived_bytes_total", "Packed records added to the archive.")
+PRUNED = Counter("cardhall_scoring_pruned_tables_total", "Tables pruned from the archive.")
+DATABASE_BYTES = Gauge("cardhall_scoring_database_bytes", "The size of its whole database on disk.")
 FROZEN = Gauge("cardhall_scoring_frozen_settlements", "Tables that wait for an operator.")
 TABLES = Gauge("cardhall_scoring_tables", "Live tables that it follows.", ["stream"])
 LAG_RECORDS = Gauge("cardhall_scoring_lag_records", "Records not yet read.", ["stream"])
@@ -30,6 +33,12 @@ REPLACED = Gauge(
 
 _STREAM_INTERVAL_S = 1
 _FROZEN_INTERVAL_S = 10
+_SIZE_INTERVAL_S = 60
+# Neither reads a row. Adding up the archive's own would take longer as it grew.
+_SIZE = {
+    "sqlite": text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
+    "postgresql": text("SELECT pg_database_size(current_database())"),
+}
 COUNT_FROZEN = select(func.count()).where(
     tables.c.frozen_reason.is_not(None), tables.c.resolved_at.is_(None)
 )
@@ -79,3 +88,12 @@ async def report_frozen(store: Store) -> None:
             async with store.reading() as connection:
                 FROZEN.set(await connection.scalar(COUNT_FROZEN) or 0)
         await asyncio.sleep(_FROZEN_INTERVAL_S)
+
+
+async def report_size(store: Store) -> None:
+    while True:
+        stop_if_cancelled()
+        with suppress(HallError):
+            async with store.reading() as connection:
+                DATABASE_BYTES.set(await connection.scalar(_SIZE[connection.dialect.name]) or 0)
+        await asyncio.sleep(_SIZE_INTERVAL_S)

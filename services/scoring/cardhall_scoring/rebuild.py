@@ -12,22 +12,33 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from cardhall.v1.scoring_pb2 import RebuildResponse, TableResult
 from cardhall_domain.rules import Catalog
 from cardhall_runtime.auth.tokens import Caller
+from cardhall_runtime.clock import now_ms
 from cardhall_runtime.database.statements import Values
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_scoring import operations
-from cardhall_scoring.archive import DamagedChunk, archived
+from cardhall_scoring.archive import archived
 from cardhall_scoring.bests import best_is_wrong
 from cardhall_scoring.chips.ledger import State
 from cardhall_scoring.fold.effects import Effect, effect_of
 from cardhall_scoring.fold.saving import result_columns, write_history
 from cardhall_scoring.pacing import Pacer
+from cardhall_scoring.packing import DamagedChunk
+from cardhall_scoring.pruning import DAY_MS, ended_at
 from cardhall_scoring.requests import Page, page_token
 from cardhall_scoring.schema import chunks, holds, rounds, sittings, tables
+from cardhall_scoring.settings import LEAST_ARCHIVE_KEEP_DAYS
 from cardhall_scoring.store import Store
 from cardhall_scoring.tallies import Tally
 from cardhall_wire import BadRecord, CannotRead, Replayer
 
 _PAGE_TIME_S = 2
+
+
+class _Pruned(Exception):
+    def __init__(self, table: Values) -> None:
+        ended, pruned = ended_at(table["result"]), min(table["pruned_at"], now_ms())
+        # A day is allowed for clocks that have been put right since.
+        self.was_due = 0 < ended <= pruned - (LEAST_ARCHIVE_KEEP_DAYS - 1) * DAY_MS
 
 
 class _Stored(NamedTuple):
@@ -49,6 +60,12 @@ async def rebuild(
         try:
             stored = await _read(store, table_id)
             effects = await _replay(table_id, stored, games)
+        except _Pruned as pruned:
+            if pruned.was_due:
+                response.pruned_tables += 1
+            else:  # Or the mark would hide any change to a recent result.
+                detail = "It is marked as pruned, and was too recent to be."
+                response.differences.add(table_id=table_id, detail=detail)
         except BadRecord as error:
             # Without the cause, which may quote cards that stay private.
             detail = f"Its archive does not replay at record {error.number}."
@@ -89,8 +106,11 @@ async def _read(store: Store, table_id: str) -> _Stored:
         return sorted(found, key=itemgetter(*table.primary_key.c.keys()))
 
     async with store.reading() as connection:
+        own = await rows(connection, tables)
+        if own and own[0]["pruned_at"] is not None:
+            raise _Pruned(own[0])
         records, _ = await archived(connection, table_id)
-        own, *others = [await rows(connection, each) for each in (tables, rounds, sittings, holds)]
+        others = [await rows(connection, each) for each in (rounds, sittings, holds)]
     return _Stored(records, own[0] if own else {}, *others)
 
 

@@ -30,13 +30,15 @@ STAYS = select(
     sittings, holds.c.amount, holds.c.paid, _HAS_SUCCESSOR.label("has_successor")
 ).select_from(sittings.outerjoin(holds, _ITS_HOLD))
 """With all that `outcome_of` needs."""
+RESULT = tables.c.result, tables.c.frozen_reason, tables.c.pruned_at
+"""What `result_in` needs."""
 
 
 async def result_of(
     connection: AsyncConnection, table_id: str, caller: Caller, page: Page
 ) -> GetResultResponse:
     """A page's key is the last round given, then the last stay's record and seat."""
-    query = select(tables.c.result, tables.c.frozen_reason).where(tables.c.table_id == table_id)
+    query = select(*RESULT).where(tables.c.table_id == table_id)
     row = (await connection.execute(query)).mappings().first()
     if row is None:
         raise unknown_table(NO_RESULT)
@@ -106,6 +108,7 @@ def round_in(row: Stored) -> ScoredRound:
 
 def result_in(row: Stored, caller: Caller) -> TableResult:
     result = TableResult.FromString(row["result"])
+    result.pruned = row["pruned_at"] is not None
     if row["frozen_reason"] is not None:
         result.frozen = True
         if caller.role is Role.REVIEWER:  # It may quote cards that stay private.

@@ -71,6 +71,8 @@ tables = Table(
     Column("ended", Boolean, nullable=False),
     Column("frozen_reason", Text),
     Column("resolved_at", BigInteger),
+    # When its chunks began to be deleted for their age.
+    Column("pruned_at", BigInteger),
     partial_index("scoring_tables_anchors", "stream", "anchor", where=_ANCHORED),
     partial_index("scoring_tables_frozen", "resolved_at", where=_FROZEN),
 )

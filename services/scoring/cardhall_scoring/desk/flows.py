@@ -42,6 +42,7 @@ async def counterparties(connection: AsyncConnection, wanted: Wanted) -> ListCou
         counterparties=found[:MAX_COUNTERPARTIES],
         won=sum(each.won for each in found),
         lost=sum(each.lost for each in found),
+        folds_pruned=reader.missed_folds,
     )
     named = await names_of(connection, [each.player_id for each in response.counterparties])
     for each in response.counterparties:
@@ -60,6 +61,7 @@ class _Reader:
         self._rounds_left = MAX_ROUNDS
         self._openings_left = MAX_ROUNDS_OPENED
         self.complete_since = 0
+        self.missed_folds = False
 
     async def read(self) -> list[Contest]:
         stays = await stays_of(self._connection, self._wanted, Page(0, []), MAX_STAYS + 1)
@@ -110,7 +112,7 @@ class _Reader:
             changes = {x: n for x, n in zip(row["players"], row["chips"], strict=False) if x and n}
             if stay["player_id"] in changes:
                 is_large = -min(changes.values()) >= LARGE_SHARE * stake
-                folded = await self._who_folded(row) if is_large else set()
+                folded = await self._who_folded(stay, row) if is_large else set()
                 at = row["ended_at"]
                 contests.append(Contest(table_id, row["round"], at, stake, changes, folded))
         return contests
@@ -123,7 +125,10 @@ class _Reader:
             ):
                 yield row
 
-    async def _who_folded(self, row: Stored) -> set[str]:
+    async def _who_folded(self, stay: Stored, row: Stored) -> set[str]:
+        if stay["pruned_at"] is not None:
+            self.missed_folds = True
+            return set()
         self._openings_left -= 1
         played = await records_in(self._connection, row["table_id"], row["round"], row["round"])
         moves = (event.acted for _, record in played for event in record.events)

@@ -25,6 +25,8 @@ async def reviewed(connection: AsyncConnection, sitting: Sitting, pacer: Pacer) 
     found = ReviewedSitting(
         sitting=sitting, operations=await operations.at_table(connection, table_id, MAX_OPERATIONS)
     )
+    if sitting.result.pruned:
+        return found
     first, last = (sitting.rounds[0].round, sitting.rounds[-1].round) if sitting.rounds else (1, 0)
     sat_at = sitting.sat_at.ToMilliseconds()
     left_at = sitting.left_at.ToMilliseconds() if sitting.HasField("left_at") else float("inf")

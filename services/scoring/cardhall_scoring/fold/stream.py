@@ -22,6 +22,7 @@ from cardhall_scoring.fold import saving
 from cardhall_scoring.fold.saving import Cursor
 from cardhall_scoring.fold.table import Changes, Progress, TableFold
 from cardhall_scoring.pacing import Pacer
+from cardhall_scoring.pruning import keep_pruning
 from cardhall_scoring.settings import ScoringSettings
 from cardhall_scoring.store import Store
 from cardhall_wire import CannotRead
@@ -83,8 +84,10 @@ class StreamFold:
         await self._check_bounds()
         since = await self._take_up_idle_tables()
         report = metrics.report_stream(self._log, self._cursor.stream, self._tables, self._progress)
-        # Not as a third job: before Python 3.13, a failure would leave this task marked cancelled.
-        async with running(self._read(since), report):
+        keep_days = self._settings.archive_keep_days
+        pruning = keep_pruning(self._store, self._log, self._cursor.stream, keep_days)
+        # Not as one more job: before Python 3.13, a failure would leave this task marked cancelled.
+        async with running(self._read(since), report, pruning):
             await self._work()
 
     def _progress(self) -> tuple[int, float]:
@@ -194,6 +197,7 @@ class StreamFold:
                 self._tables[table_id].freeze(reason)
             self._report(each for each in batch if each.table_id not in rejected)
             metrics.count_saved(each for each in batch if each.table_id not in rejected)
+            metrics.ARCHIVED.inc(sum(len(x["records"]) for each in batch for x in each.chunks))
             changed = set(rejected)
         for table_id in touched:
             if table_id in self._unreadable or not self._tables[table_id].is_live:

@@ -7,10 +7,11 @@ from cardhall.v1.log_pb2 import Record
 from cardhall_domain.rules import Catalog
 from cardhall_runtime.database.statements import Values
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
-from cardhall_scoring.archive import pack, readable
+from cardhall_scoring.archive import readable
 from cardhall_scoring.chips.ledger import is_hold_id
 from cardhall_scoring.fold.effects import Effect, effect_of
 from cardhall_scoring.pacing import Pacer
+from cardhall_scoring.packing import pack
 from cardhall_wire import (
     BadRecord,
     CannotRead,

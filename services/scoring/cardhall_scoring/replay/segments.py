@@ -3,15 +3,18 @@
 import math
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Self
 
 from sqlalchemy import or_, select
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from cardhall.v1.log_pb2 import Checkpoint, Record
 from cardhall_domain.table.events import TooLate
 from cardhall_log import TableLog
+from cardhall_runtime.refusals import not_found
 from cardhall_scoring.accounts.identities import id_at
-from cardhall_scoring.archive import archived_rounds, latest_round, readable, records_of
+from cardhall_scoring.archive import archived_rounds, latest_round, pruned_at, readable, records_of
 from cardhall_scoring.requests import needing_the_log
 from cardhall_scoring.schema import sittings
 from cardhall_scoring.store import Store
@@ -21,6 +24,10 @@ MOST_ROUNDS_LATE = 20
 """A move that comes more rounds late than this is in no timeline."""
 
 _ROUNDS_IN_A_READ = 4
+_PRUNED = (
+    "That table's records were deleted on {:%Y-%m-%d}, because the hall keeps them only for a "
+    "time. It cannot be replayed or exported. Its result and payouts are kept."
+)
 
 
 @dataclass
@@ -109,6 +116,8 @@ class TableSegments:
                 records = await records_of(
                     self.store.engine, self.log, self.table_id, from_round=round
                 )
+            async with self.store.reading() as connection:
+                await self._refuse_if_pruned(connection)
             return _split(records), False
         # A round's last records are archived with the next round.
         found = [each for each in await self._archived(round, beyond) if each.round < beyond]
@@ -116,7 +125,13 @@ class TableSegments:
 
     async def _archived(self, first: int, last: int) -> list[Segment]:
         async with self.store.reading() as connection:
+            await self._refuse_if_pruned(connection)
             return _split(await archived_rounds(connection, self.table_id, first, last))
+
+    async def _refuse_if_pruned(self, connection: AsyncConnection) -> None:
+        """With or after every read, or an export that pruning overtook would end as if whole."""
+        if (at := await pruned_at(connection, self.table_id)) is not None:
+            raise not_found("TABLE_PRUNED", _PRUNED.format(datetime.fromtimestamp(at // 1000, UTC)))
 
     async def _next_of_interest(self, round: int) -> int:
         """Skip the archived rounds in which the player had no seat."""

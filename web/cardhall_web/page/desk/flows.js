@@ -42,9 +42,12 @@ export function flows({ hall, signal }, zone, asked) {
     async fetch(shown) {
       if (!shown) {
         const found = await hall.call("listCounterparties", asked, { signal });
-        const { won, lost, completeSince } = found;
+        const { won, lost, completeSince, foldsPruned } = found;
         all = found.counterparties;
         summary = `In all, won ${figure(won)} and lost ${figure(lost)}.`;
+        if (foldsPruned) {
+          summary += " Some tables’ records were deleted for their age, so folds there raise no flag.";
+        }
         if (completeSince) {
           summary += ` Play before ${zone.dayAndClock(completeSince)} is left out: set “To” to see it.`;
         }

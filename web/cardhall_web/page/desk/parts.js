@@ -69,3 +69,10 @@ export const staffActions = ({ hall, signal }, zone, subject) =>
     empty: "Nothing.",
     more: "Show older",
   });
+
+export const prunedNote = () =>
+  h(
+    "p",
+    { class: "problem" },
+    "Its records were deleted for their age, so it has no replay, timeouts or drops.",
+  );

@@ -6,7 +6,7 @@ import { h } from "../ui/dom.js";
 import { pagedList } from "../ui/pages.js";
 import { details, signed } from "../ui/words.js";
 import { person, roundLink, tableLink } from "./links.js";
-import { rows, sum, tellOperation, tellOutcome, titled } from "./parts.js";
+import { prunedNote, rows, sum, tellOperation, tellOutcome, titled } from "./parts.js";
 
 /** @import { Incident, RequestOf, ReviewedSitting, ScoredRound } from "../sdk.js" */
 /** @import { Visit } from "../hall/screens.js" */
@@ -37,7 +37,7 @@ export const sittings = (visit, zone, asked) =>
 function stay({ titleOf }, zone, { sitting, incidents, moreIncidents, operations }) {
   if (!sitting?.result) return [];
   const { seat, satAt, rounds, moreRounds, rivals, outcome } = sitting;
-  const { tableId, terms, ending, frozen } = sitting.result;
+  const { tableId, terms, ending, frozen, pruned } = sitting.result;
 
   /** @param {Incident} incident */
   const mark = ({ kind, at, round, version }) =>
@@ -68,6 +68,7 @@ function stay({ titleOf }, zone, { sitting, incidents, moreIncidents, operations
     ),
     h("p", { class: "muted" }, company, company.length > 0 && ". ", ending?.message),
     frozen && h("p", { class: "problem" }, "Its result is frozen for an operator."),
+    pruned && prunedNote(),
     incidents.length > 0 && h("p", { class: "marks" }, incidents.map(mark)),
     (moreIncidents || moreRounds) &&
       h("p", { class: "problem" }, "Later rounds are left out. Narrow the range to see them."),

@@ -5,7 +5,7 @@ import { pagedList } from "../ui/pages.js";
 import { details, figure } from "../ui/words.js";
 import { exportButton } from "./actions.js";
 import { person, roundLink } from "./links.js";
-import { panel, rows, staffActions, sum, tellOutcome, titled } from "./parts.js";
+import { panel, prunedNote, rows, staffActions, sum, tellOutcome, titled } from "./parts.js";
 import { ownZone, Zone } from "./times.js";
 
 /** @import { GetResultResponse, Outcome, ScoredRound } from "../sdk.js" */
@@ -16,7 +16,7 @@ export async function table(visit, tableId = "", zoneName = ownZone()) {
   const { hall, main, signal, titleOf } = visit;
   const zone = new Zone(zoneName);
   const first = await hall.call("getResult", { tableId }, { signal });
-  const { terms, openedAt, ending, frozen, frozenReason } = first.result ?? {};
+  const { terms, openedAt, ending, frozen, frozenReason, pruned } = first.result ?? {};
 
   /**
    * One call pages through both the rounds and the outcomes, and either may run out first.
@@ -40,7 +40,7 @@ export async function table(visit, tableId = "", zoneName = ownZone()) {
   const stay = (outcome) => [
     titled(person(zone, outcome), tellOutcome(outcome)),
     outcome.chips !== undefined && sum(outcome.chips),
-    exportButton(visit, tableId, outcome.playerId),
+    !pruned && exportButton(visit, tableId, outcome.playerId),
   ];
   /** @param {ScoredRound} scored */
   const round = ({ round, startedAt }) =>
@@ -71,6 +71,7 @@ export async function table(visit, tableId = "", zoneName = ownZone()) {
       h("div", {}, h("h1", {}, titleOf(terms?.game ?? "")), h("small", {}, about)),
       h("p", {}, ending?.message ?? "It is still open. A round is listed once it is over."),
       frozen && h("p", { class: "problem" }, `Its result is frozen. ${frozenReason}`),
+      pruned && prunedNote(),
       panel("Players", players),
       panel("Rounds", rounds),
       panel("What staff did", staffActions(visit, zone, tableId)),
