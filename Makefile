@@ -14,7 +14,7 @@ PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.14 python3.13 p
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-languages test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-spectators bench-signing bench-dumping bench-idle bench-feed bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
+.PHONY: help run test test-slow test-postgres test-spades test-node test-install test-languages test-kubernetes simulate aged-hall chaos chaos-short drills failover bench bench-peak bench-soak bench-overload bench-sync bench-turns bench-spectators bench-signing bench-archive bench-dumping bench-idle bench-feed bench-lobby test-browser lint lint-page release-protos release-hall format protos install tools kubernetes-tools lock clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -118,6 +118,9 @@ bench-spectators: protos ## Measure what 1,000 spectators at one table cost the 
 
 bench-signing: protos ## Measure what signing a round costs
 	$(BIN)/python -m bench.signing
+
+bench-archive: protos ## Measure the archive's bytes for a round, with and without its hashes
+	$(BIN)/python -m bench.archive $(ARGS)
 
 bench-dumping: protos ## Measure how often the desk flags planted dumping, and honest play
 	$(BIN)/python -m bench.dumping $(ARGS)

@@ -217,6 +217,25 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations: {summary: The log is over 75% full. At 90% new tables are refused.}
 
+  - name: a database that is pruned stays level, while a replica starts
+    input_series:
+      - {series: 'cardhall_scoring_database_bytes{instance="a"}', values: 0x20 900e9x200}
+      - {series: 'cardhall_scoring_database_bytes{instance="b"}', values: _x100 0x10 900e9x100}
+    alert_rule_test:
+      - {alertname: CardhallArchiveFilling, eval_time: 3h}
+
+  - name: a database grows by 29 GB a day, and then by 290
+    input_series:
+      - {series: 'cardhall_scoring_database_bytes{instance="a"}', values: 100e9+2e7x180 1036e8+2e8x300}
+    alert_rule_test:
+      - {alertname: CardhallArchiveFilling, eval_time: 3h}
+      - alertname: CardhallArchiveFilling
+        eval_time: 7h
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: At this rate, scoring's database will be over 90% full within two weeks.
+
   - name: a server reports clock_skew
     input_series:
       - {series: 'cardhall_trouble{service="lobby", instance="a", kind="clock_skew"}', values: 0x4 1x9}

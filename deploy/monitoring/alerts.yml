@@ -6,6 +6,10 @@ groups:
       - record: cardhall:log_limit_bytes
         expr: vector(400 * 1024 ^ 3)
 
+      # Keep this equal to the room that scoring's database has on its disk.
+      - record: cardhall:database_limit_bytes
+        expr: vector(1024 ^ 4)
+
       - alert: CardhallServiceDown
         expr: |
           label_replace(absent(up{job="cardhall", service="lobby"} == 1), "service", "lobby", "", "")
@@ -125,6 +129,16 @@ groups:
         labels: {severity: page}
         annotations:
           summary: The log is over 75% full. At 90% new tables are refused.
+
+      # A replica reports 0 until it has measured, which would look like a fall or a rise.
+      - alert: CardhallArchiveFilling
+        expr: |
+          predict_linear(max(cardhall_scoring_database_bytes > 0)[1d:5m], 14 * 86400)
+          / sum(cardhall:database_limit_bytes) > 0.9
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: At this rate, scoring's database will be over 90% full within two weeks.
 
       - alert: CardhallClockSkewed
         expr: cardhall_trouble{kind="clock_skew"} == 1

@@ -8,7 +8,7 @@ from cardhall.v1.log_pb2 import Record
 from cardhall_domain.deal import fields, values_in
 from cardhall_domain.games import installed_games
 from cardhall_scoring import schema
-from cardhall_scoring.packing import DamagedChunk, pack, unpack
+from cardhall_scoring.packing import THINNED, DamagedChunk, pack, unpack
 from cardhall_wire import BadRecord, Replayer
 from tests.scoring.helpers import in_round
 from tests.scoring.replay.reader import Reader
@@ -26,7 +26,11 @@ def with_every_hash(records):
 
 
 def as_stored(chunk):
-    return list(values_in(zlib.decompress(chunk)))
+    return list(values_in(zlib.decompress(chunk.removeprefix(THINNED))))
+
+
+def thinned(stored):
+    return THINNED + zlib.compress(fields(*stored))
 
 
 def a_moment_later(data):
@@ -69,7 +73,7 @@ def test_records_that_an_old_replica_can_read_are_stored_whole():
     journal = Journal("oh_hell", 3, OPTIONS, edition=1).play()
 
     assert {Record.FromString(data).format for data in journal.records} == {1, 2}
-    assert as_stored(pack(journal.records)) == journal.records
+    assert list(values_in(zlib.decompress(pack(journal.records)))) == journal.records
 
 
 def test_a_change_to_any_stored_record_breaks_the_chain_within_its_own_round():
@@ -84,7 +88,7 @@ def test_a_change_to_any_stored_record_breaks_the_chain_within_its_own_round():
             changed = [*stored[:index], a_moment_later(stored[index]), *stored[index + 1 :]]
             replayer = Replayer(installed_games())
             with pytest.raises(BadRecord):
-                list(map(replayer.feed, unpack(zlib.compress(fields(*changed)))[start:end]))
+                list(map(replayer.feed, unpack(thinned(changed))[start:end]))
 
 
 @pytest.mark.parametrize("lost", [1, 6, 8])
@@ -95,6 +99,7 @@ def test_a_chunk_that_is_cut_off_is_not_read_as_a_shorter_one(lost):
         unpack(zlib.compress(whole[:-lost]))
 
 
+@pytest.mark.slow
 async def test_an_export_is_the_same_with_and_without_the_hashes_and_shows_a_change(hall):
     journal = hall.table("oh_hell", 3, OPTIONS).play()
     await hall.publish(journal)
@@ -117,7 +122,7 @@ async def test_an_export_is_the_same_with_and_without_the_hashes_and_shows_a_cha
         stored = as_stored(second.records)
         assert Record.FromString(stored[-4]).previous_hash == bytes(32)
         stored[-4] = a_moment_later(stored[-4])
-        await store(second, zlib.compress(fields(*stored)))
+        await store(second, thinned(stored))
 
         assert await read.refusal("GetHistory", journal, "p0", round=2) == "BAD_RECORD"
         assert "its hash is not the one" in fault_in(await read.export(journal, "rev"))

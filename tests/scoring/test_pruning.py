@@ -2,8 +2,10 @@ import asyncio
 import secrets
 
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import select
 
+from cardhall_cli.main import main
 from cardhall_domain.table import Ending
 from cardhall_domain.table import commands as c
 from cardhall_log import PARTITIONS, least_table_id, new_table_id, partition_of
@@ -21,7 +23,6 @@ from cardhall_scoring.store import Store
 from tests.scoring.backups import back_up, restore
 from tests.scoring.helpers import after_round, forged, in_round, inflate_round
 from tests.scoring.replay.reader import Reader
-from tests.scoring.test_admin import admin
 from tests.support.scoring import eventually, id_of, scoring_hall
 
 
@@ -38,6 +39,13 @@ async def finished(hall, journal):
 
 async def prune_a_week(hall):
     await prune(Store(hall.engine), range(PARTITIONS), now_ms() - 7 * DAY_MS)
+
+
+async def command(hall, *words):
+    address, keys = hall.replicas[0].address, hall.keys.reveal()
+    env = {"CARDHALL_SCORING_ADDRESS": address, "CARDHALL_TOKEN_KEYS": keys}
+    done = await asyncio.to_thread(CliRunner().invoke, main, words, env=env, catch_exceptions=False)
+    return done.exit_code, " ".join(done.output.split())
 
 
 async def in_the_archive(hall):
@@ -77,6 +85,7 @@ async def test_only_tables_that_ended_long_enough_ago_lose_their_records(hall, m
     assert {x["table_id"] for x in after[schema.tables] if x not in before[schema.tables]} == gone
 
 
+@pytest.mark.slow
 async def test_scoring_prunes_by_itself_only_when_it_is_told_to(nats_url, database_url):
     async with scoring_hall(nats_url, database_url, streams=2) as hall:
         old = []
@@ -99,6 +108,7 @@ async def test_scoring_prunes_by_itself_only_when_it_is_told_to(nats_url, databa
         await eventually(are_gone)
 
 
+@pytest.mark.slow
 async def test_a_clock_that_has_jumped_ahead_prunes_nothing_early(hall, monkeypatch):
     recent, _ = [await finished(hall, opened(hall, days)) for days in (1, 8)]
     monkeypatch.setattr(pruning, "now_ms", lambda: now_ms() + 365 * DAY_MS)
@@ -126,7 +136,8 @@ def test_the_least_that_may_be_kept_is_a_week(days, monkeypatch):
         load(ScoringSettings)
 
 
-async def test_a_pruned_table_says_so_and_all_else_reads_as_before(hall):
+@pytest.mark.slow
+async def test_a_pruned_table_says_so_and_all_else_reads_as_before(hall, tmp_path):
     match = await finished(hall, opened(hall, 30, stake=10))
     recent = await finished(hall, opened(hall, 1, stake=10))
     asked = [
@@ -159,12 +170,20 @@ async def test_a_pruned_table_says_so_and_all_else_reads_as_before(hall):
             assert await read.call(rpc, recent, "p0", **fields)
     rebuilt = await hall.call("Rebuild", repair=True)
     assert (rebuilt.tables, rebuilt.pruned_tables, rebuilt.differences) == (2, 1, [])
-    code, said = await admin(hall, "rebuild")
+    code, said = await command(hall, "admin", "rebuild")
     assert code == 0 and "pruned from the archive, and so not compared: 1." in said
+    for words in (["replay"], ["replay", "--as", "id:p0"], ["export", "-o", str(tmp_path / "x")]):
+        code, said = await command(hall, *words, id_of(match))
+        assert code == 1 and "That table's records were deleted on 20" in said
+    assert not (tmp_path / "x").exists()
+    for words in (["history", "id:p0"], ["desk", "id:p0"]):
+        code, said = await command(hall, *words, "--from", "2020-01-01")
+        assert (code, said.count("records were deleted for their age")) == (0, 1), said
     await hall.call("ErasePlayer", player_id="p0")
     await hall.audited()
 
 
+@pytest.mark.slow
 async def test_the_desk_is_told_that_it_cannot_know_who_folded(hall):
     cash = await hall.staked(opened(hall, 30, "holdem", 3, stake=1_000))
     cash.play(until=lambda x: x.last_result and min(x.last_result.chips) <= -800)
@@ -212,6 +231,7 @@ async def test_the_mark_cannot_hide_a_recent_table_from_a_rebuild(hall):
     assert "too recent" in difference.detail
 
 
+@pytest.mark.slow
 async def test_nothing_is_paid_twice_or_lost_when_the_log_is_read_again_or_sql_is_restored(hall):
     journal = await hall.staked(opened(hall, 30, stake=10))
     await hall.publish(journal.play(until=after_round(1)))
@@ -237,6 +257,7 @@ async def test_nothing_is_paid_twice_or_lost_when_the_log_is_read_again_or_sql_i
         assert (await hall.audited()).open_holds == 0
 
 
+@pytest.mark.slow
 async def test_a_pruned_table_still_shows_how_far_a_log_that_went_back_is_sound(hall):
     playing = opened(hall, 30).play(until=in_round(2))
     await hall.publish(playing)

@@ -1,12 +1,13 @@
 """The bytes of one chunk of the archive. They are stored, so what `unpack` does may not change.
 
 A chunk is zlib over its records, each after its length in four bytes, big-endian. A record's
-`previous_hash` is random to zlib, and can be worked out from the record before. So it is stored as
-zeros, and zeros as that hash: any bytes at all come back as they were.
+`previous_hash` is random to zlib, and can be worked out from the record before. So in a chunk that
+begins with `THINNED` it is stored as zeros, and zeros as that hash: any bytes come back as they
+were.
 
-It stays in a chunk's first and last records, and in the last before a deal. Those tie down the
-hashes that are worked out, so a changed record still breaks the chain within its own round. It also
-stays in and beside records of format 1, which a 0.1.0 replica may read during an upgrade.
+The hash stays in a chunk's first and last records, and in the last before a deal. Those tie down
+the ones that are worked out, so a changed record still breaks the chain within its own round.
+Records of format 1 are never thinned, since a 0.1.0 replica may read them during an upgrade.
 """
 
 import re
@@ -15,6 +16,9 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from cardhall_domain.deal import fields, values_in
+
+THINNED = b"\x01"
+"""No zlib stream begins with it."""
 
 _VARINT = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
 # A record's format, number, time and previous hash, and then the tag of its checkpoint, if any.
@@ -31,18 +35,18 @@ class DamagedChunk(Exception):
 
 
 def pack(records: Sequence[bytes]) -> bytes:
-    stored = list(records)
-    for index, place in _links(records):
+    stored, links = list(records), _links(records)
+    for index, place in links:
         stored[index] = _swapped(records[index], place, records[index - 1])
-    return zlib.compress(fields(*stored), _LEVEL)
+    return (THINNED if links else b"") + zlib.compress(fields(*stored), _LEVEL)
 
 
 def unpack(chunk: bytes) -> list[bytes]:
     try:
-        records = list(values_in(zlib.decompress(chunk)))
+        records = list(values_in(zlib.decompress(chunk.removeprefix(THINNED))))
     except (zlib.error, ValueError) as error:
         raise DamagedChunk(error) from error
-    for index, place in _links(records):
+    for index, place in _links(records) if chunk.startswith(THINNED) else ():
         records[index] = _swapped(records[index], place, records[index - 1])
     return records
 
