@@ -7,11 +7,15 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.async_api import expect
 
+from cardhall_runtime.database import open_engine
+from cardhall_scoring.pruning import Place, prune_some
+from cardhall_scoring.store import Store
 from tests.browser.test_access import SERIOUS_FINDINGS
 from tests.browser.visitor import PHONE
 from tests.support.exports import verified
 from tests.support.halls import client_of
-from tests.support.tickets import five_guests_dump_on, times_out_with_an_ace
+from tests.support.scoring import eventually
+from tests.support.tickets import five_guests_dump_on, forfeits, times_out_with_an_ace
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
 
@@ -92,6 +96,27 @@ async def test_an_agent_gets_from_a_name_to_the_disputed_moment(visit, room, axe
     times = ["2026-07-01T21:00", "2026-03-29T02:30", "2026-10-25T02:30", "2026-10-25T12:00"]
     ranges = [["19:00", "19:01"], ["00:30", "01:31"], ["00:30", "01:31"], ["11:00", "11:01"]]
     assert await page.evaluate(RANGES, times) == ranges
+
+
+async def test_an_agent_is_told_that_a_table_was_pruned(visit, room, axe):
+    store = Store(open_engine(room.folder.database_url("scoring")))
+    async with client_of(room) as client:
+        player = await client.guest("Old Timer")
+        table_id = await forfeits(player, await client.guest("Old Rival"), 100)
+
+        async def is_pruned():
+            await prune_some(store, Place(table_id), f"{table_id}0", ended_before=2**50)
+            return (await player.result(table_id)).result.pruned
+
+        await eventually(is_pruned)
+    await store.engine.dispose()
+    agent = await at_the_desk(visit, room, axe, "reviewer")
+
+    for typed, link in (("old timer", "Old Timer"), (table_id, "Crazy Eights")):
+        await look_up(agent, typed, link)
+        await expect(agent.page.get_by_text("records were deleted for their age")).to_be_visible()
+    await agent.link("Round 1").click()
+    await expect(agent.page.get_by_text("records were deleted on")).to_be_visible()
 
 
 async def test_an_operator_sees_a_ring_takes_its_chips_back_and_bans_its_boss(visit, room, axe):
