@@ -115,7 +115,7 @@ async def test_an_agent_is_told_that_a_table_was_pruned(visit, room, axe):
     for typed, link in (("old timer", "Old Timer"), (table_id, "Crazy Eights")):
         await look_up(agent, typed, link)
         await expect(agent.page.get_by_text("records were deleted for their age")).to_be_visible()
-    await agent.link("Round 1").click()
+    await agent.page.get_by_role("link", name="Round 1").click()
     await expect(agent.page.get_by_text("records were deleted on")).to_be_visible()
 
 

@@ -46,7 +46,8 @@ export function flows({ hall, signal }, zone, asked) {
         all = found.counterparties;
         summary = `In all, won ${figure(won)} and lost ${figure(lost)}.`;
         if (foldsPruned) {
-          summary += " Some tables’ records were deleted for their age, so folds there raise no flag.";
+          summary +=
+            " Some tables’ records were deleted for their age, so folds there raise no flag.";
         }
         if (completeSince) {
           summary += ` Play before ${zone.dayAndClock(completeSince)} is left out: set “To” to see it.`;
