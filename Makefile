@@ -71,12 +71,12 @@ $(AGED):
 	$(MAKE) aged-hall ARGS=
 endif
 
-chaos: protos $(CLUSTER_NATS) | $(AGED) ## Kill, freeze and step clocks under load, and check the promises (TABLES=, FAULTS=, SEED=, AGED=)
+chaos: protos $(CLUSTER_NATS) | $(AGED) ## Kill, freeze, cut the network and step clocks under load, and check the promises (TABLES=, FAULTS=, CUTS=, BETWEEN=, SEED=, AGED=)
 	CHAOS_TABLES=$(or $(TABLES),200) CHAOS_FAULTS=$(or $(FAULTS),100) CHAOS_SEED=$(SEED) CHAOS_AGED=$(AGED) \
-		$(BIN)/pytest $(CHAOS) $(ARGS)
+		CHAOS_CUTS=$(or $(CUTS),33) CHAOS_BETWEEN="$(BETWEEN)" $(BIN)/pytest $(CHAOS) $(ARGS)
 
 chaos-short: protos $(CLUSTER_NATS) ## The same with few tables and faults, and without the lobby's storm
-	CHAOS_TABLES=$(TABLES) CHAOS_FAULTS=$(FAULTS) CHAOS_SEED=$(SEED) \
+	CHAOS_TABLES=$(TABLES) CHAOS_FAULTS=$(FAULTS) CHAOS_SEED=$(SEED) CHAOS_CUTS=$(CUTS) CHAOS_BETWEEN="$(BETWEEN)" \
 		$(BIN)/pytest -n 2 --dist loadfile $(CHAOS) --ignore tests/chaos/test_lobby_storm.py $(ARGS)
 
 drills: protos ## Rehearse the runbook: restarts, a rollout, a restore, a lost log and a full one

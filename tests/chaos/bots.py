@@ -5,15 +5,18 @@ import itertools
 import random
 import time
 from contextlib import asynccontextmanager
+from functools import partial
 
 from cardhall_cli.commands.demo import leave_if_left_alone
 from cardhall_domain.games import installed_games
 from tests.chaos.history import Sent
+from tests.chaos.socket_bots import play_by_socket
 
 TURN_S = 15
 """Half the usual, and still longer than a move's thought plus the 8 s to give up a frozen relay."""
 THINK_S = (0.5, 2.5)
 STAKE = 100
+_EVERY_NTH_AT_THE_GATEWAY = 5
 
 
 def short_match(game):
@@ -93,6 +96,11 @@ class Crowd:
         self._moved_at = [0.0] * size
         self._longest_wait_s = 0.0
 
+    @property
+    def at_the_gateway(self):
+        """The ids of the tables whose players use WebSockets."""
+        return self._table_ids[::_EVERY_NTH_AT_THE_GATEWAY] if self._hall.gateways else []
+
     @asynccontextmanager
     async def playing(self, *, finish_within_s):
         """Play for the length of the block, and then play every open table out at full speed."""
@@ -118,32 +126,52 @@ class Crowd:
         return longest
 
     async def _keep(self, place):
+        by_socket = self._hall.gateways and place % _EVERY_NTH_AT_THE_GATEWAY == 0
         while not self._is_closing:
-            game = next(self._games)
-            seats, options = short_match(game)
-            clients = self._chance.sample(self._clients, len(self._clients))
-            party = await Party.sit(
-                self._hall,
-                clients,
-                self._histories,
-                game.name,
-                seats,
-                options=options,
-                turn_s=TURN_S,
-                stake=self._stake,
-            )
-            self._table_ids[place] = party.id
-            await asyncio.gather(
-                *(self._play(place, party, table) for table in party.tables),
-                *map(leave_if_left_alone, party.tables),
-            )
+            await (self._match_by_socket if by_socket else self._match_by_sdk)(place)
+
+    async def _match_by_socket(self, place):
+        terms = {"options": {"rounds": "2"}, "turn_s": TURN_S, "stake": self._stake}
+        table_id, players = await self._hall.open("oh_hell", 3, **terms)
+        self._table_ids[place], history = table_id, self._histories[table_id]
+        history.players, history.stake = players, self._stake
+        pace = partial(self._taking_a_turn, place)
+        await asyncio.gather(
+            *(play_by_socket(self._hall, table_id, player, history, pace) for player in players)
+        )
+
+    async def _match_by_sdk(self, place):
+        game = next(self._games)
+        seats, options = short_match(game)
+        clients = self._chance.sample(self._clients, len(self._clients))
+        party = await Party.sit(
+            self._hall,
+            clients,
+            self._histories,
+            game.name,
+            seats,
+            options=options,
+            turn_s=TURN_S,
+            stake=self._stake,
+        )
+        self._table_ids[place] = party.id
+        await asyncio.gather(
+            *(self._play(place, party, table) for table in party.tables),
+            *map(leave_if_left_alone, party.tables),
+        )
 
     async def _play(self, place, party, table):
         async for view in table.turns():
-            if not self._is_closing:
-                await asyncio.sleep(self._chance.uniform(*THINK_S))
-            sent_at = time.monotonic()
-            await party.send(view)
-            self._moved_at[place] = time.monotonic()
-            self._longest_wait_s = max(self._longest_wait_s, self._moved_at[place] - sent_at)
+            async with self._taking_a_turn(place):
+                await party.send(view)
         await table.until(lambda view: view.has_ended)
+
+    @asynccontextmanager
+    async def _taking_a_turn(self, place):
+        """Think, and then time the move that the block sends."""
+        if not self._is_closing:
+            await asyncio.sleep(self._chance.uniform(*THINK_S))
+        sent_at = time.monotonic()
+        yield
+        self._moved_at[place] = time.monotonic()
+        self._longest_wait_s = max(self._longest_wait_s, self._moved_at[place] - sent_at)

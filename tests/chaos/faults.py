@@ -6,6 +6,7 @@ import random
 from enum import StrEnum
 from typing import NamedTuple
 
+from tests.chaos.cuts import Cut
 from tests.support.clocks import HOUR_S
 
 
@@ -85,6 +86,8 @@ def plan(seed, count, sizes):
 
 def kind_of(wave):
     """What a wave's pause is put down to."""
+    if isinstance(wave, Cut):
+        return f"Cut: {wave.between}"
     if wave[0].harm in STEPS_S:
         return (
             "A clock step and a table server together"

@@ -14,7 +14,7 @@ from cardhall.v1.scoring_pb2 import BindStakesRequest, GrantChipsRequest, HoldSt
 from cardhall.v1.scoring_pb2_grpc import ScoringServiceStub
 from cardhall.v1.table_admin_pb2 import Entrant, OpenTableRequest
 from cardhall_client import Client
-from cardhall_local.ports import HOST, free_port
+from cardhall_local.ports import free_port
 from cardhall_local.processes import Process, ProcessGroup
 from cardhall_local.supervisor import is_serving_http
 from cardhall_log import PARTITIONS, RosterReader, connect, new_table_id, parse_table_id
@@ -22,12 +22,15 @@ from cardhall_rpc.channels import bearer, open_channel
 from cardhall_rpc.link import Link
 from cardhall_rpc.retry import retrying
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.service_keys import service_keys
 from cardhall_runtime.auth.tokens import Role, Tokens
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.tasks import running
+from cardhall_tooling.services import SERVICES
 from cardhall_wire import Keyring
 from tests.support.cli import cardhall, clean_env
 from tests.support.clocks import WallClock
+from tests.support.machines import LOOPBACK
 from tests.support.probes import is_serving
 
 PATIENCE_S = 120
@@ -52,7 +55,8 @@ def table_id_in(partition=None):
 class Server:
     """One service's process. Its controls are named like a `NatsServer`'s."""
 
-    def __init__(self, address, process, clock):
+    def __init__(self, address, process, clock, machine):
+        self.machine = machine
         self.address = address
         self.name = process.name
         self.clock = clock
@@ -98,7 +102,8 @@ class Server:
 class ChaosHall:
     """`async with ChaosHall(folder, nats_url) as hall`. Further keywords are CARDHALL_* settings.
 
-    If it is `steppable`, each server has a wall `clock` of its own.
+    If it is `steppable`, each server has a wall `clock` of its own. Each is on a new `machine`
+    of the `network`.
     """
 
     def __init__(
@@ -111,18 +116,19 @@ class ChaosHall:
         lobbies=0,
         gateways=0,
         steppable=False,
+        network=LOOPBACK,
         **settings,
     ):
         self.folder = folder
         self._counts = {"table": tables, "scoring": scoring, "lobby": lobbies, "gateway": gateways}
         self._is_steppable = steppable
-        token_keys, seal_keys = KeyList.generate(), KeyList.generate()
+        self._network = network
+        self._token_keys, seal_keys = KeyList.generate(), KeyList.generate()
         self.keyring = Keyring(seal_keys)
-        self._tokens = Tokens(token_keys)
+        self._tokens = Tokens(self._token_keys)
         self._settings = {
             "nats_url": nats_url,
             "log_replicas": len(nats_url.split(",")),
-            "token_keys": token_keys.reveal(),
             "seal_keys": seal_keys.reveal(),
             **settings,
         }
@@ -188,6 +194,12 @@ class ChaosHall:
         address = self._roster.owner_address(parse_table_id(table_id).partition)
         return next((server for server in self.tables if server.address == address), None)
 
+    def informant(self):
+        """The table server that last told the gateway who the owners are."""
+        lines = (self.folder / f"{self.gateways[0].name}.log").read_text().splitlines()
+        latest = next(line for line in reversed(lines) if "Learning the owners" in line)
+        return next(server for server in self.tables if server.address in latest)
+
     def shares(self):
         """How many partitions each address owns. Those of nobody are under None."""
         return Counter(map(self._roster.owner_address, range(PARTITIONS)))
@@ -244,7 +256,7 @@ class ChaosHall:
     async def audit(self):
         """The report of `cardhall admin audit`."""
         env = {
-            "CARDHALL_TOKEN_KEYS": self._settings["token_keys"],
+            "CARDHALL_TOKEN_KEYS": self._token_keys.reveal(),
             "CARDHALL_TABLE_ADDRESS": self.tables[0].address,
             "CARDHALL_SCORING_ADDRESS": self.scoring[0].address,
         }
@@ -274,26 +286,39 @@ class ChaosHall:
         return await retrying(ask_the_next, give_up_after_s=PATIENCE_S)
 
     def _make_servers(self, group):
-        ports, addresses = [], {}
+        ports, addresses, machines = [], {}, {}
         for service, count in self._counts.items():
             for _ in range(count):
                 ports.append(free_port(besides=ports))
-                addresses.setdefault(service, []).append(f"{HOST}:{ports[-1]}")
+                machine = self._network.new_machine()
+                address = f"{machine.host}:{ports[-1]}"
+                machines[address] = machine
+                addresses.setdefault(service, []).append(address)
         peers = {f"{service}_address": each[0] for service, each in addresses.items()}
         return [
             [
-                self._make_server(service, f"{service}-{number}", address, peers, group)
+                self._make_server(service, number, address, machines[address], peers, group)
                 for number, address in enumerate(addresses.get(service, ()))
             ]
             for service in self._counts
         ]
 
-    def _make_server(self, service, name, address, peers, group):
+    def _make_server(self, service, number, address, machine, peers, group):
+        name = f"{service}-{number}"
         database = {"database_url": f"sqlite:///{self.folder}/{service}.db"}
         settings = database | peers | self._settings | {"listen": address}
+        settings["service_keys"] = service_keys(self._token_keys, service)
+        needs = next(each for each in SERVICES if each.name == service)
+        for setting, is_needed in {
+            "database_url": needs.has_database,
+            "seal_keys": needs.holds_seal_keys,
+            "nats_url": needs.uses_nats,
+        }.items():
+            if not is_needed:
+                del settings[setting]
         env = clean_env(**{f"CARDHALL_{k.upper()}": str(v) for k, v in settings.items()})
-        command = [sys.executable, "-P", "-m", "cardhall_cli", "serve", service]
+        command = [*machine.enter, sys.executable, "-P", "-m", "cardhall_cli", "serve", service]
         clock = WallClock(self.folder / f"{name}.clock") if self._is_steppable else None
         env |= clock.env if clock else {}
         process = Process(name, command, self.folder / f"{name}.log", group, env)
-        return Server(address, process, clock)
+        return Server(address, process, clock, machine)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import secrets
 import time
 from collections import Counter, defaultdict
@@ -19,6 +20,7 @@ from tests.chaos.aged.stores import stores
 from tests.chaos.bots import STAKE, Crowd
 from tests.chaos.checker import Breach, Broken, audit_breaches, breaches
 from tests.chaos.consumer import consumer_of
+from tests.chaos.cuts import Between, Cut, plan_cuts
 from tests.chaos.faults import Target, inflict, kind_of, plan
 from tests.chaos.hall import PATIENCE_S, ChaosHall
 from tests.chaos.history import add_records, add_results, ends_of_the_log, recording
@@ -26,24 +28,32 @@ from tests.chaos.newcomers import play_a_staked_match
 
 TABLES = int(os.environ.get("CHAOS_TABLES") or 30)
 FAULTS = int(os.environ.get("CHAOS_FAULTS") or 12)
+CUTS = int(os.environ.get("CHAOS_CUTS") or 2)
+BETWEEN = [Between[name] for name in os.environ.get("CHAOS_BETWEEN", "").upper().split()]
 SEED = int(os.environ.get("CHAOS_SEED") or secrets.randbelow(10**6))
 AGED = os.environ.get("CHAOS_AGED")
 STALL_S = 30
 
-pytestmark = [pytest.mark.chaos, pytest.mark.timeout((3_000 if AGED else 600) + 60 * FAULTS)]
+pytestmark = [
+    pytest.mark.chaos,
+    pytest.mark.timeout((3_000 if AGED else 600) + 60 * (FAULTS + CUTS)),
+]
 
 
-async def test_random_kills_freezes_and_clock_steps_break_no_promise(tmp_path, capsys):
+@(pytest.mark.namespaced if CUTS else pytest.mark.chaos)
+async def test_random_kills_freezes_cuts_and_clock_steps_break_no_promise(
+    tmp_path, capsys, network
+):
     def say(text):
         with capsys.disabled():
             print(text, flush=True)
 
-    say(f"\nSEED={SEED} TABLES={TABLES} FAULTS={FAULTS}; the servers' logs are in {tmp_path}")
+    say(f"\n{SEED=} {TABLES=} {FAULTS=} {CUTS=}; the servers' logs are in {tmp_path}")
     aged = Path(AGED or tmp_path / "aged")
     if not AGED:
         await make_aged_hall(aged, tmp_path / "ageing", say, **SMALL_SIZE)
-    async with stores(tmp_path, aged) as old:
-        settings = old.settings | {"round_pause_ms": 500, "steppable": True}
+    async with stores(tmp_path, aged, network=network) as old:
+        settings = old.settings | {"round_pause_ms": 500, "steppable": True, "network": network}
         counts = {"tables": 3, "scoring": 2, "lobbies": 1, "gateways": 1}
         with recording() as histories:
             async with (
@@ -55,7 +65,9 @@ async def test_random_kills_freezes_and_clock_steps_break_no_promise(tmp_path, c
                 async with consumer.following():
                     async with crowd.playing(finish_within_s=PATIENCE_S):
                         assert not await crowd.stalled(PATIENCE_S), "play did not begin"
-                        waves, stalls = await strike(old.cluster, hall, crowd, histories, say)
+                        waves, stalls = await strike(
+                            network, old.cluster, hall, crowd, histories, say
+                        )
                     minutes = (time.monotonic() - started_at) / 60
                     await add_records(hall, histories, after=old_ends)
                     await add_results(hall, histories)
@@ -86,7 +98,7 @@ async def test_a_cash_table_where_one_player_wins_every_chip_is_not_taken_for_a_
     assert histories and not breaches(histories, hall.keyring)
 
 
-async def strike(cluster, hall, crowd, histories, say):
+async def strike(network, cluster, hall, crowd, histories, say):
     """Each wave with its pause in seconds, and the stalls. It stops at a wave that stalls any."""
     victims = {
         Target.TABLE: hall.tables,
@@ -103,11 +115,34 @@ async def strike(cluster, hall, crowd, histories, say):
         except (TimeoutError, HallError) as error:
             turned_away.append(f"the newcomers' table ({error!r})")
 
-    for wave in plan(SEED, FAULTS, {target: len(each) for target, each in victims.items()}):
-        crowd.take_longest_wait_s()
-        began, name = time.strftime("%X"), " + ".join(map(str, wave))
+    async def sever(cut):
+        """Tables must play on while the cut lasts. Newcomers may have to wait until it heals."""
+        dropped = network.packets_dropped()
+        with network.dropping(await cut.pairs(cluster, hall, crowd)):
+            heal_by = time.monotonic() + STALL_S
+            arriving = asyncio.create_task(newcomers_play())
+            await asyncio.sleep(cut.least_s)
+            stalled = [] if cut.is_brief else await crowd.stalled(heal_by - time.monotonic())
+        dropped, healed_at = network.packets_dropped() - dropped, time.monotonic()
+        assert dropped or cut.is_brief, f"nothing was sent across the cut ({cut})"
+        stalled += await crowd.stalled(STALL_S)
+        moved_s = time.monotonic() - healed_at
+        await arriving
+        return stalled, f"{cut}; {dropped} packets lost; all moved {moved_s:.1f} s after healing"
+
+    async def harm(wave):
         await asyncio.gather(*(inflict(fault, victims, hall, newcomers_play) for fault in wave))
-        stalled = turned_away or await crowd.stalled(STALL_S)
+        return [], " + ".join(map(str, wave))
+
+    chance = random.Random(SEED)
+    planned = plan(SEED, FAULTS, {target: len(each) for target, each in victims.items()})
+    for cut in plan_cuts(chance, CUTS, BETWEEN):
+        planned.insert(chance.randint(0, len(planned)), cut)
+    for wave in planned:
+        crowd.take_longest_wait_s()
+        began = time.strftime("%X")
+        stalled, name = await (sever if isinstance(wave, Cut) else harm)(wave)
+        stalled = stalled or turned_away or await crowd.stalled(STALL_S)
         if not stalled:
             await cluster.settled()
             await hall.healthy()
@@ -125,7 +160,8 @@ def report(histories, waves, found, minutes):
     for wave, pause_s in waves:
         pauses[kind_of(wave)].append(pause_s)
     rows = [*sorted(pauses.items()), ("All", [pause_s for _, pause_s in waves])]
-    struck = Counter(fault.target for wave, _ in waves for fault in wave)
+    harms = [wave for wave, _ in waves if not isinstance(wave, Cut)]
+    struck = Counter(fault.target for wave in harms for fault in wave)
     broken = Counter(breach.kind for breach in found)
     moves = sum(move.acknowledged for history in histories.values() for move in history.moves)
     rounds = sum(
@@ -137,6 +173,7 @@ def report(histories, waves, found, minutes):
     summary = (
         f"\nSeed {SEED}, {minutes:.1f} minutes: {struck.total()} faults "
         f"({', '.join(f'{target}: {struck[target]}' for target in Target)}), "
+        f"{len(waves) - len(harms)} cuts, "
         f"{TABLES} tables at a time, {len(histories):,} in all, {rounds:,} rounds, "
         f"{moves:,} acknowledged moves.\n"
     )

@@ -8,19 +8,20 @@ import urllib.request
 
 import psutil
 
-from cardhall_local.ports import HOST, free_port
+from cardhall_local.ports import free_port
+from tests.support.machines import LOOPBACK
 from tests.support.nats import NatsServer, deployed_nats_server
 
 NODES = 3
 SETTLE_LIMIT_SECONDS = 90
 
 
-async def report_of(monitor):
-    """What the node with this monitoring address says of JetStream."""
+async def report_of(monitor, page="jsz?streams=true"):
+    """What the node with this monitoring address says, by default of JetStream."""
 
     def read():
         without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with without_proxy.open(f"http://{monitor}/jsz?streams=true", timeout=5) as response:
+        with without_proxy.open(f"http://{monitor}/{page}", timeout=5) as response:
             return json.load(response)
 
     return await asyncio.to_thread(read)
@@ -44,13 +45,14 @@ class NatsCluster:
     `config` is added to each server's configuration file.
     """
 
-    def __init__(self, folder, *, config=""):
+    def __init__(self, folder, *, config="", network=LOOPBACK):
         ports = []
         for _ in range(2 * NODES):
             ports.append(free_port(besides=ports))
-        route_ports = ports[:NODES]
-        self._monitors = [f"{HOST}:{port}" for port in ports[NODES:]]
-        routes = ", ".join(f"nats://{HOST}:{port}" for port in route_ports)
+        machines = [network.new_machine() for _ in range(NODES)]
+        addresses = [f"{x.host}:{port}" for x, port in zip(2 * machines, ports, strict=True)]
+        listeners, self._monitors = addresses[:NODES], addresses[NODES:]
+        routes = ", ".join(f"nats://{address}" for address in listeners)
         self.nodes = []
         while (node := len(self.nodes)) < NODES:
             (folder / f"node-{node}").mkdir(parents=True, exist_ok=True)
@@ -60,11 +62,12 @@ class NatsCluster:
                     server_name: node-{node}
                     http: {self._monitors[node]}
                     cluster {{
-                        name: cardhall, listen: {HOST}:{route_ports[node]}, routes: [{routes}]
+                        name: cardhall, listen: {listeners[node]}, routes: [{routes}]
                     }}
                     {config}
                 """,
                 program=deployed_nats_server(),
+                machine=machines[node],
             )
             if server.port not in ports:
                 ports.append(server.port)
@@ -144,6 +147,15 @@ class NatsCluster:
         await self.settled()
         leaders = await self._leaders_seen_by(min(set(range(NODES)) - self._down))
         return int(leaders[stream].removeprefix("node-"))
+
+    async def nodes_serving(self, machine):
+        """Those that have a client there."""
+        reports = [await report_of(monitor, "connz") for monitor in self._monitors]
+        return [
+            node
+            for node, report in zip(self.nodes, reports, strict=True)
+            if any(client["ip"] == machine.host for client in report["connections"])
+        ]
 
     async def _is_settled(self, views, names):
         if any(view != views[0] for view in views) or not set(views[0].values()) <= names:

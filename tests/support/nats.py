@@ -6,8 +6,9 @@ import time
 
 from cardhall_local.nats_binary import find_nats_server
 from cardhall_local.nats_server import nats_answers, nats_process
-from cardhall_local.ports import HOST, free_port
+from cardhall_local.ports import free_port
 from cardhall_local.processes import ProcessGroup, stop_all
+from tests.support.machines import THIS_MACHINE
 from tests.support.tools import require_tool
 
 START_LIMIT_SECONDS = 60
@@ -25,12 +26,13 @@ class NatsServer:
     `config` is added to the server's configuration file.
     """
 
-    def __init__(self, folder, *, config="", program=None):
+    def __init__(self, folder, *, config="", program=None, machine=THIS_MACHINE):
+        self.machine = machine
         self.port = free_port()
-        self.url = f"nats://{HOST}:{self.port}"
+        self.url = f"nats://{machine.host}:{self.port}"
         self.store = folder / "store"
         self.log = folder / "nats.log"
-        self._config = config
+        self._config = f"listen: {machine.host}:{self.port}\n{config}"
         self._program = program or find_nats_server()
 
     def __enter__(self):
@@ -44,6 +46,7 @@ class NatsServer:
                 group=self._group,
                 config=self._config,
             )
+            self._process.command = [*self.machine.enter, *self._process.command]
             self.start()
         except BaseException:
             self._group.close()
@@ -62,7 +65,7 @@ class NatsServer:
         assert self.pid is None, "nats-server is already running"
         self._process.start()
         deadline = time.monotonic() + START_LIMIT_SECONDS
-        while not nats_answers(self.port):
+        while not nats_answers(self.port, self.machine.host):
             assert self.pid is not None, f"nats-server stopped: {self._process.last_words()}"
             assert time.monotonic() < deadline, f"nats-server did not start; see {self.log}"
             time.sleep(0.01)

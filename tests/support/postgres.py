@@ -34,11 +34,12 @@ class PostgresServer:
     `copy_of` is the `data` of a server that has stopped.
     """
 
-    def __init__(self, *, copy_of=None):
+    def __init__(self, *, copy_of=None, host=HOST):
+        self._host = host
         self._copy_of = copy_of
         self.port = free_port()
         self._programs = _programs()
-        self._client = ["-h", HOST, "-p", str(self.port), "-U", "postgres"]
+        self._client = ["-h", host, "-p", str(self.port), "-U", "postgres"]
         self._numbers = count(1)
         self._process = None
         self._frozen = []
@@ -64,6 +65,9 @@ class PostgresServer:
             if not self._copy_of:
                 options = "-D data -U postgres -A trust -E UTF8 --no-locale --no-sync"
                 self._run("initdb", *options.split())
+            if self._host != HOST:
+                with (self.data / "pg_hba.conf").open("a") as rules:
+                    rules.write(f"host all all {self._host}/24 trust\n")
             self.start()
             self._cleanup = cleanup.pop_all()
         return self
@@ -78,7 +82,7 @@ class PostgresServer:
         return self.url_of(name)
 
     def url_of(self, name):
-        return f"postgresql://postgres@{HOST}:{self.port}/{name}"
+        return f"postgresql://postgres@{self._host}:{self.port}/{name}"
 
     def back_up(self, url):
         """Dump a database, and give the file's name."""
@@ -99,7 +103,7 @@ class PostgresServer:
     def start(self):
         assert self._process is None, "PostgreSQL is already running"
         log = self._folder / "postgres.log"
-        options = f"-D data -h {HOST} -p {self.port} -c unix_socket_directories= -c fsync=off"
+        options = f"-D data -h {self._host} -p {self.port} -c unix_socket_directories= -c fsync=off"
         with log.open("ab") as output:
             self._process = subprocess.Popen(
                 [*self._as_owner, self._programs / "postgres", *options.split()],

@@ -47,6 +47,16 @@ def _zone_id(zone):
     return zone.name, zone.seat if zone.HasField("seat") else None
 
 
+def first_choice(view):
+    choice = view.you.choices[0]
+    return Move(
+        verb=choice.verb,
+        cards=choice.cards[: choice.count],
+        positions=choice.positions[: choice.count],
+        amount=choice.min_amount,
+    )
+
+
 class Player:
     """Reads only when asked to. `frames` keeps all that it has read."""
 
@@ -121,16 +131,8 @@ class Player:
         return (await self.answer(watch_id, lambda frame: frame.view.you.turn > after)).view
 
     async def move(self, view):
-        choice = view.you.choices[0]
-        move = Move(
-            verb=choice.verb,
-            cards=choice.cards[: choice.count],
-            positions=choice.positions[: choice.count],
-            amount=choice.min_amount,
-        )
-        return await self.call(
-            act={"table_id": view.table.table_id, "turn": view.you.turn, "move": move}
-        )
+        act = {"table_id": view.table.table_id, "turn": view.you.turn, "move": first_choice(view)}
+        return await self.call(act=act)
 
     async def play_out(self, watch_id, after=0):
         """Play until the watch closes. Returns the last view."""

@@ -26,10 +26,10 @@ def nats_process(
     return Process("nats", list(map(str, command)), log, group, {**_GO_SETTINGS, **os.environ})
 
 
-def nats_answers(port: int) -> bool:
+def nats_answers(port: int, host: str = HOST) -> bool:
     """Whether a server greets clients on this port, which it does once JetStream has loaded."""
     try:
-        with socket.create_connection((HOST, port), timeout=1) as connection:
+        with socket.create_connection((host, port), timeout=1) as connection:
             return connection.recv(4) == b"INFO"
     except OSError:
         return False

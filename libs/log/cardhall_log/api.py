@@ -1,5 +1,6 @@
 """JetStream's JSON requests, and what its refusals mean to us."""
 
+import asyncio
 import base64
 import json
 import re
@@ -19,6 +20,7 @@ NOT_CLUSTERED = 10074
 NO_STORAGE = 10047
 NO_PEERS = 10005
 WRITE_IN_FLIGHT = 10164
+_NO_LEADER = 10008
 _WRONG_LAST_SEQUENCE = 10071
 _STORE_FAILED = 10077
 _ACCOUNT_FULL = 10002
@@ -38,7 +40,7 @@ class ApiError(LogUnavailable):
 
 async def call(session: NatsSession, endpoint: str, request: Json | None = None) -> Json:
     body = b"" if request is None else json.dumps(request).encode()
-    answer: Json = json.loads(await session.request(f"$JS.API.{endpoint}", body))
+    answer = await _ask(session, f"$JS.API.{endpoint}", body)
     if "error" in answer:
         raise ApiError(answer["error"])
     return answer
@@ -49,7 +51,7 @@ async def store(session: NatsSession, subject: str, data: bytes, after: int | No
     if after and after < 0:
         raise ValueError(f"a sequence cannot be negative, and this one is {after}")
     fence = None if after is None else {_FENCE: str(after)}
-    answer = json.loads(await session.request(subject, data, fence))
+    answer = await _ask(session, subject, data, fence)
     if "error" not in answer:
         return int(answer["seq"])
     error = ApiError(answer["error"])
@@ -59,6 +61,25 @@ async def store(session: NatsSession, subject: str, data: bytes, after: int | No
     if stream_full or error.code in (_ACCOUNT_FULL, _SERVER_FULL):
         raise LogFull(str(error))
     raise error
+
+
+async def _ask(
+    session: NatsSession, subject: str, data: bytes, headers: dict[str, str] | None = None
+) -> Json:
+    progress, asked_at = session.progress, session.progress.ticks
+    try:
+        answer: Json = json.loads(await session.request(subject, data, headers))
+    except LogUnavailable:
+        progress.failed(subject, asked_at)
+        raise
+    except asyncio.CancelledError:
+        progress.abandoned(subject, asked_at)
+        raise
+    if "error" in answer and answer["error"].get("err_code") in (_NO_LEADER, WRITE_IN_FLIGHT):
+        progress.failed(subject, asked_at)
+    else:
+        progress.answered(subject, is_refusal="error" in answer)
+    return answer
 
 
 async def find(session: NatsSession, stream: str, query: Json) -> Json | None:

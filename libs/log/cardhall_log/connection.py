@@ -72,7 +72,7 @@ class Connection:
 
     async def _use(self, url: str) -> None:
         session = await NatsSession.open(url, self._credentials)
-        serving = asyncio.create_task(session.serve(self._doze))
+        serving = asyncio.create_task(session.serve(self._doze, len(self._urls) > 1))
         preparing = asyncio.create_task(self._prepare(session))
         try:
             await asyncio.wait([serving, preparing], return_when=asyncio.FIRST_COMPLETED)

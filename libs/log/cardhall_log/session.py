@@ -15,6 +15,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from cardhall_log.contract import MAX_RECORD_BYTES, Doze, LogRefused, LogUnavailable
+from cardhall_log.progress import Progress
 
 if TYPE_CHECKING:
     from nats.aio.msg import Msg
@@ -31,6 +32,7 @@ _MAX_UNANSWERED_PINGS = 5
 # Requests time out by ticks of one shared timer, which also stands still while this process does.
 _TICK_S = 0.1
 _REQUEST_TIMEOUT_TICKS = 20
+_CUT_OFF_TICKS = 30
 
 
 class Credentials(NamedTuple):
@@ -53,6 +55,7 @@ class NatsSession:
         self._requests_sent = 0
         self._awaited: dict[str, tuple[int, asyncio.Future[bytes]]] = {}
         self._loop = asyncio.get_running_loop()
+        self.progress = Progress()
 
     @classmethod
     async def open(cls, url: str, credentials: Credentials) -> Self:
@@ -107,15 +110,19 @@ class NatsSession:
             with contextlib.suppress(*self._losses):
                 await subscription.unsubscribe()
 
-    async def serve(self, doze: Doze) -> None:
-        """Time requests out, until the connection is lost."""
+    async def serve(self, doze: Doze, has_others: bool) -> None:
+        """Time requests out, until the connection is lost or another node might do better."""
         sent_by_tick = deque([0], maxlen=_REQUEST_TIMEOUT_TICKS)
         while self.is_open:
-            if not self._awaited:
+            if not self._awaited and not self.progress.ticks_failing:
                 await doze(1)
             await asyncio.sleep(_TICK_S)
             self._fail_requests(sent_by_tick[0], "NATS did not answer in time")
             sent_by_tick.append(self._requests_sent)
+            self.progress.ticks += 1
+            if has_others and self.progress.ticks_failing >= _CUT_OFF_TICKS:
+                logger.info("leaving a NATS node that may be cut off from its cluster")
+                return
 
     async def close(self) -> None:
         self._fail_requests(self._requests_sent, "the connection to NATS is lost")

@@ -53,9 +53,13 @@ class Link:
 
     A broken stream fails its calls and closes its watches. Trying again is up to the caller.
     `token` gives the link's own bearer token, which also serves for calls that name none.
+    A service's link goes on to the table server at `relay_to`, if that is given.
     """
 
-    def __init__(self, channel: grpc.aio.Channel, token: Callable[[], str]) -> None:
+    def __init__(
+        self, channel: grpc.aio.Channel, token: Callable[[], str], relay_to: str = ""
+    ) -> None:
+        self._relay_to = relay_to
         self._stub = TableServiceStub(channel)
         self._token = token
         self._stream: _Stream | None = None
@@ -69,6 +73,15 @@ class Link:
     def is_broken(self) -> bool:
         """Whether the latest stream has ended, as against one call on it having failed."""
         return self._stream is not None and self._stream.is_broken
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether a stream is open, and a batch has come on it."""
+        return self.server_time_ms != 0 and not self.is_broken
+
+    def open(self) -> None:
+        """Ahead of its first use."""
+        self._open()
 
     def call(self, request: Request, token: str = "") -> asyncio.Future[EncodedView]:
         """The caller's view after the call, or a HallError."""
@@ -86,7 +99,7 @@ class Link:
     def _open(self) -> "_Stream":
         if self._stream is None or self._stream.is_broken:
             token = self._token()
-            self._stream = _Stream(self._stub.Link(metadata=bearer(token)), token)
+            self._stream = _Stream(self._stub.Link(metadata=bearer(token)), token, self._relay_to)
         return self._stream
 
 
@@ -102,11 +115,14 @@ class _OpenWatch:
 
 
 class _Stream:
-    def __init__(self, rpc: Any, token: str) -> None:
+    def __init__(self, rpc: Any, token: str, relay_to: str) -> None:
         self._rpc = rpc
         self._token = token
         self._outbox: deque[pb.LinkRequest] = deque()
         self._has_mail = asyncio.Event()
+        if relay_to:
+            self._outbox.append(pb.LinkRequest(relay_to=relay_to))
+            self._has_mail.set()
         self._batch_bytes = 0
         self._last_id = 0
         self._calls: dict[int, tuple[asyncio.Future[EncodedView], _OpenWatch | None]] = {}

@@ -10,12 +10,12 @@ import grpc
 from cardhall_log import PARTITIONS, BadTableId, TableId, parse_table_id, partition_of
 from cardhall_rpc.channels import open_channel
 from cardhall_rpc.errors import HallError
-from cardhall_rpc.link import Link
 from cardhall_rpc.tables import EncodedView, Request, checked_size, table_unavailable
 from cardhall_runtime.auth.tokens import Caller
 from cardhall_runtime.clock import now_ms
 from cardhall_runtime.dozing import doze
 from cardhall_runtime.refusals import unknown_table
+from cardhall_runtime.remotes import Remote, Remotes
 from cardhall_runtime.settings import Settings
 from cardhall_runtime.stalls import StallDetector
 from cardhall_runtime.subscriber import Following, Subscriber
@@ -55,29 +55,6 @@ def table_dialer(settings: Settings) -> Callable[[str], grpc.aio.Channel]:
     return partial(open_channel, authorities=settings.authorities, known_as=settings.table_address)
 
 
-class _Remote:
-    """Another table server, over one link."""
-
-    def __init__(self, channel: grpc.aio.Channel, service_token: Callable[[], str]) -> None:
-        self._channel = channel
-        self._link = Link(self._channel, service_token)
-
-    @property
-    def is_connected(self) -> bool:
-        return self._channel.get_state(try_to_connect=True) is grpc.ChannelConnectivity.READY
-
-    def call(self, caller: Caller, request: Request) -> asyncio.Future[EncodedView]:
-        return self._link.call(request, caller.token)
-
-    def watch(self, subscriber: Subscriber) -> None:
-        token, since_ms = subscriber.caller.token, subscriber.since_ms
-        subscriber.detach = self._link.watch(subscriber.request, subscriber, token, since_ms)
-
-    async def aclose(self) -> None:
-        await self._link.aclose()
-        await self._channel.close()
-
-
 class Router(Generic[_S_contra]):
     """A backend for every table. Its watches outlive a failover: they pause, and then go on.
 
@@ -93,10 +70,8 @@ class Router(Generic[_S_contra]):
         now: Callable[[], int] = now_ms,
     ) -> None:
         self._owner_address = owner_address
-        self._service_token = service_token
         self._local = local if local is not None else {}
-        self._dial = dial
-        self._remotes: dict[str, _Remote] = {}
+        self._remotes = Remotes(dial, service_token)
         self._partitions = [_Routes() for _ in range(PARTITIONS)]
         self._stalls = StallDetector(now, _FROZEN_MS)
 
@@ -125,19 +100,16 @@ class Router(Generic[_S_contra]):
                 for partition, routes in enumerate(self._partitions):
                     if routes.attached or routes.loose:
                         self._follow(routes, self._backend_of(partition))
-                # A frozen server would hold its calls until the link's silence gave it away.
-                owners = {self._owner_address(partition) for partition in range(PARTITIONS)}
-                for address in self._remotes.keys() - owners:
-                    await self._remotes.pop(address).aclose()
+                owners = set(map(self._owner_address, range(PARTITIONS)))
+                await self._remotes.tend({x for x in owners if x and x not in self._local})
                 if not any(routes.attached or routes.loose for routes in self._partitions):
                     await doze(1)  # Well short of what counts as frozen.
         finally:
-            for remote in self._remotes.values():
-                await remote.aclose()
+            await self._remotes.aclose()
 
     def _follow(self, routes: "_Routes", backend: Backend[Any] | None) -> None:
         routes.move_to(backend)
-        if routes.loose and backend and (not isinstance(backend, _Remote) or backend.is_connected):
+        if routes.loose and backend and (not isinstance(backend, Remote) or backend.is_connected):
             for subscriber in list(routes.loose):
                 routes.attach(subscriber)
 
@@ -147,9 +119,7 @@ class Router(Generic[_S_contra]):
             return None
         if address in self._local:
             return self._local[address]
-        if address not in self._remotes:
-            self._remotes[address] = _Remote(self._dial(address), self._service_token)
-        return self._remotes[address]
+        return self._remotes.to(address)
 
 
 class _Routes(Following):

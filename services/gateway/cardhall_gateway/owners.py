@@ -83,6 +83,8 @@ class Owners:
                             WatchOwnersRequest(), metadata=metadata
                         ):
                             silence.reschedule(loop.time() + _SILENCE_S)
+                            if not has_told:
+                                _log.info("Learning the owners", extra={"address": address})
                             self._addresses = list(news.addresses)
                             self.check_shared_tokens = news.checks_shared_tokens
                             self._heard_at, has_told = time.monotonic(), True

@@ -15,6 +15,7 @@ from cardhall_runtime.refusals import invalid
 from cardhall_runtime.routing import Backend
 from cardhall_runtime.serving import ANYONE, Access, Service
 from cardhall_table.host import Host
+from cardhall_table.link.relay import destination_of, relayed
 from cardhall_table.link.session import LinkSession
 from cardhall_table.ownership.directory import Directory
 from cardhall_table.ownership.fleet import Fleet
@@ -94,10 +95,15 @@ class _Handlers:
     async def Link(
         self, batches: AsyncIterator[pb.LinkRequest], caller: Caller
     ) -> AsyncIterator[pb.LinkResponse]:
-        # A service routes for itself. Relaying for it could send a call round in circles.
-        backend = self._here if caller.role is Role.SERVICE else self._anywhere
-        session = LinkSession(backend, self._tokens, caller)
-        async with aclosing(session.serve(batches)) as responses:
+        backend, relay_to = self._anywhere, ""
+        if caller.role is Role.SERVICE:
+            # A service routes for itself. Routing for it could send a call round in circles.
+            backend, (relay_to, batches) = self._here, await destination_of(batches)
+        if relay_to:
+            responses = relayed(batches, caller, self._fleet.channel_to(relay_to))
+        else:
+            responses = LinkSession(backend, self._tokens, caller).serve(batches)
+        async with aclosing(responses):
             async for response in responses:
                 yield response
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cardhall_local.nats_server import SYNC_EVERY_WRITE
 from tests.support.cluster import NatsCluster
+from tests.support.machines import LOOPBACK
 from tests.support.postgres import PostgresServer
 
 _YEAR_S = 365 * 24 * 60 * 60
@@ -33,15 +34,18 @@ class Stores(NamedTuple):
 
 
 @asynccontextmanager
-async def stores(folder, aged=None, *, synced=True):
+async def stores(folder, aged=None, *, synced=True, network=LOOPBACK):
     """Three NATS nodes and PostgreSQL. They have just started, so no block of the log is cached."""
     folder.mkdir(exist_ok=True)
     if aged:
         shutil.copytree(aged / "nats", folder / "nats")
+    config = SYNC_EVERY_WRITE if synced else ""
     try:
         with (
-            NatsCluster(folder / "nats", config=SYNC_EVERY_WRITE if synced else "") as cluster,
-            PostgresServer(copy_of=aged and aged / "postgres") as postgres,
+            NatsCluster(folder / "nats", config=config, network=network) as cluster,
+            PostgresServer(
+                copy_of=aged and aged / "postgres", host=network.router.host
+            ) as postgres,
         ):
             await cluster.settled(is_new=not aged)
             yield Stores(cluster, postgres)

@@ -38,6 +38,11 @@ _log = logging.getLogger(__name__)
 _player_calls = RateLimit(*PLAYER_CALLS)
 
 
+def link_silent() -> HallError:
+    sentence = f"Nothing came on this link for {SILENCE_S} s. Send an empty batch when idle."
+    return unavailable("LINK_SILENT", sentence)
+
+
 class LinkSession:
     def __init__(self, backend: Backend[TableSubscriber], tokens: Tokens, bearer: Caller) -> None:
         self.outbox = Outbox()
@@ -72,8 +77,14 @@ class LinkSession:
 
     async def _read(self, batches: AsyncIterator[pb.LinkRequest]) -> None:
         is_metered = self._bearer.role is Role.PLAYER
+        owes_greeting = self._bearer.role is Role.SERVICE
         async for batch in batches:
             self._quiet_s = 0
+            if (
+                owes_greeting and not batch.calls
+            ):  # A relayed link is not used until it is answered.
+                self.outbox.has_mail.set()
+            owes_greeting = False
             if len(batch.calls) > MAX_CALLS_IN_A_BATCH:
                 raise bad_request(f"A batch has at most {MAX_CALLS_IN_A_BATCH} calls.")
             calls = batch.calls[:]  # A slice is quicker to go through.
@@ -131,8 +142,7 @@ class LinkSession:
             if age_s % _EXPIRY_SWEEP_S == 0 or swept_for != blocks.version:
                 swept_for = blocks.version
                 self._close_refused_watches()
-        sentence = f"Nothing came on this link for {SILENCE_S} s. Send an empty batch when idle."
-        raise unavailable("LINK_SILENT", sentence)
+        raise link_silent()
 
     def _take(self, call: pb.LinkCall, now: int) -> None:
         call_id, kind = call.id, call.WhichOneof("request")

@@ -86,10 +86,7 @@ class Fleet:
 
     async def drain(self, request: pb.DrainServerRequest, caller: Caller) -> None:
         leases, address = self._joined(), request.address
-        # Only an address in the roster is ever dialled.
-        if not leases.roster.members_at(address):
-            sentence = "No table server has that address. `cardhall admin status` lists them."
-            raise not_found("UNKNOWN_SERVER", sentence)
+        self._require_member(address)
         if address != self._address:
             await self._relay(address, "DrainServer", request, caller, _PATIENCE_S)
             return
@@ -98,6 +95,10 @@ class Fleet:
             raise not_now("LAST_SERVER", sentence)
         await operations.record(self._log, caller, "DrainServer", address, "undo" * request.undo)
         leases.drain(not request.undo)
+
+    def channel_to(self, address: str) -> grpc.aio.Channel:
+        self._require_member(address)
+        return self._dial(address)
 
     def time(self) -> pb.GetTimeResponse:
         if not self._timekeeper.has_time.is_set():
@@ -113,6 +114,12 @@ class Fleet:
         if self._leases is None or not self._log.ready:
             raise log_unavailable()
         return self._leases
+
+    def _require_member(self, address: str) -> None:
+        """Only an address in the roster is ever dialled."""
+        if not self._joined().roster.members_at(address):
+            sentence = "No table server has that address. `cardhall admin status` lists them."
+            raise not_found("UNKNOWN_SERVER", sentence)
 
     async def _fill_in(
         self, server: pb.TableServer, roster: Roster, request: pb.ListServersRequest, caller: Caller
