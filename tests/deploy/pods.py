@@ -11,6 +11,7 @@ import secrets
 import shutil
 import subprocess
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -37,6 +38,7 @@ class Cluster:
         """What stands for each host, or host:port."""
         self.system_env = {}
         self.pods = []
+        self.has_roles = asyncio.Event()
         network = f"127.{1 + secrets.randbelow(254)}.{secrets.randbelow(256)}"
         for component, workload in manifests.workloads.items():
             if component == "postgres":
@@ -112,6 +114,18 @@ class Pod:
     def output(self):
         return self._log.read_text()
 
+    @property
+    def env(self):
+        return self._env(self.container)
+
+    @property
+    def probes(self):
+        return [x for x in ("startup", "liveness", "readiness") if f"{x}Probe" in self.container]
+
+    def file(self, path):
+        is_local = path.startswith(str(self._folder))
+        return Path(path if is_local else self._localised(path, self.container))
+
     def address(self, port_name):
         return f"{self.ip}:{port_number(self.container, port_name)}"
 
@@ -124,8 +138,13 @@ class Pod:
         for container in self.spec.get("initContainers", []):
             self.spawn(container)
             assert await asyncio.to_thread(self.process.wait, PATIENCE_S) == 0, self.output
+        if self.component == "staff":
+            self._cluster.has_roles.set()
+        elif self.component in ("lobby", "scoring"):
+            # A kubelet would restart these until the database lets them in.
+            await self._cluster.has_roles.wait()
         self.spawn(self.container)
-        for probe in ("startup", "liveness", "readiness"):
+        for probe in self.probes:
             await self.until(probe)
 
     async def until(self, probe, *, passes=True):
@@ -153,7 +172,7 @@ class Pod:
 
     def dialled(self):
         """The far end of each connection that it has opened and still holds."""
-        own = {port["containerPort"] for port in self.container["ports"]}
+        own = {port["containerPort"] for port in self.container.get("ports", [])}
         return {
             f"{each.raddr.ip.removeprefix('::ffff:')}:{each.raddr.port}"
             for each in psutil.Process(self.process.pid).net_connections("tcp")
@@ -172,13 +191,16 @@ class Pod:
             for path, text in self._files_in(mount["name"]).items():
                 (folder / path).write_text(self._localised(text, container))
         words = container.get("command", self._cluster.image.entrypoint) + container.get("args", [])
-        command = [self._localised(word, container) for word in words]
+        env = self._env(container)
+        command = [self._localised(_expanded(word, env), container) for word in words]
         if command[0] == "nats-server":
             command[0] = deployed_nats_server()
+        elif command[0] == "sleep":
+            command[0] = shutil.which("sleep")
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 command,
-                env=self._env(container),
+                env=env,
                 cwd=self.root,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -194,7 +216,11 @@ class Pod:
             match variable:
                 case {"value": value}:
                     # As in Kubernetes, only a variable that came earlier is expanded.
-                    value = re.sub(r"\$\((\w+)\)", lambda it: env.get(it[1], it[0]), value)
+                    value = _expanded(value, env)
+                case {"valueFrom": {"secretKeyRef": {"name": name, "optional": True}}} if (
+                    name not in self._cluster.secrets
+                ):
+                    continue
                 case {"valueFrom": {"secretKeyRef": {"name": name, "key": key}}}:
                     value = self._cluster.secrets[name][key]
                 case {"valueFrom": {"fieldRef": {"fieldPath": path}}}:
@@ -238,3 +264,7 @@ class Pod:
         hosts = re.findall(r"(?:://(?:\S+@)?|^(?=[\w.-]+:\d+$))([\w.-]+)", text)
         assert all(host.startswith("127.") for host in hosts), f"No such host: {hosts}"
         return text
+
+
+def _expanded(text, env):
+    return re.sub(r"\$\((\w+)\)", lambda it: env.get(it[1], it[0]), text)

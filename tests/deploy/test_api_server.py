@@ -6,14 +6,19 @@ import os
 import re
 import secrets
 import shlex
+import shutil
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
+from cardhall_cli.cluster_secrets import complete
 from cardhall_local.ports import HOST, free_port
 from cardhall_local.processes import Process, ProcessGroup
 from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.service_keys import service_keys
 from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
 from tests.support.certificates import Authority
 from tests.support.tools import require_tool
@@ -122,20 +127,93 @@ def test_the_namespace_refuses_a_pod_that_is_not_restricted(kubectl, applied, ov
     assert 'is forbidden: violates PodSecurity "restricted' in done.stderr
 
 
-def test_the_manuals_commands_apply_the_overlays_and_make_usable_secrets(kubectl, applied):
+def secrets_in(kubectl, namespace):
+    listed = json.loads(kubectl("get", "secrets", "-n", namespace, "-o", "json").stdout)["items"]
+    return {
+        each["metadata"]["name"]: {k: base64.b64decode(v).decode() for k, v in each["data"].items()}
+        for each in listed
+    }
+
+
+def shell(kubectl, script):
+    """In a folder with the files that the manual's commands name."""
+    folder = kubectl.folder.parent
+    shutil.copy(Authority(folder).file, folder / "postgres-ca.crt")
+    if not (folder / "deploy").exists():
+        (folder / "deploy").symlink_to(ROOT / "deploy")
+    path = f"{kubectl.folder}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "DATABASE_URL": "postgresql://owner:hush@db.example/hall"}
+    command = ["sh", "-ec", script]
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+
+
+def test_the_manuals_commands_make_the_secrets_and_apply_the_overlays(kubectl, applied):
     page = (ROOT / "docs/kubernetes.md").read_text()
     applying = re.findall(r"kubectl apply -k [\w/]+", page)
-    (making,) = re.findall(r"```sh\n(for name in .*?)```", page, re.DOTALL)
-    env = os.environ | {"PATH": f"{kubectl.folder}:{os.environ['PATH']}"}
+    (making,) = re.findall(r"^cardhall admin secrets --.*", page, re.MULTILINE)
 
-    assert len(applying) == len(OVERLAYS)
-    subprocess.run(["sh", "-ec", "\n".join([making, *applying])], cwd=ROOT, env=env, check=True)
+    done = shell(kubectl, "\n".join([making, *applying]))
 
-    made = json.loads(kubectl("get", "secrets", "-n", "cardhall", "-o", "json").stdout)["items"]
-    values = {each["metadata"]["name"]: each["data"] for each in made}
-    for name in ("cardhall-token-keys", "cardhall-seal-keys"):
-        assert list(KeyList.parse(base64.b64decode(values[name]["keys"]).decode())) == ["first"]
-    assert base64.b64decode(values["cardhall-nats-token"]["token"]).isalnum()
+    assert (len(applying), done.returncode) == (len(OVERLAYS), 0), done.stderr
+    made = secrets_in(kubectl, "cardhall")
+    assert made == complete(made)
+    assert not [x for each in made.values() for x in each.values() if x and x in done.stdout]
+    again = json.loads(shell(kubectl, "cardhall admin secrets --json").stdout)
+    assert again == {"secrets": dict.fromkeys(made, "kept")}
+
+
+def test_the_secrets_of_an_upgraded_hall_keep_its_keys_and_later_lose_its_nats_token(kubectl):
+    root, seal = KeyList.generate().reveal(), KeyList.generate().reveal()
+    done = shell(
+        kubectl,
+        f"""kubectl create namespace old
+        make="kubectl -n old create secret generic"
+        $make cardhall-token-keys --from-literal=keys={root}
+        $make cardhall-seal-keys --from-literal=keys={seal}
+        $make cardhall-nats-token --from-literal=token=12e4
+        $make cardhall-database --from-literal=url=$DATABASE_URL --from-file=ca.crt=postgres-ca.crt
+        cardhall admin secrets --namespace old""",
+    )
+    assert done.returncode == 0, done.stderr
+    during = secrets_in(kubectl, "old")
+    kubectl("-n", "old", "delete", "secret", "cardhall-nats-token")
+    assert (
+        "cardhall-nats: changed" in shell(kubectl, "cardhall admin secrets --namespace old").stdout
+    )
+
+    assert during["cardhall-staff"] == during["cardhall-token-keys"] == {"keys": root}
+    assert during["cardhall-seal-keys"] == {"keys": seal}
+    assert during.pop("cardhall-nats-token")["token"] == during["cardhall-nats"]["shared-token"]
+    assert secrets_in(kubectl, "old") == during | {"cardhall-nats": {"shared-token": ""}}
+
+
+def test_the_manuals_commands_deploy_rotated_keys(kubectl, applied):
+    page, rotated = (ROOT / "docs/kubernetes.md").read_text(), KeyList.generate()
+    (making,) = re.findall(r"^cardhall admin secrets --.*", page, re.MULTILINE)
+    (deploying,) = re.findall(r"```sh\n(kubectl -n cardhall patch .*?)```", page, re.DOTALL)
+
+    done = shell(kubectl, f"{making}\n{deploying.replace('LIST', rotated.reveal())}")
+
+    assert done.returncode == 0, done.stderr
+    held = secrets_in(kubectl, "cardhall")["cardhall-gateway"]
+    assert held == {"service-keys": service_keys(rotated, "gateway")}
+
+
+def test_secrets_that_cannot_be_read_or_stored_are_an_error(kubectl):
+    new = "cardhall admin secrets --database-url $DATABASE_URL --database-ca postgres-ca.crt"
+    for option, cause in {
+        "--namespace": 'namespaces "none" not found',
+        "--context": "none",
+    }.items():
+        done = shell(kubectl, f"{new} {option} none")
+        assert (done.returncode, done.stdout) == (1, "")
+        assert re.fullmatch(f"Error: kubectl failed: .*{cause}.*\n", done.stderr)
+
+
+def test_the_overlay_for_an_outside_nats_is_admitted(kubectl, applied):
+    done = apply(kubectl, Manifests("outside-nats"), "--dry-run=server")
+
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_the_manuals_other_commands_go_as_far_as_they_can_without_a_pod(kubectl, applied):
@@ -160,7 +238,7 @@ def test_the_manuals_other_commands_go_as_far_as_they_can_without_a_pod(kubectl,
 
 MISTAKES = {
     "runAsUser=0": lambda them: them.pod("table")["securityContext"].update(runAsUser=0),
-    "unrestricted capabilities": lambda them: them.pod("lobby")["initContainers"][0][
+    "unrestricted capabilities": lambda them: them.pod("staff")["initContainers"][0][
         "securityContext"
     ].pop("capabilities"),
     "restricted volume types": lambda them: them.pod("nats")["volumes"].append(

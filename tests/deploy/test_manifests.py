@@ -1,11 +1,14 @@
 """What an API server would admit, and a cluster would then get wrong."""
 
-import json
 import re
+from base64 import b64decode
 
 import pytest
 
+from cardhall_cli.cluster_secrets import complete
 from cardhall_log import PARTITIONS, leases
+from cardhall_runtime.auth.keys import KeyList
+from cardhall_runtime.auth.service_keys import service_keys
 from cardhall_runtime.serving import server
 from cardhall_scoring.settings import ScoringSettings
 from cardhall_tooling.services import SERVICE_NAMES
@@ -36,16 +39,26 @@ def test_every_variable_is_a_setting_of_a_service_that_gets_it(manifests):
         assert manifests.pod(service)["enableServiceLinks"] is False
 
 
-@pytest.mark.parametrize(
-    ("secret", "holders"),
-    [
-        ("cardhall-seal-keys", {"table"}),
-        ("cardhall-database", {"lobby", "scoring"}),
-        ("cardhall-nats-token", {"table", "scoring", "gateway"}),
-    ],
-)
-def test_a_secret_goes_only_to_the_services_that_need_it(manifests, secret, holders):
-    assert {name for name in SERVICE_NAMES if secret in json.dumps(manifests.pod(name))} == holders
+def test_each_pod_gets_only_its_own_secrets(manifests):
+    def held_by(component):
+        named = secrets_named_in(manifests.pod(component))
+        return {re.sub(r"^cardhall-|-\w{10}$", "", name) for name in named if "-tls" not in name}
+
+    # In production the database's Secret also has its authority, which a volume takes alone.
+    authority = set() if manifests.by_name("Secret") else {"database"}
+    assert held_by("gateway") == {"gateway"}
+    assert held_by("lobby") == {"lobby", "token-keys"} | authority
+    assert held_by("scoring") == {"scoring", "token-keys"} | authority
+    assert held_by("table") == {"table", "token-keys", "seal-keys"}
+
+
+def test_devs_service_keys_come_from_its_token_keys():
+    found = Manifests("dev").by_name("Secret").items()
+    data = {name.split("-")[1]: secret["data"] for name, secret in found}
+    root = KeyList.parse(b64decode(data["staff"]["keys"]).decode())
+
+    for name in SERVICE_NAMES:
+        assert b64decode(data[name]["service-keys"]).decode() == service_keys(root, name)
 
 
 def test_a_table_servers_grace_covers_its_longest_handover(manifests):
@@ -99,7 +112,7 @@ def test_other_namespaces_reach_only_what_is_meant_for_them(manifests):
     ports = [
         (component, port["containerPort"])
         for component in manifests.workloads
-        for port in manifests.container(component)["ports"]
+        for port in manifests.container(component).get("ports", [])
     ]
 
     def reach(peer):
@@ -114,10 +127,31 @@ def test_other_namespaces_reach_only_what_is_meant_for_them(manifests):
     }
 
 
-def test_a_service_is_kept_from_the_store_that_it_does_not_use(production):
-    assert not allows(production, "lobby", "nats", 4222)
-    assert not allows(production, "table", OUTSIDE, 5432)
-    assert not allows(production, "gateway", OUTSIDE, 5432)
+@pytest.mark.parametrize(
+    ("overlay", "nats", "database"),
+    [
+        ("dev", "nats", "postgres"),
+        ("production", "nats", OUTSIDE),
+        ("outside-nats", OUTSIDE, OUTSIDE),
+    ],
+)
+def test_only_those_who_use_a_store_can_reach_it(overlay, nats, database):
+    manifests, ours = Manifests(overlay), (*SERVICE_NAMES, "staff")
+
+    def reaching(target, port):
+        return {name for name in ours if allows(manifests, name, target, port)}
+
+    assert ("nats" in manifests.workloads) == (nats == "nats")
+    assert reaching(nats, 4222) == {"table", "scoring"}
+    assert reaching(nats, 6222) == reaching(nats, 8222) == set()
+    assert reaching(database, 5432) == {"lobby", "scoring", "staff"}
+
+
+def test_staff_reach_every_service_and_nothing_reaches_them(manifests):
+    for port, service in enumerate(("lobby", "table", "scoring", "gateway"), 7400):
+        assert allows(manifests, "staff", service, port)
+        for peer in (*SERVICE_NAMES, OUTSIDE, Peer("shop", {"cardhall-client": "true"})):
+            assert not allows(manifests, peer, "staff", port)
 
 
 def secrets_named_in(part):
@@ -138,8 +172,12 @@ def test_production_holds_no_secret_and_the_manual_lists_each_that_it_needs(prod
     needed = set(secrets_named_in(production.objects))
     page = (ROOT / "docs/kubernetes.md").read_text().partition("### Secrets")[2].partition("\n#")[0]
 
+    rows = re.findall(r"^\|([^|]+)", page, re.MULTILINE)
+    made = complete({}, "postgresql://owner:hush@db/hall", "PEM")
+
     assert production.by_name("Secret") == {}
-    assert needed == set(re.findall(r"^\| `(cardhall-[\w-]+)`", page, re.MULTILINE))
+    assert needed == set(re.findall(r"`(cardhall-[a-z-]+)`", " ".join(rows)))
+    assert {name for name in needed if "-tls" not in name} == {*made, "cardhall-token-keys"}
 
 
 def test_production_has_a_recent_nats_in_each_of_three_zones(production):

@@ -5,35 +5,23 @@ The tests share one hall for each overlay, and the last of them take it apart.
 
 import asyncio
 import json
-import os
 import re
-import ssl
-from contextlib import AsyncExitStack
 from importlib.metadata import distributions
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import aiohttp
-import asyncpg
 import pytest
 import pytest_asyncio
 from packaging.utils import canonicalize_name
 
 from cardhall.v1.view_pb2 import END_REASON_COMPLETED
-from cardhall_client import Client
-from cardhall_local.ports import HOST
 from cardhall_rpc.errors import HallError
-from cardhall_runtime.auth.keys import KeyList
 from cardhall_tooling.services import SERVICE_NAMES
-from tests.deploy.image import Image, instruction
-from tests.deploy.manifests import OVERLAYS, ROOT, Manifests
-from tests.deploy.pods import Cluster
+from tests.deploy.deployment import deployed
+from tests.deploy.image import instruction
+from tests.deploy.manifests import OVERLAYS, ROOT
 from tests.deploy.policies import OUTSIDE, allows
-from tests.support.certificates import Authority
 from tests.support.cluster import report_of
 from tests.support.halls import play_out, profile, seated_guests
-from tests.support.issuer import Jwks, Signer
-from tests.support.postgres import PostgresServer
 from tests.support.sockets import connect
 from tests.test_lock import PINS
 
@@ -43,118 +31,10 @@ pytestmark = [
     pytest.mark.asyncio(loop_scope="module"),
 ]
 
-SIGNER = Signer()
-
-
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    return Image(tmp_path_factory.mktemp("image"))
-
-
-class Deployment:
-    """A running overlay, and the outside world that it needs."""
-
-    def __init__(self, overlay, cluster):
-        self.is_dev = overlay == "dev"
-        self.cluster, self.manifests = cluster, cluster.manifests
-        self.settings = self.manifests.generated("cardhall-settings")
-        self.ca_file = ""
-        self.stand_ins = {}
-        """For each local server that is no pod, whom and what port it stands for."""
-
-    def client(self):
-        names = (
-            self.settings[f"CARDHALL_{each}_ADDRESS"] for each in ("LOBBY", "TABLE", "SCORING")
-        )
-        return Client(*(self.cluster.addresses[name] for name in names), ca_file=self.ca_file)
-
-    async def new_player(self, client, name):
-        if self.is_dev:
-            return await client.guest(name)
-        issuer = self.settings["CARDHALL_ISSUER"]
-        host = urlsplit(issuer).netloc
-        issuer = issuer.replace(host, self.cluster.addresses[host])
-        token = SIGNER.token(name, iss=issuer, aud=self.settings["CARDHALL_ISSUER_AUDIENCE"])
-        return client.player(token)
-
-
-async def supply_dev(hall, postgres_url):
-    env = {each["name"]: each.get("value") for each in hall.manifests.container("postgres")["env"]}
-    await run_sql(
-        postgres_url,
-        f"CREATE USER {env['POSTGRES_USER']}",
-        f"CREATE DATABASE {env['POSTGRES_DB']} OWNER {env['POSTGRES_USER']}",
-    )
-    (port,) = hall.manifests.by_name("Service")["cardhall-postgres"]["spec"]["ports"]
-    address = urlsplit(postgres_url).netloc.partition("@")[2]
-    hall.cluster.addresses[f"cardhall-postgres:{port['port']}"] = address
-    hall.stand_ins[address] = "postgres", port["port"]
-
-
-async def supply_production(hall, postgres_url, folder, stack):
-    """Make the Secrets as the manual describes them, each certificate from another authority."""
-    cluster = hall.cluster
-    grpc, nats, database, public = (Authority(folder) for _ in range(4))
-    hall.ca_file = grpc.file
-
-    def tls_secret(authority, hosts):
-        pair = authority.certify(*hosts)
-        files = {"tls.crt": pair.cert_file, "tls.key": pair.key_file, "ca.crt": authority.file}
-        return {key: file.read_text() for key, file in files.items()}
-
-    # The second table server's address is in no certificate, as no pod's would be.
-    services = [cluster.pods_of(name)[0].ip for name in ("lobby", "table", "scoring")]
-    cluster.secrets |= {
-        "cardhall-token-keys": {"keys": KeyList.generate().reveal()},
-        "cardhall-seal-keys": {"keys": KeyList.generate().reveal()},
-        "cardhall-nats-token": {"token": f"12e4{os.urandom(30).hex()}"},
-        "cardhall-grpc-tls": tls_secret(grpc, services),
-        "cardhall-nats-tls": tls_secret(nats, [pod.ip for pod in cluster.pods_of("nats")]),
-        "cardhall-database": {
-            "url": f"{postgres_url}?sslmode=verify-full",
-            "ca.crt": database.file.read_text(),
-        },
-    }
-    await turn_on_tls(postgres_url, database.certify(HOST))
-    hall.stand_ins[urlsplit(postgres_url).netloc.partition("@")[2]] = OUTSIDE, 5432
-
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(*public.certify(HOST))
-    jwks = await stack.enter_async_context(Jwks(SIGNER).serving(tls))
-    issuer, address = urlsplit(hall.settings["CARDHALL_ISSUER_JWKS_URL"]), urlsplit(jwks.url).netloc
-    cluster.addresses[issuer.netloc] = address
-    cluster.system_env["SSL_CERT_FILE"] = str(public.file)
-    hall.stand_ins[address] = OUTSIDE, issuer.port or 443
-
-
-async def run_sql(url, *statements):
-    connection = await asyncpg.connect(url)
-    try:
-        return [await connection.fetchval(statement) for statement in statements]
-    finally:
-        await connection.close()
-
-
-async def turn_on_tls(url, pair):
-    data = Path(*await run_sql(url, "SHOW data_directory"))
-    for name, source in zip(("server.crt", "server.key"), pair, strict=True):
-        (data / name).touch(mode=0o600)
-        (data / name).write_bytes(source.read_bytes())
-        os.chown(data / name, data.stat().st_uid, data.stat().st_gid)
-    await run_sql(url, "ALTER SYSTEM SET ssl = on", "SELECT pg_reload_conf()")
-
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module", params=OVERLAYS)
 async def hall(request, image, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    hall = Deployment(request.param, Cluster(Manifests(request.param), image, folder))
-    async with AsyncExitStack() as stack:
-        postgres_url = stack.enter_context(PostgresServer()).new_database()
-        if hall.is_dev:
-            await supply_dev(hall, postgres_url)
-        else:
-            await supply_production(hall, postgres_url, folder, stack)
-        await stack.enter_async_context(hall.cluster.running())
+    async with deployed(request.param, image, tmp_path_factory.mktemp(request.param)) as hall:
         yield hall
 
 
@@ -178,10 +58,9 @@ async def test_pods_run_as_the_images_user(hall):
 
 async def test_every_pod_passes_its_probes_once_the_database_is_migrated(hall):
     for pod in hall.cluster.pods:
-        for probe in ("startup", "liveness", "readiness"):
+        for probe in pod.probes:
             await pod.until(probe)
-    migrators = hall.cluster.pods_of("lobby") + hall.cluster.pods_of("scoring")
-    said = re.findall(r"^(\w+): migrated", "".join(pod.output for pod in migrators), re.MULTILINE)
+    said = re.findall(r"^(\w+): migrated", hall.pod("staff").output, re.MULTILINE)
 
     assert sorted(said) == ["lobby", "scoring"]
 
@@ -277,7 +156,7 @@ def calls_between(hall):
     owners = hall.stand_ins | {
         pod.address(port["name"]): (pod.component, port["containerPort"])
         for pod in hall.cluster.pods
-        for port in pod.container["ports"]
+        for port in pod.container.get("ports", [])
     }
     calls = [(pod.component, *owners[far]) for pod in hall.cluster.pods for far in pod.dialled()]
     if not hall.is_dev:  # These connections last only for a fetch.
@@ -285,12 +164,13 @@ def calls_between(hall):
     return calls
 
 
-async def test_the_manuals_admin_command_works_in_a_gateways_pod(hall):
-    (gateway,) = hall.cluster.pods_of("gateway")
+async def test_the_manuals_admin_command_works_in_the_staffs_pod(hall):
     page = (ROOT / "docs/kubernetes.md").read_text()
-    command = re.search(r"exec deploy/cardhall-gateway -- (cardhall admin \w+)", page)[1]
+    command = re.search(r"exec deploy/cardhall-staff -- (cardhall admin \w+)", page)[1]
 
-    assert json.loads(await gateway.exec(*command.split(), "--json"))
+    status = json.loads(await hall.pod("staff").exec(*command.split(), "--json"))
+
+    assert status["services"] == dict.fromkeys(SERVICE_NAMES, "ready")
 
 
 async def test_without_nats_table_servers_and_gateways_are_unready_and_alive(hall):

@@ -11,6 +11,8 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
+import asyncpg
+
 from cardhall_local.ports import HOST, free_port
 from cardhall_local.processes import ProcessGroup
 from tests.support.tools import give_up
@@ -25,6 +27,15 @@ def _programs():
     if debian := list(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
         return max(debian, key=lambda initdb: float(initdb.parts[-3])).parent
     return give_up("PostgreSQL is not installed: `apt-get install postgresql`.")
+
+
+async def run_sql(url, *statements, **options):
+    """The first value that each statement gives."""
+    connection = await asyncpg.connect(url, **options)
+    try:
+        return [await connection.fetchval(statement) for statement in statements]
+    finally:
+        await connection.close()
 
 
 class PostgresServer:
@@ -80,6 +91,19 @@ class PostgresServer:
         name = f"test_{next(self._numbers)}"
         self._run("createdb", *self._client, name)
         return self.url_of(name)
+
+    def new_owned_database(self, name, password, rights="CREATEROLE"):
+        """The URL of its owner, as a hosted service gives. From now on passwords are checked."""
+        (self.data / "pg_hba.conf").write_text(
+            "host all postgres all trust\nhost all all all scram-sha-256\n"
+        )
+        for statement in (
+            "SELECT pg_reload_conf()",
+            f"CREATE USER {name} {rights} PASSWORD '{password}'",
+            f"CREATE DATABASE {name} OWNER {name}",
+        ):
+            self._run("psql", *self._client, "-Xc", statement)
+        return f"postgresql://{name}:{password}@{HOST}:{self.port}/{name}"
 
     def url_of(self, name):
         return f"postgresql://postgres@{self._host}:{self.port}/{name}"

@@ -15,6 +15,7 @@ _MODULES = {
     "export-player": "admin_players",
     "statement": "admin_statement",
     **dict.fromkeys(("service-keys", "rotate-keys"), "admin_keys"),
+    "secrets": "admin_secrets",
     **dict.fromkeys(("migrate", "restored"), "admin_database"),
     **dict.fromkeys(("settle-lost", "operations"), "admin_scoring"),
 }

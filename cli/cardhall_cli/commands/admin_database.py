@@ -21,6 +21,7 @@ from cardhall_rpc.errors import HallError
 from cardhall_rpc.retry import backoff
 from cardhall_runtime import database
 from cardhall_runtime.database.outages import driver_error
+from cardhall_runtime.database.roles import ServiceRole
 from cardhall_scoring import operations
 from cardhall_scoring import schema as scoring_schema
 from cardhall_scoring.chips.restored import declare
@@ -51,7 +52,11 @@ _data_option = click.option(
 @_data_option
 @json_option
 def migrate(wait_s: int, data: Path | None, as_json: bool) -> None:
-    """Bring the lobby's and scoring's SQL tables up to this release. Safe to repeat."""
+    """Bring the lobby's and scoring's SQL tables up to this release. Safe to repeat.
+
+    Given CARDHALL_LOBBY_DATABASE_URL or CARDHALL_SCORING_DATABASE_URL, it also makes the PostgreSQL
+    role in that URL, and lets it use the rows of that service's tables and nothing else.
+    """
     changed = loop.run(_migrate(_folder(data), wait_s))
     states = {name: "migrated" if x else "already up to date" for name, x in changed.items()}
     show({"migrated": changed} if as_json else None, *(f"{x}: {y}." for x, y in states.items()))
@@ -99,10 +104,13 @@ async def _migrate(folder: DataFolder | None, wait_s: int) -> dict[str, bool]:
 
 async def _migrate_one(service: str, folder: DataFolder | None, give_up_at: float) -> bool:
     schema, delays = _SCHEMAS[service], backoff()
+    role = None if folder else ServiceRole.from_environment(service)
     async with _engine(service, folder) as engine:
         while True:
             try:
-                return await database.migrate(engine, schema.MIGRATIONS, schema.VERSION_TABLE)
+                return await database.migrate(
+                    engine, schema.MIGRATIONS, schema.VERSION_TABLE, role.admit if role else None
+                )
             except HallError as outage:
                 if time.monotonic() >= give_up_at:
                     raise CommandError(f"The database is unavailable: {_cause(outage)}") from None

@@ -32,10 +32,6 @@ spec:
           image: cardhall
           envFrom:
             - configMapRef: {name: cardhall-settings}
-          env:
-            - name: CARDHALL_TOKEN_KEYS
-              valueFrom:
-                secretKeyRef: {name: cardhall-token-keys, key: keys}
           ports:
             - {name: metrics, containerPort: 9100}
           startupProbe:
@@ -63,7 +59,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          # The services write no files. Commands run by `kubectl exec`, such as an export, do.
+          # The services write no files. A game's code or a command in `kubectl exec` may.
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:

@@ -8,6 +8,7 @@ resources:
   - table.yaml
   - scoring.yaml
   - gateway.yaml
+  - staff.yaml
   - nats.yaml
   - autoscaling.yaml
   - network.yaml
@@ -15,13 +16,11 @@ resources:
 patches:
   - path: sizes.yaml
   - path: every-service.yaml
-    target: {kind: Deployment}
-  - path: database-users.yaml
-    target: {kind: Deployment, name: cardhall-(lobby|scoring)}
-  - path: log-users.yaml
-    target: {kind: Deployment, name: cardhall-(table|scoring|gateway)}
+    target: {kind: Deployment, name: cardhall-(lobby|table|scoring|gateway)}
+  - path: credentials.yaml
 
-# A generated name ends in a hash of the contents, so a change of settings is a rollout.
+# A generated name ends in a hash of the contents, so a change of settings is a rollout. Every
+# service gets these, so they hold no password.
 configMapGenerator:
   - name: cardhall-settings
     literals:
@@ -32,4 +31,4 @@ configMapGenerator:
       - CARDHALL_METRICS_LISTEN=0.0.0.0:9100
       - CARDHALL_MIGRATE=false
   - name: cardhall-nats-config
-    files: [nats.conf]
+    files: [nats.conf, nats-users.conf]

@@ -28,15 +28,25 @@ spec:
           # From 2.15, replicas sync their writes in batches. Before it they sync each one.
           image: nats:2.15.1-alpine
           command: [nats-server, --config, /etc/nats/nats.conf]
+          # Empty, except while pods that log in with 0.1.0's token are being replaced. NATS takes a
+          # token beside its users only from here.
+          args: ["--auth=$(SHARED_TOKEN)"]
           env:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
-            - name: TOKEN
+            - name: SHARED_TOKEN
               valueFrom:
-                secretKeyRef: {name: cardhall-nats-token, key: token}
+                secretKeyRef: {name: cardhall-nats, key: shared-token}
+            - name: TABLE_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: cardhall-table, key: nats-password}
+            - name: SCORING_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: cardhall-scoring, key: nats-password}
             # NATS parses a variable as configuration, and would take 12e4... for a number.
-            - {name: QUOTED_TOKEN, value: "'$(TOKEN)'"}
+            - {name: CARDHALL_TABLE_PASSWORD, value: "'$(TABLE_PASSWORD)'"}
+            - {name: CARDHALL_SCORING_PASSWORD, value: "'$(SCORING_PASSWORD)'"}
             # Go would let the heap double between collections, and most of it is the log's cache.
             - {name: GOGC, value: "40"}
           ports:

@@ -40,6 +40,8 @@ spec:
     - from:
         - podSelector:
             matchLabels: {app.kubernetes.io/name: cardhall}
+        - podSelector:
+            matchLabels: {app.kubernetes.io/component: staff}
         # Your own backends and bots, in any namespace.
         - namespaceSelector: {}
           podSelector:
@@ -72,7 +74,7 @@ spec:
     - from:
         - podSelector:
             matchExpressions:
-              - {key: app.kubernetes.io/component, operator: In, values: [table, scoring, gateway]}
+              - {key: app.kubernetes.io/component, operator: In, values: [table, scoring]}
       ports: [{port: 4222}]
     - from:
         - podSelector:

@@ -23,9 +23,6 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
             - {name: CARDHALL_ADVERTISE, value: "$(POD_IP):7401"}
-            - name: CARDHALL_SEAL_KEYS
-              valueFrom:
-                secretKeyRef: {name: cardhall-seal-keys, key: keys}
           ports:
             - {name: grpc, containerPort: 7401}
 ---

@@ -8,6 +8,7 @@ start of each command, though most of them and the lobby never connect.
 import asyncio
 import contextlib
 import logging
+import re
 import ssl
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -42,6 +43,11 @@ class Credentials(NamedTuple):
     tls: ssl.SSLContext | None
     """If given, nothing is sent to a server that does not prove itself to this."""
 
+    @property
+    def inbox_prefix(self) -> str:
+        """A user's replies come under its name, so that NATS can keep other users from them."""
+        return f"_INBOX.{re.sub(r'[^A-Za-z0-9_-]', '_', self.user)}" if self.user else "_INBOX"
+
 
 class NatsSession:
     def __init__(self) -> None:
@@ -51,7 +57,7 @@ class NatsSession:
         # uvloop answers a write to a closed socket with RuntimeError, which nats-py lets through.
         self._losses = (errors.Error, OSError, RuntimeError)
         self._client = Client()
-        self._inbox = self._client.new_inbox() + "."
+        self._inbox = ""
         self._requests_sent = 0
         self._awaited: dict[str, tuple[int, asyncio.Future[bytes]]] = {}
         self._loop = asyncio.get_running_loop()
@@ -154,6 +160,7 @@ class NatsSession:
                 password=credentials.password,
                 tls=credentials.tls,
                 name="cardhall",
+                inbox_prefix=credentials.inbox_prefix,
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
@@ -163,6 +170,7 @@ class NatsSession:
                 pending_size=0,  # Publishing never waits for the socket.
                 error_cb=_note_error,
             )
+            self._inbox = self._client.new_inbox() + "."
             await self._client.subscribe(self._inbox + "*", cb=self._receive_reply)
         except ssl.SSLCertVerificationError as error:
             sentence = f"NATS's certificate is not trusted: {error.verify_message.rstrip('.')}"

@@ -79,5 +79,5 @@ spec:
     - from:
         - podSelector:
             matchExpressions:
-              - {key: app.kubernetes.io/component, operator: In, values: [lobby, scoring]}
+              - {key: app.kubernetes.io/component, operator: In, values: [lobby, scoring, staff]}
       ports: [{port: 5432}]

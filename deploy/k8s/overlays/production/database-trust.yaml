@@ -6,12 +6,6 @@ metadata:
 spec:
   template:
     spec:
-      initContainers:
-        - name: migrate
-          env:
-            - {name: PGSSLROOTCERT, value: /etc/cardhall/database/ca.crt}
-          volumeMounts:
-            - {name: database, mountPath: /etc/cardhall/database, readOnly: true}
       containers:
         - name: cardhall
           env:

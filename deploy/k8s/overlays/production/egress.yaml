@@ -6,7 +6,7 @@ metadata:
 spec:
   podSelector:
     matchExpressions:
-      - {key: app.kubernetes.io/component, operator: In, values: [lobby, scoring]}
+      - {key: app.kubernetes.io/component, operator: In, values: [lobby, scoring, staff]}
   policyTypes: [Egress]
   egress:
     - ports: [{port: 5432}]

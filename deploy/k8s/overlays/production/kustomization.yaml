@@ -1,5 +1,5 @@
-# Every value that ends in .example is yours to replace. docs/kubernetes.md lists the Secrets that
-# this refers to and does not make.
+# Every value that ends in .example is yours to replace. docs/kubernetes.md says how to make the
+# Secrets that this refers to.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -26,7 +26,7 @@ configMapGenerator:
       - CARDHALL_TLS_CA_FILE=/etc/cardhall/trust/grpc.crt
       - CARDHALL_NATS_CA_FILE=/etc/cardhall/trust/nats.crt
   - name: cardhall-nats-config
-    behavior: replace
+    behavior: merge
     files: [nats.conf]
 
 patches:
@@ -37,7 +37,8 @@ patches:
   - path: grpc-certificate.yaml
     target: {kind: Deployment, name: cardhall-(lobby|table|scoring)}
   - path: database-trust.yaml
-    target: {kind: Deployment, name: cardhall-(lobby|scoring)}
+    target: {kind: Deployment, name: cardhall-(lobby|scoring|staff)}
+  - path: migration-trust.yaml
   - target: {kind: StatefulSet, name: cardhall-nats}
     patch: |
       - op: replace

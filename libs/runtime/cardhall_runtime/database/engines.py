@@ -27,7 +27,7 @@ _POSTGRES_PARAMETERS = {"ssl", "host", "port", "user", "password", "target_sessi
 
 def open_engine(url: str) -> AsyncEngine:
     """Make an engine for sqlite:///FILE or postgresql://... It connects on first use."""
-    address = _with_async_driver(url)
+    address = parse_url(url)
     if address.get_backend_name() == "sqlite":
         _make_file(Path(str(address.database)))
         engine = create_async_engine(
@@ -91,11 +91,12 @@ async def reading(engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
                 yield await connection.execution_options(isolation_level="REPEATABLE READ")
 
 
-def _with_async_driver(url: str) -> URL:
+def parse_url(url: str, name: str = "CARDHALL_DATABASE_URL") -> URL:
+    """With the driver that we use. An error calls it `name`."""
     try:
         address = make_url(url.strip())
     except (ArgumentError, ValueError):
-        raise SettingsError("CARDHALL_DATABASE_URL is not a well-formed URL.") from None
+        raise SettingsError(f"{name} is not a well-formed URL.") from None
     match address.drivername.lower().partition("+")[0]:
         case "sqlite" if address.database not in (None, "", ":memory:"):
             return address.set(drivername="sqlite+aiosqlite")
@@ -104,11 +105,11 @@ def _with_async_driver(url: str) -> URL:
             query = {"ssl" if key == "sslmode" else key: v for key, v in address.query.items()}
             if unknown := sorted(query.keys() - _POSTGRES_PARAMETERS):
                 raise SettingsError(
-                    f"CARDHALL_DATABASE_URL cannot have the parameter {unknown[0]!r}. "
+                    f"{name} cannot have the parameter {unknown[0]!r}. "
                     "Name certificate files in PGSSLROOTCERT, PGSSLCERT and PGSSLKEY."
                 )
             return address.set(drivername="postgresql+asyncpg", query=query)
-    raise SettingsError("CARDHALL_DATABASE_URL must name a SQLite file or a PostgreSQL database.")
+    raise SettingsError(f"{name} must name a SQLite file or a PostgreSQL database.")
 
 
 def _make_file(path: Path) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from alembic import command
@@ -12,7 +13,7 @@ from alembic.script import ScriptDirectory
 from asyncpg import PostgresError
 from sqlalchemy import Connection, func, inspect, select
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from cardhall_rpc.errors import HallError
 from cardhall_runtime.database.engines import patient_engine, reading, writing
@@ -32,18 +33,27 @@ class MigrationError(StartupError):
     """The database cannot be brought to this release's schema. It is as it was."""
 
 
-async def migrate(engine: AsyncEngine, script_location: str | Path, version_table: str) -> bool:
+async def migrate(
+    engine: AsyncEngine,
+    script_location: str | Path,
+    version_table: str,
+    then: Callable[[AsyncConnection], Awaitable[None]] | None = None,
+) -> bool:
     """Apply the Alembic revisions in `script_location`/versions, all or none. False if none is due.
 
     Replicas may do this at once, and services that share a database each name their own
     `version_table`. While the database is down this raises DATABASE_UNAVAILABLE, to be retried.
+    `then` runs in the same transaction, whether or not a revision was due.
     """
     config = _config(Path(script_location), version_table)
     while not _alembic_in_use.acquire(blocking=False):  # noqa: ASYNC110 (event loops may differ)
         await asyncio.sleep(0.02)
     try:
         async with writing(patient_engine(engine.url)) as connection:
-            return await connection.run_sync(_upgrade, config)
+            was_due = await connection.run_sync(_upgrade, config)
+            if then:
+                await then(connection)
+            return was_due
     except (DBAPIError, PostgresError) as error:
         raise _unusable(error) from error
     finally:
