@@ -5,7 +5,12 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY . .
 RUN pip install --no-cache-dir --constraint requirements.lock uv
-RUN sh scripts/install_release.sh /opt/cardhall
+ENV UV_PYTHON=python3 UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
+RUN uv build --wheel --build-constraints requirements.lock --out-dir /wheels
+# Bytecode is made now, because a read-only image would otherwise make it at every start.
+RUN uv venv /opt/cardhall \
+    && uv pip install --python /opt/cardhall --constraints requirements.lock \
+        --only-binary :all: --compile-bytecode /wheels/cardhall-*.whl
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /nonexistent cardhall

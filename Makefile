@@ -53,7 +53,7 @@ test-install: protos ## Install the hall and the SDK elsewhere, as wheels and fr
 test-languages: protos $(TOOLS)/buf $(TOOLS)/grpc_csharp_plugin ## Generate Go, Java and C#, and compile the first two (Debian)
 	$(BIN)/pytest tests/test_other_languages.py $(ARGS)
 
-test-kubernetes: protos $(CLUSTER_NATS) kubernetes-tools ## Check the manifests, the alerts and the dashboard (Linux)
+test-kubernetes: protos $(CLUSTER_NATS) kubernetes-tools ## Build the image, run the manifests' pods, and check the alerts (Debian, as root)
 	$(BIN)/pytest -n 2 --dist loadfile tests/deploy $(ARGS)
 
 simulate: protos ## Simulate table servers under faults (SEEDS=1000 runs many, SEED=17 one again)

@@ -87,21 +87,20 @@ async def supply_production(hall, postgres, folder, stack):
     hall.ca_file = grpc.file
 
     def tls_secret(authority, hosts):
-        pair = authority.certify(*hosts)
+        # Pods dial names. The addresses are for the tests' own clients, which are no pods.
+        pair = authority.certify(*hosts, *(cluster.hosts[name] for name in hosts))
         files = {"tls.crt": pair.cert_file, "tls.key": pair.key_file, "ca.crt": authority.file}
         return {key: file.read_text() for key, file in files.items()}
 
-    # The second table server's address is in no certificate, as no pod's would be.
-    services = [cluster.pods_of(name)[0].ip for name in ("lobby", "table", "scoring")]
-    cluster.secrets |= {
-        "cardhall-grpc-tls": tls_secret(grpc, services),
-    }
+    services = [f"cardhall-{name}" for name in ("lobby", "table", "scoring")]
+    cluster.secrets["cardhall-grpc-tls"] = tls_secret(grpc, services)
     url = f"{postgres.new_owned_database('hall', 'hush')}?sslmode=verify-full"
     cluster.secrets |= complete(cluster.secrets, url, database.file.read_text())
     await turn_on_tls(postgres, database.certify(HOST))
     hall.stand_ins[f"{HOST}:{postgres.port}"] = OUTSIDE, 5432
     if nodes := cluster.pods_of("nats"):
-        cluster.secrets["cardhall-nats-tls"] = tls_secret(nats, [pod.ip for pod in nodes])
+        names = [f"{pod.name}.cardhall-nats" for pod in nodes]
+        cluster.secrets["cardhall-nats-tls"] = tls_secret(nats, names)
     else:
         supply_nats(hall, nats, folder / "nats", stack)
 
@@ -110,7 +109,7 @@ async def supply_production(hall, postgres, folder, stack):
     jwks = await stack.enter_async_context(Jwks(SIGNER).serving(tls))
     issuer, address = urlsplit(hall.settings["CARDHALL_ISSUER_JWKS_URL"]), urlsplit(jwks.url).netloc
     cluster.addresses[issuer.netloc] = address
-    cluster.system_env["SSL_CERT_FILE"] = str(public.file)
+    cluster.public_authority = public.file
     hall.stand_ins[address] = OUTSIDE, issuer.port or 443
 
 

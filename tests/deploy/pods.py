@@ -1,11 +1,14 @@
-"""Runs an overlay's pods as local processes, changing only host names, ports and mount paths.
+"""Runs an overlay's pods as containers, from the built image.
 
-Each pod has a loopback address of its own, as Linux allows, so it keeps its declared ports. A
-Service's name stands for its first pod.
+They share this machine's network, in which each has a loopback address of its own and so keeps its
+declared ports. A Service's name stands for its first pod. A NATS pod is Debian's nats-server in
+cardhall's image.
 """
 
 import asyncio
 import base64
+import json
+import os
 import re
 import secrets
 import shutil
@@ -15,7 +18,8 @@ from pathlib import Path
 
 import psutil
 
-from cardhall_local.processes import ProcessGroup
+from tests.deploy.containers import Runtime, config_of
+from tests.deploy.image import AUTHORITIES
 from tests.deploy.manifests import port_number
 from tests.support.cluster import counts_every_node, report_of
 from tests.support.nats import deployed_nats_server
@@ -23,20 +27,22 @@ from tests.support.probes import status_of
 
 MOST_REPLICAS = {"table": 2, "nats": 3}
 PATIENCE_S = 120
+_NO_DNS = "passwd: files\ngroup: files\nhosts: files\n"
 
 
 class Cluster:
     """Add to `secrets` and `addresses` what the overlay refers to and does not make."""
 
     def __init__(self, manifests, image, folder):
-        self.manifests, self.image = manifests, image
+        self.manifests, self.image, self._folder = manifests, image, folder
         self.secrets = {
             name: {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
             for name, secret in manifests.by_name("Secret").items()
         }
         self.addresses = {}
         """What stands for each host, or host:port."""
-        self.system_env = {}
+        self.public_authority = None
+        """The file of the only authority that the image is to trust."""
         self.pods = []
         self.has_roles = asyncio.Event()
         network = f"127.{1 + secrets.randbelow(254)}.{secrets.randbelow(256)}"
@@ -61,25 +67,31 @@ class Cluster:
             for port in service["ports"]:
                 self.addresses[f"{name}:{port['port']}"] = pods[0].address(port["targetPort"])
 
+    @property
+    def hosts(self):
+        """The names that pods look up. Where a port differs too, their text is changed instead."""
+        return {
+            name.partition(":")[0]: address.partition(":")[0]
+            for name, address in self.addresses.items()
+            if name.partition(":")[2] == address.partition(":")[2]
+        }
+
     def pods_of(self, component):
         return [pod for pod in self.pods if pod.component == component]
 
     @asynccontextmanager
     async def running(self):
         """Start every pod at once, as `kubectl apply` does."""
-        group = ProcessGroup()
+        self.runtime = Runtime(self._folder / "runtime")
         try:
             async with asyncio.TaskGroup() as starting:
                 for pod in self.pods:
-                    starting.create_task(pod.start(group))
+                    starting.create_task(pod.start())
                 if len(self.pods_of("nats")) > 1:
                     starting.create_task(self._take_every_nats_node_in())
             yield self
         finally:
-            group.close()
-            for pod in self.pods:
-                if pod.process:
-                    pod.process.wait()
+            self.runtime.close()
 
     async def _take_every_nats_node_in(self):
         """Apply the manual's remedy to a new cluster that has left a node out."""
@@ -104,11 +116,10 @@ class Pod:
         self.component, self.name, self.ip = component, name, ip
         self.spec = cluster.manifests.pod(component)
         self.container = cluster.manifests.container(component)
+        self.image = cluster.image
         self.process = None
-        self.root = folder / "root"
-        """Its working, home and temporary folder, which in a cluster could not be written."""
         self._cluster, self._folder, self._log = cluster, folder, folder / "log"
-        self.root.mkdir(parents=True)
+        folder.mkdir(parents=True)
 
     @property
     def output(self):
@@ -123,8 +134,8 @@ class Pod:
         return [x for x in ("startup", "liveness", "readiness") if f"{x}Probe" in self.container]
 
     def file(self, path):
-        is_local = path.startswith(str(self._folder))
-        return Path(path if is_local else self._localised(path, self.container))
+        """Where this machine can reach a path in the running container."""
+        return Path(f"/proc/{self._first_process().pid}/root{path}")
 
     def address(self, port_name):
         return f"{self.ip}:{port_number(self.container, port_name)}"
@@ -133,8 +144,7 @@ class Pod:
         asked = self.container[f"{probe}Probe"]["httpGet"]
         return status_of(self.address(asked["port"]), asked["path"]) == 200
 
-    async def start(self, group):
-        self._group = group
+    async def start(self):
         for container in self.spec.get("initContainers", []):
             self.spawn(container)
             assert await asyncio.to_thread(self.process.wait, PATIENCE_S) == 0, self.output
@@ -156,16 +166,25 @@ class Pod:
 
     async def delete(self):
         """Send the image's signal, and give the exit code. Raises if the grace runs out."""
-        self.process.send_signal(self._cluster.image.stop_signal)
+        self.process.send_signal(self.image.stop_signal)
         return await asyncio.to_thread(
             self.process.wait, self.spec["terminationGracePeriodSeconds"]
         )
 
+    async def replace(self, image):
+        """Stop, and start again from another image."""
+        assert await self.delete() == 0, self.output
+        self.image = image
+        await self.start()
+
     async def exec(self, *command):
         """As `kubectl exec` does. Gives the output of a command that must succeed."""
-        env = self._env(self.container)
         done = await asyncio.to_thread(
-            subprocess.run, command, env=env, cwd=self.root, capture_output=True, text=True
+            subprocess.run,
+            [*self._cluster.runtime.runc, "exec", self._id, *command],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -175,38 +194,65 @@ class Pod:
         own = {port["containerPort"] for port in self.container.get("ports", [])}
         return {
             f"{each.raddr.ip.removeprefix('::ffff:')}:{each.raddr.port}"
-            for each in psutil.Process(self.process.pid).net_connections("tcp")
+            for each in self._first_process().net_connections("tcp")
             if each.raddr and each.laddr.port not in own
         }
 
     def kill_and_empty(self):
-        self.process.kill()
+        self._first_process().kill()
         self.process.wait()
         shutil.rmtree(self._folder / "volumes")
 
     def spawn(self, container):
-        for mount in container.get("volumeMounts", []):
-            folder = self._folder / "volumes" / mount["name"]
-            folder.mkdir(parents=True, exist_ok=True)
-            for path, text in self._files_in(mount["name"]).items():
-                (folder / path).write_text(self._localised(text, container))
-        words = container.get("command", self._cluster.image.entrypoint) + container.get("args", [])
+        words = container.get("command", self.image.entrypoint) + container.get("args", [])
         env = self._env(container)
-        command = [self._localised(_expanded(word, env), container) for word in words]
-        if command[0] == "nats-server":
-            command[0] = deployed_nats_server()
-        elif command[0] == "sleep":
-            command[0] = shutil.which("sleep")
-        with self._log.open("ab") as log:
-            self.process = subprocess.Popen(
-                command,
-                env=env,
-                cwd=self.root,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                process_group=self._group.id,
-            )
+        config = config_of(
+            self.spec,
+            container,
+            hostname=self.name,
+            image=self.image,
+            command=[self._localised(_expanded(word, env)) for word in words],
+            env=env,
+            mounts=[*map(self._volume, container.get("volumeMounts", [])), *self._system_files()],
+        )
+        self._id, self.process = self._cluster.runtime.run(config, self._log)
+
+    def _first_process(self):
+        state = subprocess.check_output([*self._cluster.runtime.runc, "state", self._id])
+        return psutil.Process(json.loads(state)["pid"])
+
+    def _system_files(self):
+        hosts = "".join(f"{ip} {name}\n" for name, ip in self._cluster.hosts.items())
+        own = f"127.0.0.1 localhost\n{self.ip} {self.name}\n"
+        # With no DNS, no other name can be looked up.
+        for name, text in {
+            "hosts": own + hosts,
+            "nsswitch.conf": _NO_DNS,
+            "resolv.conf": "",
+        }.items():
+            (self._folder / name).write_text(text)
+            yield self._folder / name, f"/etc/{name}", True
+        if self._cluster.public_authority:
+            yield self._cluster.public_authority, AUTHORITIES, True
+        if self.component == "nats":
+            yield deployed_nats_server(), "/usr/local/bin/nats-server", True
+
+    def _volume(self, mount):
+        """Owned by root and the pod's `fsGroup`, as a kubelet leaves it."""
+        workload = self._cluster.manifests.workloads[self.component]["spec"]
+        claims = [each["metadata"] for each in workload.get("volumeClaimTemplates", [])]
+        (volume,) = [
+            each for each in self.spec["volumes"] + claims if each["name"] == mount["name"]
+        ]
+        source = volume.get("projected") or volume.get("secret") or volume.get("configMap")
+        folder = self._folder / "volumes" / mount["name"]
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o2775)
+        os.chown(folder, 0, self.spec["securityContext"]["fsGroup"])
+        for path, text in self._files_in(volume).items():
+            (folder / path).write_text(self._localised(text))
+            (folder / path).chmod(source.get("defaultMode", 0o644) | 0o440)
+        return folder, mount["mountPath"], bool(source or mount.get("readOnly"))
 
     def _env(self, container):
         config_maps, env = self._cluster.manifests.by_name("ConfigMap"), {}
@@ -228,18 +274,9 @@ class Pod:
                 case _:
                     raise NotImplementedError(variable)
             env[variable["name"]] = value
-        return {
-            "PATH": str(self._cluster.image.environment / "bin"),
-            "HOME": str(self.root),
-            "TMPDIR": str(self.root),
-            **self._cluster.system_env,
-            **{name: self._localised(value, container) for name, value in env.items()},
-        }
+        return self.image.env | {name: self._localised(value) for name, value in env.items()}
 
-    def _files_in(self, volume_name):
-        workload = self._cluster.manifests.workloads[self.component]["spec"]
-        claims = [each["metadata"] for each in workload.get("volumeClaimTemplates", [])]
-        (volume,) = [each for each in self.spec["volumes"] + claims if each["name"] == volume_name]
+    def _files_in(self, volume):
         files = {}
         for source in volume.get("projected", {}).get("sources", [volume]):
             if named := source.get("configMap"):
@@ -252,17 +289,20 @@ class Pod:
             files |= {item["path"]: data[item["key"]] for item in items}
         return files
 
-    def _localised(self, text, container):
-        swaps = self._cluster.addresses | {"0.0.0.0": self.ip}
-        for mount in container.get("volumeMounts", []):
-            swaps[mount["mountPath"]] = str(self._folder / "volumes" / mount["name"])
+    def _localised(self, text):
         if text.startswith("-----BEGIN"):
             return text
+        hosts = self._cluster.hosts
+        swaps = {"0.0.0.0": self.ip} | {
+            name: address
+            for name, address in self._cluster.addresses.items()
+            if name.partition(":")[0] not in hosts
+        }
         names = "|".join(map(re.escape, swaps))
         text = re.sub(rf"(?<![\w.-])({names})(?![\w.-])", lambda it: swaps[it[0]], text)
         # Nothing may be dialled that this test did not start.
-        hosts = re.findall(r"(?:://(?:\S+@)?|^(?=[\w.-]+:\d+$))([\w.-]+)", text)
-        assert all(host.startswith("127.") for host in hosts), f"No such host: {hosts}"
+        named = re.findall(r"(?:://(?:\S+@)?|^(?=[\w.-]+:\d+$))([\w.-]+)", text)
+        assert all(each in hosts or each.startswith("127.") for each in named), f"No host: {named}"
         return text
 
 

@@ -236,6 +236,18 @@ def test_the_manuals_other_commands_go_as_far_as_they_can_without_a_pod(kubectl,
     assert images == [Manifests("dev").container("gateway")["image"]] * 2
 
 
+def test_the_first_step_of_a_games_rollout_changes_only_table_servers_and_scoring(kubectl, applied):
+    (line,) = re.findall(r"kubectl (.* set image .*)", (ROOT / "docs/image.md").read_text())
+    each = "--output=jsonpath={.metadata.name} {..image}{'\\n'}"
+
+    done = kubectl(*shlex.split(line), "--dry-run=server", each)
+
+    assert {name: set(images) for name, *images in map(str.split, done.stdout.splitlines())} == {
+        f"cardhall-{service}": {"registry.example/cardhall-spades:1"}
+        for service in ("table", "scoring")
+    }, done.stderr
+
+
 MISTAKES = {
     "runAsUser=0": lambda them: them.pod("table")["securityContext"].update(runAsUser=0),
     "unrestricted capabilities": lambda them: them.pod("staff")["initContainers"][0][

@@ -1,10 +1,11 @@
-"""Each overlay's workloads, run from the wheel as local processes, make a hall that works.
+"""Each overlay's workloads, run as containers of the built image, make a hall that works.
 
 The tests share one hall for each overlay, and the last of them take it apart.
 """
 
 import asyncio
 import json
+import os
 import re
 from importlib.metadata import distributions
 
@@ -17,7 +18,6 @@ from cardhall.v1.view_pb2 import END_REASON_COMPLETED
 from cardhall_rpc.errors import HallError
 from cardhall_tooling.services import SERVICE_NAMES
 from tests.deploy.deployment import deployed
-from tests.deploy.image import instruction
 from tests.deploy.manifests import OVERLAYS, ROOT
 from tests.deploy.policies import OUTSIDE, allows
 from tests.support.cluster import report_of
@@ -39,7 +39,7 @@ async def hall(request, image, tmp_path_factory):
 
 
 async def test_the_image_holds_locked_versions_and_no_tools(image):
-    (packages,) = image.environment.glob("lib/*/site-packages")
+    (packages,) = image.root.glob("opt/cardhall/lib/*/site-packages")
     found = {canonicalize_name(d.name): d.version for d in distributions(path=[str(packages)])}
     locked = {pin.name: str(pin.specifier).removeprefix("==") for pin in PINS}
 
@@ -50,10 +50,14 @@ async def test_the_image_holds_locked_versions_and_no_tools(image):
     assert list(packages.glob("cardhall_table/__pycache__/main.*.pyc"))
 
 
-async def test_pods_run_as_the_images_user(hall):
+async def test_services_run_as_the_images_user_with_no_privilege_and_no_root_to_write(hall):
     for service in SERVICE_NAMES:
-        context = hall.manifests.pod(service)["securityContext"]
-        assert f"{context['runAsUser']}:{context['runAsGroup']}" == instruction("USER")
+        pod = hall.cluster.pods_of(service)[0]
+        status = dict(re.findall(r"(\w+):\t(\w+)", pod.file("/proc/1/status").read_text()))
+
+        assert f"{status['Uid']}:{status['Gid']}" == pod.image.user == "10001:10001"
+        assert (int(status["CapBnd"], 16), status["NoNewPrivs"], status["Seccomp"]) == (0, "1", "2")
+        assert os.statvfs(pod.file("/")).f_flag & os.ST_RDONLY
 
 
 async def test_every_pod_passes_its_probes_once_the_database_is_migrated(hall):
@@ -185,5 +189,5 @@ async def test_without_nats_table_servers_and_gateways_are_unready_and_alive(hal
 async def test_every_service_stops_cleanly_having_written_no_file(hall):
     pods = [hall.cluster.pods_of(service)[0] for service in SERVICE_NAMES]
 
+    assert [file for pod in pods for file in pod.file("/tmp").iterdir()] == []
     assert await asyncio.gather(*(pod.delete() for pod in pods)) == [0] * len(pods)
-    assert [file for pod in hall.cluster.pods for file in pod.root.iterdir()] == []

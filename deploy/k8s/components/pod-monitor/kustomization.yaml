@@ -1,0 +1,6 @@
+# For the Prometheus Operator, in place of the scrape job in deploy/monitoring.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+
+resources:
+  - pod-monitor.yaml
