@@ -24,6 +24,11 @@ MATCHES: dict[str, tuple[int, dict[str, Any]]] = {
     "crazy_eights": (2, {"seats": 2, "options": {"rounds": 1}}),
     "memory": (1, {"seats": 1, "options": {"grid": "2x2"}}),
     "holdem": (2, {"seats": 2, "stake": 1_000, "options": {"rounds": 3}}),
+    "euchre": (1, {"bots": 3, "options": {"rounds": 1}}),
+    "gin_rummy": (2, {"options": {"rounds": 1}}),
+    "dou_dizhu": (1, {"bots": 2, "options": {"rounds": 1}}),
+    "fireworks": (2, {"seats": 2}),
+    "last_card": (2, {"seats": 2, "options": {"rounds": 1, "catch_seconds": 0}}),
 }
 # In the second round, after a pass: the log then holds a checkpoint and sealed moves.
 LIVE_TERMS: dict[str, Any] = {"seats": 4, "stake": 100, "options": {"rounds": 2}}
@@ -86,6 +91,22 @@ async def standing(player: Player) -> dict[str, object]:
     }
 
 
+async def cardhall(hall: LocalHall, *arguments: str) -> bytes:
+    command = [sys.executable, "-m", "cardhall_cli", *arguments, "--data", str(hall.folder.path)]
+    return await asyncio.to_thread(subprocess.check_output, command)
+
+
+async def account_changes(hall: LocalHall, client: Client, ann: Player) -> dict[str, object]:
+    """Ann spends chips and avoids a guest, who is then banned."""
+    ann_id = str((await standing(ann))["id"])
+    banned_id = str((await standing(await client.guest("Eve")))["id"])
+    spend: dict[str, Any] = {"amount": 25, "request_id": "card-back"}
+    await client.studio(hall.mint("shop", "service")).spend(ann_id, **spend)
+    await ann.avoid(banned_id)
+    await cardhall(hall, "admin", "ban", f"id:{banned_id}", "--for", "36500d")
+    return {"banned": banned_id, "spend": spend}
+
+
 async def fill(folder: Path) -> None:
     async with (
         LocalHall(folder / "data", env=NO_PAUSES) as hall,
@@ -95,14 +116,14 @@ async def fill(folder: Path) -> None:
         if missing := {game.name for game in await players[0].games()} - MATCHES.keys():
             sys.exit(f"Add a match of {min(missing)} to MATCHES.")
         finished = {game: await finished_match(players, game, folder) for game in MATCHES}
+        accounts = await account_changes(hall, client, players[0])
         live = await live_match(players, folder)
         people = [await standing(player) for player in players]
         for game, table in finished.items():
             export = ["export", str(table["id"]), "--as", str(people[0]["id"])]
-            export += ["-o", f"{folder}/{game}.jsonl", "--data", str(hall.folder.path)]
-            command = [sys.executable, "-m", "cardhall_cli", *export]
-            await asyncio.to_thread(subprocess.run, command, check=True)
-    contents = {"players": people, "finished": finished, "live": live}
+            await cardhall(hall, *export, "-o", f"{folder}/{game}.jsonl")
+        (folder / "keys.json").write_bytes(await cardhall(hall, "keys"))
+    contents = {"players": people, "finished": finished, "live": live, "accounts": accounts}
     (folder / "contents.json").write_text(json.dumps(contents, indent=2))
 
 

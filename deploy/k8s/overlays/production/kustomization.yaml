@@ -10,7 +10,7 @@ resources:
   - egress.yaml
 
 images:
-  - {name: cardhall, newName: registry.example/cardhall, newTag: 0.1.0}
+  - {name: cardhall, newName: registry.example/cardhall, newTag: 0.2.0}
 
 configMapGenerator:
   - name: cardhall-settings
