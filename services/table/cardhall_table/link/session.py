@@ -80,9 +80,8 @@ class LinkSession:
         owes_greeting = self._bearer.role is Role.SERVICE
         async for batch in batches:
             self._quiet_s = 0
-            if (
-                owes_greeting and not batch.calls
-            ):  # A relayed link is not used until it is answered.
+            # A relayed link is not used until it is answered.
+            if owes_greeting and not batch.calls:
                 self.outbox.has_mail.set()
             owes_greeting = False
             if len(batch.calls) > MAX_CALLS_IN_A_BATCH:
