@@ -87,15 +87,25 @@ class Guests:
         guests = [_Guest._make(row) for row in rows]
         if done := [guest.id for guest in guests if not guest.is_owed]:
             await self._store.execute(schema.guests.delete().where(_guest.id.in_(done)))
-        await asyncio.gather(*(self._deliver(guest) for guest in guests if guest.is_owed))
+        await asyncio.gather(*(self._try_to_deliver(guest) for guest in guests if guest.is_owed))
         return len(rows) == MAX_BATCH
 
-    async def _deliver(self, guest: _Guest) -> None:
+    async def pay_if_new(self, player_id: str) -> bool:
+        """Whether the player is a new guest. If so, they have their gift by now."""
+        rows = await self._store.rows(sql.select(schema.guests).where(_guest.id == player_id))
+        for row in rows:
+            await self._deliver(_Guest._make(row))
+        return bool(rows)
+
+    async def _try_to_deliver(self, guest: _Guest) -> None:
         with suppress(HallError):
-            # The guest has their token by now, so a bad name costs them only the name.
-            with suppress(Refused):
-                await self._name(guest)
-            await self._pay(guest)
+            await self._deliver(guest)
+
+    async def _deliver(self, guest: _Guest) -> None:
+        # The guest has their token by now, so a bad name costs them only the name.
+        with suppress(Refused):
+            await self._name(guest)
+        await self._pay(guest)
 
     async def _name(self, guest: _Guest) -> None:
         if guest.display_name:

@@ -116,6 +116,21 @@ async def test_a_guest_gets_a_token_a_name_and_one_gift(harness):
     assert (await harness.ask_scoring("Audit")).chips_granted == 1_000
 
 
+async def test_a_guest_whose_gift_is_overdue_can_stake_it_and_no_more(harness):
+    await harness.add_lobby(guests=True, guest_chips=100, lobby_retry_ms=60_000)
+    ann = await harness.call("SignInAsGuest", "", display_name="Ann")
+    await harness.start_scoring()
+
+    async def create(stake):
+        fields = {"token": ann.token, "game": "oh_hell", "stake": stake}
+        return await harness.patiently("CreateTable", "", **fields)
+
+    assert (await create(100)).seat.stake == 100
+    assert (await refusal(create(1)))[1] == "INSUFFICIENT_CHIPS"
+    player = await harness.player(ann.player_id)
+    assert (player.display_name, player.balance) == ("Ann", 0)
+
+
 async def test_guests_sign_in_while_scoring_is_down_and_their_chips_follow(harness):
     await harness.add_lobby(guests=True, guest_chips=500, guests_per_s=0.2)
     ann, odd = [await harness.call("SignInAsGuest", "", display_name=n) for n in ("Ann", "a\0b")]

@@ -12,6 +12,7 @@ from cardhall_domain.refusal import Reason
 from cardhall_lobby import metrics
 from cardhall_lobby.closure import Closure
 from cardhall_lobby.errors import seat_pending, table_ended, unknown_ticket
+from cardhall_lobby.guests import Guests
 from cardhall_lobby.peers import Refused, Scoring, Tables
 from cardhall_lobby.pools.config import Pools
 from cardhall_lobby.pools.queues import Queue
@@ -37,13 +38,20 @@ _HOLD_LAPSED = not_now("HOLD_CLOSED", "A stake was held for too long, and went b
 
 class SeatingWorkflow:
     def __init__(
-        self, store: Store, settings: LobbySettings, pools: Pools, tables: Tables, scoring: Scoring
+        self,
+        store: Store,
+        settings: LobbySettings,
+        pools: Pools,
+        tables: Tables,
+        scoring: Scoring,
+        guests: Guests,
     ) -> None:
         self._store = store
         self._settings = settings
         self._pools = pools
         self._tables = tables
         self._scoring = scoring
+        self._guests = guests
         self._queues: dict[str, Queue] = {}
         self._steps: dict[Hashable, _Step] = {}
         self._stopping = False
@@ -223,7 +231,7 @@ class SeatingWorkflow:
             ticket.spent_hold_id
         )
         try:
-            await self._scoring.hold(ticket)
+            await self._hold_counting_any_gift(ticket)
         except Refused as refusal:
             if is_unreleased and refusal.reason == "INSUFFICIENT_CHIPS":
                 raise seat_pending() from refusal
@@ -232,6 +240,16 @@ class SeatingWorkflow:
                 return Refused(refusal.code, refusal.reason, f"{why} {refusal.message}")
             return refusal
         return None
+
+    async def _hold_counting_any_gift(self, ticket: Ticket) -> None:
+        try:
+            await self._scoring.hold(ticket)
+        except Refused as refusal:
+            # Scoring may have been away or slow when this guest signed in.
+            is_short = refusal.reason == "INSUFFICIENT_CHIPS"
+            if not (is_short and await self._guests.pay_if_new(ticket.player_id)):
+                raise
+            await self._scoring.hold(ticket)
 
     def _opening(self, table_id: str) -> _Step:
         return self._once(table_id, lambda: self._open(table_id))
