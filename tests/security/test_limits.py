@@ -6,6 +6,7 @@ import grpc
 import pytest
 
 from cardhall.v1 import table_admin_pb2 as admin
+from cardhall.v1.table_pb2 import LinkRequest
 from cardhall_gateway import connections
 from cardhall_gateway.main import gateway
 from cardhall_gateway.settings import GatewaySettings
@@ -42,8 +43,10 @@ async def test_a_players_links_and_watches_are_counted_until_they_end(nats_url, 
         kept = []
 
         async def link(who, role=Role.PLAYER):
-            # It writes nothing: gRPC reports a write that races the refusal as INTERNAL.
             kept.append(tables.servers[0].play.Link(metadata=bearer(tables.token(who, role))))
+            # A player's writes nothing: gRPC reports a write that races the refusal as INTERNAL.
+            if role is Role.SERVICE:
+                await kept[-1].write(LinkRequest())
             return await opens(kept[-1])
 
         async def watch(table_id, who):
