@@ -20,6 +20,8 @@ async def test_a_closed_hall_tells_those_who_wait_and_those_who_come(visit, room
         await expect(ann.page.get_by_text(MESSAGE)).to_be_visible()
         await ann.button("Back to the lobby").click()
         await expect(ann.page.locator(".closed")).to_contain_text(MESSAGE)
+        lines = await ann.page.locator(".closed").inner_text()
+        assert lines.splitlines() == ["No new tables for now", MESSAGE]
         await fits(ann, "closed")
     finally:
         await command(room, "admin", "open")

@@ -103,7 +103,7 @@ export async function lobby(room) {
         welcome,
         closedMessage &&
           h(
-            "p",
+            "div",
             { class: "panel closed", role: "status" },
             h("b", {}, "No new tables for now"),
             h("bdi", {}, closedMessage),
