@@ -33,3 +33,17 @@ def test_a_deal_lists_each_hand_that_the_reader_saw_once():
     for viewer, times in (Viewer(sees_all=True), [1, 1, 1]), (Viewer("p1"), [1, 0, 1]):
         *_, told = fireworks_after_a_hint(viewer)
         assert [told.count(f"p{seat}'s hand:") for seat in range(3)] == times
+
+
+def test_a_deal_leaves_out_a_zone_that_starts_empty() -> None:
+    journal = Journal("hearts").play(until=lambda table: table.turns)
+    journal.run(c.End(journal.now, Ending.OPERATOR))
+    steps = replay(journal.records, installed_games())
+    history = GetHistoryResponse(moments=timeline(steps, Viewer("p0")))
+    deal = next(moment for moment in history.moments if moment.zones)
+    deal.zones.add(name="secret bid", seat=0)
+
+    told = "\n".join(TimelineFormatter(UTC).lines(history))
+
+    assert "p0's hand:" in told
+    assert "secret bid" not in told

@@ -108,7 +108,7 @@ class TimelineFormatter:
         seats = ", ".join(f"{self._names[seat]} (seat {seat + 1})" for seat in moment.deal.playing)
         yield f"{self._names[moment.seat]} dealt to {seats}"
         yield f"the deck's hash was {moment.deal.deck_hash.hex()}"
-        for zone in moment.zones:
+        for zone in (zone for zone in moment.zones if zone.cards):
             owner = f"{self._names[zone.seat]}'s" if zone.HasField("seat") else "the"
             faces = (None if code == FACE_DOWN else Card.parse(code) for code in zone.cards)
             yield f"{owner} {zone.name}: {drawing.cards(faces)}"
