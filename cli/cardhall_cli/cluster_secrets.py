@@ -20,6 +20,7 @@ _SEAL, _STAFF, _DATABASE = "cardhall-seal-keys", "cardhall-staff", "cardhall-dat
 _OWN = {service: f"cardhall-{service}" for service in SERVICE_NAMES}
 # Every service of 0.1.0 held these. They go on working until they are deleted.
 _SHARED_KEYS, _SHARED_TOKEN = "cardhall-token-keys", "cardhall-nats-token"
+_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
 
 NAMES = (_SEAL, _STAFF, _DATABASE, *_OWN.values(), "cardhall-nats", _SHARED_KEYS, _SHARED_TOKEN)
 """Every Secret that is read."""
@@ -45,6 +46,14 @@ def complete(found: Secrets, database_url: str = "", database_ca: str = "") -> S
     if not (url and ca):
         raise CommandError("A new hall needs --database-url and --database-ca.")
     owner = _owner(url, "--database-url" if database_url else f"The url in {_DATABASE}")
+    # With no mode, the driver ignores the authority and falls back to plain text. A URL that a
+    # hall already runs on is not refused.
+    mode = owner.query.get("sslmode", owner.query.get("ssl"))
+    if database_url.strip() and mode not in _SSL_MODES:
+        raise CommandError(
+            "--database-url needs ?sslmode=verify-full to check PostgreSQL's certificate. "
+            f"The weaker modes are {', '.join(_SSL_MODES[:-1])}."
+        )
 
     own = {name: {"service-keys": service_keys(root, name)} for name in SERVICE_NAMES}
     for name in ("table", "scoring"):

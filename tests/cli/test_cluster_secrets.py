@@ -39,13 +39,18 @@ def test_a_hall_that_has_lost_its_keys_is_not_given_new_ones(lost):
 
 def test_a_database_that_moves_keeps_each_services_login():
     before = complete({}, URL, "PEM")
-    after = complete(before, " postgresql://x:y@new.example/hall?password=owners\n")
+    after = complete(before, " postgresql://x:y@new.example/hall?password=owners&ssl=require\n")
 
     for service in ("lobby", "scoring"):
         old, new = login_of(before, service), login_of(after, service)
         assert (old.username, old.port, old.query) == (f"hall_{service}", 6432, make_url(URL).query)
         assert (new.username, new.password) == (old.username, old.password)
-        assert (new.host, new.query) == ("new.example", {})
+        assert (new.host, new.query) == ("new.example", {"ssl": "require"})
+
+
+def test_a_hall_keeps_the_url_that_it_runs_on_even_with_no_sslmode():
+    database = {"url": URL.partition("?")[0], "ca.crt": "PEM"}
+    assert complete({"cardhall-database": database})["cardhall-database"] == database
 
 
 @pytest.mark.parametrize(
@@ -55,7 +60,9 @@ def test_a_database_that_moves_keeps_each_services_login():
         ({}, "sqlite:///hush.db", "--database-url must be postgresql://"),
         ({}, "postgresql://owner:hush@db", "--database-url must be postgresql://"),
         ({}, "hush", "--database-url is not a well-formed URL"),
-        ({}, f"postgresql://owner:hush@db/{'x' * 60}", "63 bytes"),
+        ({}, f"postgresql://owner:hush@db/{'x' * 60}?sslmode=disable", "63 bytes"),
+        ({}, "postgresql://owner:hush@db/hall", "needs .sslmode=verify-full"),
+        ({}, "postgresql://owner:hush@db/hall?sslmode=verfy-full", "needs .sslmode=verify-full"),
         ({"cardhall-token-keys": {"keys": "hush"}}, URL, "cardhall-token-keys: key 1"),
         ({"cardhall-seal-keys": {"key": "hush"}}, URL, "cardhall-seal-keys: needs at least one"),
     ],

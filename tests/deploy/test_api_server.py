@@ -142,7 +142,8 @@ def shell(kubectl, script):
     if not (folder / "deploy").exists():
         (folder / "deploy").symlink_to(ROOT / "deploy")
     path = f"{kubectl.folder}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "DATABASE_URL": "postgresql://owner:hush@db.example/hall"}
+    url = "postgresql://owner:hush@db.example/hall?sslmode=verify-full"
+    env = os.environ | {"PATH": path, "DATABASE_URL": url}
     command = ["sh", "-ec", script]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
 

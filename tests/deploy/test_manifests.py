@@ -173,7 +173,7 @@ def test_production_holds_no_secret_and_the_manual_lists_each_that_it_needs(prod
     page = (ROOT / "docs/kubernetes.md").read_text().partition("### Secrets")[2].partition("\n#")[0]
 
     rows = re.findall(r"^\|([^|]+)", page, re.MULTILINE)
-    made = complete({}, "postgresql://owner:hush@db/hall", "PEM")
+    made = complete({}, "postgresql://owner:hush@db/hall?sslmode=verify-full", "PEM")
 
     assert production.by_name("Secret") == {}
     assert needed == set(re.findall(r"`(cardhall-[a-z-]+)`", " ".join(rows)))
