@@ -103,7 +103,7 @@ async def test_a_player_replays_their_own_seat_and_a_reviewer_any(visit, room):
 
 
 async def test_a_hall_without_guests_asks_for_a_token_and_says_why_a_bad_one_fails(visit, tmp_path):
-    services, env = ("lobby", "gateway"), {"CARDHALL_GUESTS": "false"}
+    services, env = ("lobby", "table", "gateway"), {"CARDHALL_GUESTS": "false"}
     async with LocalHall(tmp_path, services=services, env=env) as hall:
         ann = await visit(origin=f"http://{hall.gateway}")
 
