@@ -54,6 +54,10 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
         to_scoring = await stack.enter_async_context(
             open_channel(settings.scoring_address, settings.authorities)
         )
+        # Apart, or its tries while scoring starts would make the first players' calls fail at once.
+        to_feed = await stack.enter_async_context(
+            open_channel(settings.scoring_address, settings.authorities)
+        )
         tables, scoring = Tables(to_tables, token), Scoring(to_scoring, token)
         guests = Guests(store, settings, scoring)
         seating = SeatingWorkflow(store, settings, pools, tables, scoring, guests)
@@ -78,7 +82,7 @@ async def run(settings: LobbySettings, stop: asyncio.Event, *, by_lot: bool = Tr
             repeat(jobs.forget_tables, _SLOW_TICK_S),
             repeat(jobs.forget_parties, _RARE_TICK_S),
             repeat(guests.catch_up, _SLOW_TICK_S),
-            repeat(AccountFollower(store, to_scoring, token).follow, _SLOW_TICK_S),
+            repeat(AccountFollower(store, to_feed, token).follow, _SLOW_TICK_S),
         ):
             await stop.wait()
 

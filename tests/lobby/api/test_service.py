@@ -116,6 +116,15 @@ async def test_a_guest_gets_a_token_a_name_and_one_gift(harness):
     assert (await harness.ask_scoring("Audit")).chips_granted == 1_000
 
 
+async def test_the_first_guest_is_paid_at_once_though_scoring_started_after_the_lobby(harness):
+    await harness.add_lobby(guests=True, guest_chips=500, lobby_retry_ms=60_000)
+    await harness.start_scoring()
+
+    ann = await harness.call("SignInAsGuest", "")
+
+    assert (await harness.player(ann.player_id)).balance == 500
+
+
 async def test_a_guest_whose_gift_is_overdue_can_stake_it_and_no_more(harness):
     await harness.add_lobby(guests=True, guest_chips=100, lobby_retry_ms=60_000)
     ann = await harness.call("SignInAsGuest", "", display_name="Ann")
