@@ -168,12 +168,10 @@ lint: protos $(TOOLS)/buf ## Check style, types, imports and the protos
 	$(BIN)/lint-imports
 	$(TOOLS)/buf lint protos
 	$(TOOLS)/buf format protos --diff --exit-code
-	$(TOOLS)/buf breaking protos --against $(RELEASED_PROTOS)
+	for released in tests/stored/protos-*.binpb.gz; do $(TOOLS)/buf breaking protos --against $$released || exit; done
 
-RELEASED_PROTOS := protos/released.binpb.gz
-
-release-protos: $(TOOLS)/buf ## Make today's protos the ones that `make lint` holds later ones to
-	$(TOOLS)/buf build protos --exclude-source-info --output $(RELEASED_PROTOS)
+release-protos: install $(TOOLS)/buf ## Store this version's protos, for `make lint` to hold later ones to
+	$(TOOLS)/buf build protos --exclude-source-info --output tests/stored/protos-$$($(BIN)/uv version --short).binpb.gz
 
 release-hall: protos ## Store a small hall of this version, for every later release to open
 	$(BIN)/python scripts/store_hall.py
