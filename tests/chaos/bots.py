@@ -78,6 +78,7 @@ class Party:
     async def _play_every_turn(self):
         while table := await self.on_turn():
             await self.send(table.view)
+            await asyncio.sleep(0)  # A closed table never waits, so this could not be cancelled.
 
 
 class Crowd:

@@ -96,7 +96,7 @@ def test_the_scrape_job_finds_each_service_once_and_labels_it_as_the_alerts_expe
     production, found = Manifests("production"), []
     for workload in production.workloads.values():
         labels = labels_of(workload)
-        for port in production.container(labels[COMPONENT])["ports"]:
+        for port in production.container(labels[COMPONENT]).get("ports", ()):
             told = {f"label_{re.sub('[./]', '_', name)}": value for name, value in labels.items()}
             told["container_port_name"] = port["name"]
             told = {f"__meta_kubernetes_pod_{name}": value for name, value in told.items()}

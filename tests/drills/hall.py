@@ -68,7 +68,8 @@ class DrillHall(ChaosHall):
         named = {"table": self.tables, "lobby": self.lobbies, "scoring": self.scoring}
         named |= {"gateway": self.gateways} if self.gateways else {}
         self.env = {f"CARDHALL_{x.upper()}_ADDRESS": each[0].address for x, each in named.items()}
-        for name in self._settings.keys() & {"token_keys", "seal_keys", "database_url"}:
+        self.env["CARDHALL_TOKEN_KEYS"] = self._token_keys.reveal()
+        for name in self._settings.keys() & {"seal_keys", "database_url"}:
             self.env[f"CARDHALL_{name.upper()}"] = self._settings[name]
         return self
 

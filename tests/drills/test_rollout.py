@@ -51,6 +51,9 @@ async def test_new_rules_and_keys_roll_out_while_old_servers_still_run(
             hall.env[name] = (await hall.admin(f"rotate-keys {kind} {step}")).strip()
             return {name: hall.env[name]}
 
+        async def own_keys(service):
+            return {"CARDHALL_SERVICE_KEYS": (await hall.admin("service-keys", service)).strip()}
+
         async def has_its_share_again():
             return hall.shares().get(first.address)
 
@@ -61,19 +64,21 @@ async def test_new_rules_and_keys_roll_out_while_old_servers_still_run(
 
         # Everyone learns to read the new rules and keys, and nobody uses them yet.
         readers = {"PYTHONPATH": new_release(tmp_path / "release")}
-        readers |= await rotated("token", "add")
-        keys = await rotated("seal", "add")
+        await rotated("token", "add")
+        keys = await own_keys("table") | await rotated("seal", "add")
         hall.keyring = Keyring(KeyList.parse(keys["CARDHALL_SEAL_KEYS"]))
         await hall.restart(first, **readers, **keys, CARDHALL_RULES_VERSIONS="oh_hell:1")
         pinned = await table_at(first)
         too_soon = await hall.admin("rotate-keys seal promote", exits=1)
         assert f"{second.address} runs with the seal keys" in too_soon
         await hall.restart(second, **readers, **keys, CARDHALL_RULES_VERSIONS="oh_hell:1")
-        await hall.restart(hall.scorer, **readers)
+        await hall.restart(hall.scorer, **readers, **await own_keys("scoring"))
+        await hall.restart(hall.lobby, **await own_keys("lobby"))
         await old.play(1)
 
         # One server begins to use them, and the other must cope.
-        keys = await rotated("token", "promote") | await rotated("seal", "promote")
+        await rotated("token", "promote")
+        keys = await own_keys("table") | await rotated("seal", "promote")
         await hall.restart(first, **keys, CARDHALL_RULES_VERSIONS="")
         new, lagging = await table_at(first), await table_at(second)
         assert list(map(rules_of, (old, pinned, new, lagging))) == [1, 1, 2, 1]
