@@ -1,52 +1,14 @@
 import asyncio
 from collections import Counter
-from contextlib import suppress
 
-import aiohttp
 import pytest
 
-from cardhall_wire.values import choice_from_proto, move_to_proto
 from tests.chaos import bots
 from tests.chaos.checker import breaches
-from tests.chaos.history import Sent, add_records, add_results
+from tests.chaos.history import add_records, add_results
 from tests.drills.hall import GIFT, DrillHall, eventually
-from tests.support import sockets
 
 pytestmark = pytest.mark.drill
-
-
-async def play_by_gateway(hall, table_id, player, history, moves):
-    """One seat, which connects again whenever the gateway goes."""
-    sent, answered = {}, 0
-    while True:
-        with suppress(sockets.SocketClosed, aiohttp.ClientError, ConnectionError):
-            async with sockets.connect(hall.gateways[0].address, hall.token(player)) as socket:
-                watch = await socket.send(watch={"table_id": table_id})
-                while not (frame := await socket.answer(watch)).HasField("closed"):
-                    if frame.HasField("failure"):
-                        assert frame.failure.code == 14, frame.failure
-                        watch = await socket.send(watch={"table_id": table_id})
-                    elif (you := frame.view.you).turn > answered:
-                        move = choice_from_proto(you.choices[0]).first()
-                        sent[you.turn] = Sent(you.seat, you.turn, move, acknowledged=False)
-                        await asyncio.sleep(0.1)
-                        act = {"table_id": table_id, "turn": you.turn, "move": move_to_proto(move)}
-                        await socket.call(act=act)
-                        sent[you.turn] = sent[you.turn]._replace(acknowledged=True)
-                        answered = you.turn
-                        moves["gateway"] += 1
-                history.moves += sent.values()
-                return
-        await asyncio.sleep(0.1)
-
-
-async def keep_browsers_playing(hall, histories, moves, closing):
-    while not closing.is_set():
-        options = {"rounds": "2", "tricks": "3"}
-        table_id, players = await hall.open("oh_hell", 3, turn_s=30, options=options)
-        history = histories[table_id]
-        history.players = players
-        await asyncio.gather(*(play_by_gateway(hall, table_id, x, history, moves) for x in players))
 
 
 async def keep_guests_staking(hall, histories, moves, closing):
@@ -73,15 +35,15 @@ async def test_every_process_restarts_in_turn_under_load_and_no_move_is_lost(
             before = moves.copy()
 
             async def have_moved():
-                return len(moves - before) == 2
+                return moves - before
 
             assert await crowd.stalled(60) == []
             await eventually(have_moved)
 
         async with crowd.playing(finish_within_s=90), asyncio.TaskGroup() as group:
-            group.create_task(keep_browsers_playing(hall, histories, moves, closing))
             staking = group.create_task(keep_guests_staking(hall, histories, moves, closing))
             await all_play_on()
+            assert any(crowd.at_the_gateway)
             first, second = hall.tables
             await hall.admin("drain", second.address)
             assert await hall.stored_owners() == {first.address}
