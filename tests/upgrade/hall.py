@@ -55,8 +55,13 @@ class OldHall(ChaosHall):
             turn_ms=600_000,
             entropy_wait_ms=200,
         )
-        self.env = {"CARDHALL_TOKEN_KEYS": self._settings["token_keys"]}
-        self.env["CARDHALL_DATABASE_URL"] = database_url
+        # That release's services all held these, and no keys of their own.
+        self._shared = {
+            "CARDHALL_TOKEN_KEYS": self._token_keys.reveal(),
+            "CARDHALL_NATS_URL": nats_url,
+            "CARDHALL_SERVICE_KEYS": "",
+        }
+        self.env = self._shared | {"CARDHALL_DATABASE_URL": database_url}
 
     def _make_servers(self, group):
         made = super()._make_servers(group)
@@ -68,7 +73,7 @@ class OldHall(ChaosHall):
             }
             self.env |= peers
             for server in replicas:
-                server.configure(**peers, **self.old)
+                server.configure(**peers, **self._shared, **self.old)
         return made
 
     async def roll(self, servers, tell=None, **variables):
