@@ -54,6 +54,7 @@ async def test_random_kills_freezes_cuts_and_clock_steps_break_no_promise(
         await make_aged_hall(aged, tmp_path / "ageing", say, **SMALL_SIZE)
     async with stores(tmp_path, aged, network=network) as old:
         settings = old.settings | {"round_pause_ms": 500, "steppable": True, "network": network}
+        settings["websocket_max_per_address"] = 3 * TABLES  # Every bot has the same address.
         counts = {"tables": 3, "scoring": 2, "lobbies": 1, "gateways": 1}
         with recording() as histories:
             async with (
