@@ -1,11 +1,13 @@
 """The cuts are real, silent, and no wider than they are meant to be."""
 
+import asyncio
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import pytest
 
+from cardhall_log import Entry, LogUnavailable
 from tests.chaos.network import Network
 from tests.log.helpers import patiently, ready_log, table_in
 from tests.support.cluster import NatsCluster
@@ -79,6 +81,35 @@ async def test_a_service_leaves_a_nats_node_that_is_cut_off_from_its_peers(netwo
                 await patiently(lambda: log.append(table_in(0), b"opened", 0))
 
                 assert await cluster.nodes_serving(network.router) != [own]
+
+
+@pytest.mark.namespaced
+async def test_a_deposed_leader_is_not_believed_that_a_record_is_missing(network, tmp_path):
+    table = table_in(0)
+    with NatsCluster(tmp_path, network=network) as cluster:
+        await cluster.settled()
+        async with ready_log(cluster.url, replicas=3, streams=1):
+            deposed = cluster.nodes[await cluster.leader("cardhall_log_0")]
+        peers = [node for node in cluster.nodes if node is not deposed]
+        out = [(deposed.machine, peer.machine) for peer in peers]
+        async with ready_log(peers[0].url) as log, ready_log(deposed.url) as behind:
+            with network.dropping(out + [pair[::-1] for pair in out]):
+                stored = Entry(table, await patiently(log.append, table, b"one", 0), b"one")
+
+                answers = await asyncio.gather(
+                    behind.last(table),
+                    behind.read_table(table),
+                    behind.at(0, stored.sequence),
+                    behind.has(0, stored.mark),
+                    behind.bounds(0),
+                    behind.size(0),
+                    behind.stored_tables(0),
+                    return_exceptions=True,
+                )
+
+                assert [each for each in answers if not isinstance(each, LogUnavailable)] == []
+                assert await patiently(log.last, table) == stored
+                assert await patiently(log.last, table_in(0)) is None
 
 
 def test_a_namespace_that_is_in_use_is_left_alone(monkeypatch):

@@ -145,6 +145,32 @@ async def test_a_table_found_to_have_ended_is_not_shown_by_a_server_whose_lease_
 
 
 @in_virtual_time
+async def test_a_table_is_not_given_up_when_a_nats_node_that_is_behind_answers():
+    stage, news = Stage(), News()
+    await stage.deal()
+    stage.line.watch(news)
+    await asyncio.sleep(0.1)
+    append, read_table = stage.log.append, stage.log.read_table
+
+    async def lose_the_acknowledgement(*arguments):
+        stage.log.append = append
+        await append(*arguments)
+        raise LogUnavailable
+
+    async def read_from_before_the_deal(*arguments):
+        stage.log.read_table = read_table
+        return []
+
+    stage.log.append = lose_the_acknowledgement
+    stage.log.read_table = read_from_before_the_deal
+    await asyncio.sleep(3)
+
+    assert stage.log.read_table == read_table
+    assert "close" not in news.items
+    assert news.items[-1] == "view"
+
+
+@in_virtual_time
 async def test_refused_moves_buy_no_time_from_a_server_that_is_always_slow():
     stage = Stage()
     await stage.deal()

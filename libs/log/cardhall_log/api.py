@@ -26,6 +26,9 @@ _STORE_FAILED = 10077
 _ACCOUNT_FULL = 10002
 _SERVER_FULL = 10023
 
+# A leader hears from its peers every second, and they wait 4 s or more before they elect another.
+_IN_TOUCH_NS = 3_000_000_000
+
 _FENCE = "Nats-Expected-Last-Subject-Sequence"
 _FENCE_IN_HEADERS = re.compile(rf"{_FENCE}: *(\d+)".encode())
 
@@ -82,8 +85,39 @@ async def _ask(
     return answer
 
 
+async def describe(session: NatsSession, stream: str, request: Json | None = None) -> Json:
+    """What the stream holds, by a leader that cannot have been replaced.
+
+    One that is cut off goes on answering for up to 20 s, and so does any node that knows no leader.
+    """
+    info = await call(session, f"STREAM.INFO.{stream}", request)
+    if peers := info.get("cluster", {}).get("replicas"):
+        in_touch = sum(0 < peer["active"] < _IN_TOUCH_NS for peer in peers)
+        if not info["cluster"].get("leader") or 2 * in_touch < len(peers):
+            raise LogUnavailable(f"the NATS node that answers for {stream} has no quorum")
+    return info
+
+
 async def find(session: NatsSession, stream: str, query: Json) -> Json | None:
-    """Ask the stream's leader for one message."""
+    """One message, by `seq` or `last_by_subj`. None only if it really is not there."""
+    message = await _get(session, stream, query)
+    # The refusal does not say who gave it, and callers take it for a lost table or a lost log.
+    if message is None and await _is_stored(session, stream, query):
+        message = await _get(session, stream, query)
+        if message is None:
+            raise LogUnavailable(f"the NATS nodes disagree on what {stream} holds")
+    return message
+
+
+async def _is_stored(session: NatsSession, stream: str, query: Json) -> bool:
+    if subjects := query.get("last_by_subj"):
+        info = await describe(session, stream, {"subjects_filter": subjects})
+        return bool(info["state"].get("subjects"))
+    state = (await describe(session, stream))["state"]
+    return state["first_seq"] <= query["seq"] <= state["last_seq"] and not state.get("num_deleted")
+
+
+async def _get(session: NatsSession, stream: str, query: Json) -> Json | None:
     try:
         message: Json = (await call(session, f"STREAM.MSG.GET.{stream}", query))["message"]
     except ApiError as error:

@@ -40,8 +40,8 @@ class JetStreamIndex:
 
     async def has_any(self) -> bool:
         request = {"subjects_filter": index_source(self._namespace, _BARRIER).subjects}
-        endpoint = f"STREAM.INFO.{index_source(self._namespace).stream}"
-        state = (await api.call(self._connection.session, endpoint, request))["state"]
+        stream = index_source(self._namespace).stream
+        state = (await api.describe(self._connection.session, stream, request))["state"]
         return bool(state["messages"] > len(state.get("subjects") or ()))
 
     def _entry(self, table_id: str) -> Source:

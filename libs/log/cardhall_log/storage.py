@@ -16,12 +16,12 @@ _SUBJECTS_PAGE_STEP = 90_000
 
 
 async def size(session: NatsSession, source: Source) -> Size:
-    state = (await api.call(session, f"STREAM.INFO.{source.stream}"))["state"]
+    state = (await api.describe(session, source.stream))["state"]
     return Size(state["messages"], state["bytes"], state["last_seq"])
 
 
 async def bounds(session: NatsSession, source: Source) -> tuple[int, int]:
-    state = (await api.call(session, f"STREAM.INFO.{source.stream}"))["state"]
+    state = (await api.describe(session, source.stream))["state"]
     return max(state["first_seq"], 1), state["last_seq"]
 
 
@@ -30,7 +30,7 @@ async def table_ids(session: NatsSession, source: Source) -> list[str]:
     subjects: set[str] = set()
     for offset in count(0, _SUBJECTS_PAGE_STEP):
         request = {"subjects_filter": source.subjects, "offset": offset}
-        page = await api.call(session, f"STREAM.INFO.{source.stream}", request)
+        page = await api.describe(session, source.stream, request)
         found = page["state"].get("subjects") or {}
         subjects.update(found)
         if offset + len(found) >= page["total"]:

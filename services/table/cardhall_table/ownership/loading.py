@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cardhall.v1.view_pb2 import END_REASON_RULES_FAILED
 from cardhall_domain.table import Ending, Phase, decide
 from cardhall_domain.table.commands import End
-from cardhall_log import TOMBSTONE, Entry, TableLog
+from cardhall_log import TOMBSTONE, Entry, LogUnavailable, TableLog
 from cardhall_log.planning import start_of_pass
 from cardhall_runtime.time_limit import Overran, report_overrun, time_limit
 from cardhall_table.context import ServerContext
@@ -131,8 +131,10 @@ async def load_table(table_id: str, context: ServerContext) -> Stored | None:
     if last is None or last.data == TOMBSTONE:
         return None
     since = checkpoint_sequence_of(last)
-    entries = await context.log.read_table(table_id, since)
-    return await fold(entries, context) if entries and entries[0].sequence == since else None
+    entries = await context.log.read_table(table_id, min(since, last.sequence))
+    if last not in entries:
+        raise LogUnavailable("a NATS node that is behind has answered")
+    return await fold(entries, context) if entries[0].sequence == since else None
 
 
 def is_over(last: Entry) -> bool:
