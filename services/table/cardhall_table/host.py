@@ -243,7 +243,8 @@ class Host:
         if not -_CLOCK_SKEW_MS <= context.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
             sentence = "A table must be opened within an hour of making its id."
             raise not_now("TABLE_ID_EXPIRED", sentence)
-        if context.closing:
+        # NATS is asked only once there is room, or refusals would keep a server overloaded.
+        if context.closing and context.closing.is_closed():
             await context.closing.require_open()
         decision = self._decide_opening(table_id, request)
         try:
@@ -263,6 +264,8 @@ class Host:
             raise self._admission.hall_full(cause)
         self._opening += 1
         try:
+            if context.closing:
+                await context.closing.require_open()
             game = decision.table.terms.game.name
             if not is_lobby(caller):
                 await self._record(caller, request, table_id, game)

@@ -11,6 +11,7 @@ from cardhall_runtime.auth.tokens import Role
 from cardhall_runtime.telemetry import troubles
 from cardhall_table import attendance
 from cardhall_table.admission import eviction
+from cardhall_table.admission.closing import Closing
 from cardhall_table.admission.load import Load
 from tests.support.tables import Tables, until
 
@@ -79,6 +80,22 @@ async def test_the_unattended_go_before_the_idle_and_the_longest_idle_first(nats
         assert gone == ["deserted", "waiting", "solo", "practice"]
         await room.refuses("hal", "ivy")
         assert "CARDHALL_MAX_TABLES" in troubles.current()[troubles.Kind.HALL_FULL]
+
+
+async def test_a_full_server_refuses_without_asking_nats_if_the_hall_is_closed(
+    nats_url, monkeypatch
+):
+    async with Tables(nats_url, max_tables=1) as tables:
+        room = Room(tables)
+        await room.open("pair", "ann", "bob")
+        with monkeypatch.context() as patch:
+            patch.setattr(Closing, "require_open", None)
+            await room.refuses("cy", "di")
+
+        await tables.call("CloseHall", admin.CloseHallRequest(), "olga", role=Role.OPERATOR)
+
+        with pytest.raises(HallError, match="HALL_CLOSED"):
+            await room.open("late", "cy", "di")
 
 
 async def test_a_game_played_alone_gives_way_only_to_a_table_for_company(nats_url):
