@@ -69,6 +69,23 @@ class News:
         self.items.append("close")
 
 
+async def watched_table_that_loses_an_acknowledgement():
+    """Its next record is stored, but the server must read the log to learn that."""
+    stage, news = Stage(), News()
+    await stage.deal()
+    stage.line.watch(news)
+    await asyncio.sleep(0.1)
+    append = stage.log.append
+
+    async def lose_the_acknowledgement(*arguments):
+        stage.log.append = append
+        await append(*arguments)
+        raise LogUnavailable
+
+    stage.log.append = lose_the_acknowledgement
+    return stage, news
+
+
 @in_virtual_time
 async def test_a_move_refused_in_a_lapse_shorter_than_a_pulse_does_not_cost_the_turn():
     stage = Stage()
@@ -117,22 +134,14 @@ async def test_an_opening_acknowledged_late_does_not_put_a_table_back_to_its_sta
 
 @in_virtual_time
 async def test_a_table_found_to_have_ended_is_not_shown_by_a_server_whose_lease_has_lapsed():
-    stage, news = Stage(), News()
-    await stage.deal()
-    stage.line.watch(news)
-    await asyncio.sleep(0.1)
-    append, read_table = stage.log.append, stage.log.read_table
-
-    async def lose_the_acknowledgement(*arguments):
-        await append(*arguments)
-        raise LogUnavailable
+    stage, news = await watched_table_that_loses_an_acknowledgement()
+    read_table = stage.log.read_table
 
     async def read_as_the_lease_lapses(*arguments):
         entries = await read_table(*arguments)
         stage.has_lease = False
         return entries
 
-    stage.log.append = lose_the_acknowledgement
     stage.log.read_table = read_as_the_lease_lapses
     with pytest.raises(HallError, match="TABLE_UNAVAILABLE"):
         await stage.line.call(LOBBY, admin.EndTableRequest(table_id=TABLE_ID))
@@ -146,22 +155,13 @@ async def test_a_table_found_to_have_ended_is_not_shown_by_a_server_whose_lease_
 
 @in_virtual_time
 async def test_a_table_is_not_given_up_when_a_nats_node_that_is_behind_answers():
-    stage, news = Stage(), News()
-    await stage.deal()
-    stage.line.watch(news)
-    await asyncio.sleep(0.1)
-    append, read_table = stage.log.append, stage.log.read_table
-
-    async def lose_the_acknowledgement(*arguments):
-        stage.log.append = append
-        await append(*arguments)
-        raise LogUnavailable
+    stage, news = await watched_table_that_loses_an_acknowledgement()
+    read_table = stage.log.read_table
 
     async def read_from_before_the_deal(*arguments):
         stage.log.read_table = read_table
         return []
 
-    stage.log.append = lose_the_acknowledgement
     stage.log.read_table = read_from_before_the_deal
     await asyncio.sleep(3)
 
