@@ -110,7 +110,7 @@ class TableLog(Protocol):
         """
 
     async def last(self, table_id: str) -> Entry | None:
-        """The table's latest record, or an earlier one from a deposed leader. None is certain."""
+        """The latest record, or an earlier one from a deposed leader. None only if it has none."""
 
     async def stored_tables(self, partition: int) -> list[str]:
         """Every table that has a record, ended or not, oldest first. It grows with the log."""

@@ -243,7 +243,7 @@ class Host:
         if not -_CLOCK_SKEW_MS <= context.now() - table_id.created_at <= TABLE_ID_LIFE_MS:
             sentence = "A table must be opened within an hour of making its id."
             raise not_now("TABLE_ID_EXPIRED", sentence)
-        # NATS is asked only once there is room, or refusals would keep a server overloaded.
+        # An open hall is confirmed below, once there is room, so that a refusal stays cheap.
         if context.closing and context.closing.is_closed():
             await context.closing.require_open()
         decision = self._decide_opening(table_id, request)

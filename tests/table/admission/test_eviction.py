@@ -82,7 +82,7 @@ async def test_the_unattended_go_before_the_idle_and_the_longest_idle_first(nats
         assert "CARDHALL_MAX_TABLES" in troubles.current()[troubles.Kind.HALL_FULL]
 
 
-async def test_a_full_server_refuses_without_asking_nats_if_the_hall_is_closed(
+async def test_a_full_server_refuses_without_asking_nats_whether_the_hall_is_closed(
     nats_url, monkeypatch
 ):
     async with Tables(nats_url, max_tables=1) as tables:
